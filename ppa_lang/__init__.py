@@ -1,0 +1,42 @@
+"""Compiler, checker and repair tool for probability estimates of a population and its subgroups."""
+
+from __future__ import annotations
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ppa_lang.api import check, lint, load, parse, repair
+from ppa_lang.errors import DumpError, FileError, LimitError, OptionError, PpaError
+from ppa_lang.language.diagnostics import Diagnostic, SpecError
+from ppa_lang.language.spec import Spec
+
+if TYPE_CHECKING:
+    from ppa_lang.checks.report import Report
+    from ppa_lang.repairs.result import Repair
+
+__all__ = [
+    "Diagnostic",
+    "DumpError",
+    "FileError",
+    "LimitError",
+    "OptionError",
+    "PpaError",
+    "Repair",
+    "Report",
+    "Spec",
+    "SpecError",
+    "check",
+    "lint",
+    "load",
+    "parse",
+    "repair",
+]
+
+# These need Polars and numpy, which linting a spec should not wait for.
+_LATE = {"Report": "ppa_lang.checks.report", "Repair": "ppa_lang.repairs.result"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LATE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LATE[name]), name)

@@ -1,0 +1,3 @@
+from ppa_lang.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Distances, checks and scores."""

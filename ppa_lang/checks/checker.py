@@ -1,0 +1,53 @@
+"""Makes every check of a dump."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppa_lang.checks.block import Block, Columns
+from ppa_lang.checks.measures import Subject
+from ppa_lang.checks.order import order
+from ppa_lang.checks.own_limits import own_limits
+from ppa_lang.checks.shares import ShareChecks
+from ppa_lang.checks.total_probability import total_probability
+from ppa_lang.checks.total_variance import total_variance
+from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.population.statements import Statements
+from ppa_lang.population.weights import find_weights
+from ppa_solvers.arrays import Mask
+
+
+@dataclass(frozen=True)
+class Checked:
+    estimates: Estimates
+    statements: Statements
+    subjects: list[Subject]
+    blocks: list[Block]
+    tolerance: float
+
+
+def run_checks(estimates: Estimates, tolerance: float | None) -> Checked:
+    """`tolerance` overrides the spec's and its targets'."""
+    spec, statements = estimates.graph.spec, Statements(estimates)
+    subjects = []
+    for view in estimates.graph.views.values():
+        if panels := [panel for panel in estimates.panels if panel.layout.view is view]:
+            estimated: Mask = np.zeros(statements.empty.shape, np.bool_)
+            for panel in panels:
+                question, column = np.nonzero(~np.isnan(panel.value).all(axis=1))
+                estimated[panel.subgroup[question], panel.layout.run[column]] = True
+            weights = find_weights(statements, view, estimated)
+            for panel in panels:
+                tolerances = panel.per_column(
+                    [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
+                )
+                columns = Columns(panel.layout.run, panel.layout.target, tolerances)
+                subjects.append(Subject(estimates, panel, weights, statements.empty, columns))
+    checks = total_probability, order, total_variance, own_limits
+    blocks = [block for subject in subjects for check in checks for block in check(subject)]
+    blocks += ShareChecks(statements, tolerance or spec.tolerance)
+    return Checked(
+        estimates, statements, subjects, [block for block in blocks if block.status.any()], tolerance or spec.tolerance
+    )

@@ -1,0 +1,149 @@
+"""What `check` found."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED
+from ppa_lang.checks.checker import Checked
+from ppa_lang.checks.frames import check_frame, level_frame, score_frame
+from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.columns import distinct_rows
+from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
+from ppa_lang.language.names import Names
+from ppa_lang.text import counted, listed
+
+
+class Report:
+    """Its frames start with the run columns, and are built when first asked for."""
+
+    def __init__(self, checked: Checked, pool: Sequence[str]) -> None:
+        self._checked, self._estimates = checked, checked.estimates
+        self.spec = checked.estimates.graph.spec
+        self.tolerance = checked.tolerance
+        """Of shares, and of the targets that do not set their own."""
+        self.runs = checked.estimates.dump.runs
+        """The run columns' values, a row for each run."""
+        self._group_of_run, self.pooled_runs = distinct_rows(
+            self.runs.drop(_pooled(self.runs, pool)), self._estimates.dump.run_count
+        )
+        tally = sum(
+            (np.bincount(block.status.ravel(), minlength=SKIPPED + len(REASONS)) for block in checked.blocks),
+            np.zeros(SKIPPED + len(REASONS), np.int64),
+        )
+        self.passed, self.violated = int(tally[PASSED]), int(tally[VIOLATED])
+        self.skipped = {reason: int(count) for reason, count in zip(REASONS, tally[SKIPPED:]) if count}
+        """How many checks were skipped, by reason."""
+        if not self.violated and not any(
+            block.could_fail and (block.status == PASSED).any() for block in checked.blocks
+        ):
+            raise self._nothing_to_check()
+
+    @property
+    def consistent(self) -> bool:
+        """Whether no check was violated."""
+        return not self.violated
+
+    def reaches(self, score: float) -> bool:
+        """Whether every score is at least this."""
+        return bool((self.score_rows.frame["score"].drop_nulls().round(12) >= score).all())
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        return with_runs(self.pooled_runs, *self.score_rows)
+
+    @cached_property
+    def checks(self) -> pl.DataFrame:
+        return with_runs(self.runs, *self.check_rows())
+
+    @cached_property
+    def levels(self) -> pl.DataFrame:
+        return with_runs(self.runs, *self.level_rows)
+
+    @cached_property
+    def filled(self) -> pl.DataFrame:
+        """The entries that were absent from a distribution or a partition, and were filled in."""
+        return with_runs(self.runs, *self.filled_rows)
+
+    @cached_property
+    def unreached(self) -> pl.DataFrame:
+        """The estimates of subgroups that no tree or lattice reaches."""
+        return with_runs(self.runs, *self.unreached_rows)
+
+    @cached_property
+    def invalid(self) -> pl.DataFrame:
+        """The rows that `skip_invalid` left out."""
+        return self._estimates.dump.origins.rejected()
+
+    @cached_property
+    def reading(self) -> Reading:
+        return summarise(self._estimates, self._checked.statements.replaced_rows)
+
+    def worst(self, count: int = 10) -> pl.DataFrame:
+        """The violations with the largest distances, with the `terms` of their arithmetic."""
+        return with_runs(self.runs, *self.worst_rows(count))
+
+    # The same tables before the run columns are put in front, for writers that show runs in their own way.
+
+    @cached_property
+    def score_rows(self) -> RunFrame:
+        return score_frame(self._checked, self._group_of_run)
+
+    @cached_property
+    def level_rows(self) -> RunFrame:
+        return level_frame(self._checked)
+
+    @cached_property
+    def filled_rows(self) -> RunFrame:
+        return list_filled(self._estimates)
+
+    @cached_property
+    def unreached_rows(self) -> RunFrame:
+        return list_unreached(self._estimates)
+
+    def check_rows(self, with_passed: bool = True) -> RunFrame:
+        least = PASSED if with_passed else VIOLATED
+        return check_frame(
+            self._estimates, [(block, *np.nonzero(block.status >= least)) for block in self._checked.blocks]
+        )
+
+    def worst_rows(self, count: int) -> RunFrame:
+        blocks = self._checked.blocks
+        places = [np.flatnonzero(block.status == VIOLATED) for block in blocks]
+        distances = [block.distance.ravel()[place] for block, place in zip(blocks, places)]
+        everything = np.concatenate(distances)
+        least = np.partition(everything, -count)[-count] if 0 < count < len(everything) else 0
+        chosen = []
+        for block, place, distance in zip(blocks, places, distances):
+            kept = np.flatnonzero(distance >= least)
+            kept = kept[np.argsort(-distance[kept], kind="stable")[:count]]
+            if len(kept) or not chosen:
+                chosen.append((block, *np.divmod(place[kept], block.status.shape[1])))
+        run, frame = check_frame(self._estimates, chosen, with_terms=True)
+        order = np.argsort(-frame["discrepancy"].to_numpy(), kind="stable")[:count]
+        return RunFrame(run[order], frame[order])
+
+    def __repr__(self) -> str:
+        return f"<Report: {self.passed:,} passed, {self.violated:,} violated, {sum(self.skipped.values()):,} skipped>"
+
+    def _nothing_to_check(self) -> DumpError:
+        causes = [f"{counted(count, 'check')} skipped because {reason}" for reason, count in self.skipped.items()]
+        if unreached := self.unreached_rows.frame.height:
+            causes.append(f"{counted(unreached, 'estimate')} for subgroups that no tree or lattice of the spec reaches")
+        return DumpError(
+            f"{self._estimates.dump.origins.place(0)}: there is nothing to check{': ' if causes else ''}{listed(causes)}. "
+            "A check needs an estimate for a subgroup, estimates for its children, and their shares."
+        )
+
+
+def _pooled(runs: pl.DataFrame, pool: Sequence[str]) -> list[str]:
+    names, found = Names(runs.columns), set()
+    for name in pool:
+        if (index := names.find(name)) is None:
+            raise OptionError(f"--pool: {names.complaint(name, 'a run column')} Name the run columns with --by.")
+        found.add(runs.columns[index])
+    return list(found)

@@ -1,0 +1,46 @@
+"""Total variance: Var(parent) = Σ weight × Var(child) + Σ weight × (child mean - their weighted mean)²."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ppa_lang.checks.block import (
+    IS_EMPTY,
+    NO_CHILD_MEAN,
+    NO_CHILD_SD,
+    NO_PARENT_SD,
+    NO_WEIGHTS,
+    NOT_MADE,
+    Block,
+    judge,
+)
+from ppa_lang.checks.measures import Subject
+
+
+def total_variance(subject: Subject) -> Iterator[Block]:
+    sd, mean = subject.sd, subject.centre
+    if sd is None or (silent := np.isnan(subject.panel.sd).all(axis=(0, 1))).all():
+        return
+    within = subject.mixed(sd.children**2)
+    between = subject.mixed((mean.children - subject.identities.spread(subject.mixed(mean.children))) ** 2)
+    total, least = np.sqrt(within + between), np.sqrt(within)
+    lacking = [
+        (silent, NOT_MADE),
+        (subject.parent_is_empty, IS_EMPTY),
+        (sd.lacks_parent, NO_PARENT_SD),
+        (sd.lacks_child, NO_CHILD_SD),
+        (subject.lacks_weights, NO_WEIGHTS),
+    ]
+    columns, split = subject.columns, subject.branches.split
+
+    distance = subject.ruler.distance(sd.parents, total)
+    status = judge(distance, columns, *lacking, (mean.lacks_child, NO_CHILD_MEAN))
+    yield Block(
+        "variance", columns, split, distance, status, lambda *at: subject.evidence(at[0], at[1], total, sd, mean)
+    )
+
+    shortfall = subject.ruler.distance(np.minimum(sd.parents, least), least)
+    status = judge(shortfall, columns, *lacking)
+    yield Block("contraction", columns, split, shortfall, status, lambda *at: subject.evidence(at[0], at[1], least, sd))

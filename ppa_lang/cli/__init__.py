@@ -1,0 +1,1 @@
+"""The `ppa` command: thin wrappers over the Python API."""

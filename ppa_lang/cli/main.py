@@ -1,0 +1,186 @@
+"""The commands. Exit 2 always means that the job could not be done."""
+
+import os
+import signal
+import sys
+from typing import Annotated, Literal
+
+import typer
+
+from ppa_lang import api
+from ppa_lang.cli.options import By, Dumps, Ignore, Percent, Shares, SkipInvalid, SpecPath, fraction, joined
+from ppa_lang.errors import PpaError
+from ppa_lang.language.diagnostics import SpecError
+from ppa_lang.text import counted, file_label, printable
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"ppa {version('ppa-lang')}")
+        raise typer.Exit
+
+
+@app.callback()
+def ppa(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Check and repair probability estimates of a population and its subgroups."""
+
+
+@app.command()
+def lint(
+    specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help=".ppa files.", show_default=False)],
+) -> None:
+    """Report every problem of each spec. Exit 1 if one has errors."""
+    status = 0
+    for path in specs:
+        try:
+            diagnostics = api.lint(path)
+        except PpaError as error:
+            status = _complain(error)
+            continue
+        errors = sum(found.severity == "error" for found in diagnostics)
+        counts = [
+            counted(count, noun) for count, noun in ((errors, "error"), (len(diagnostics) - errors, "warning")) if count
+        ]
+        print(*diagnostics, f"{printable(file_label(path))}: {', '.join(counts) or 'no problems'}", sep="\n\n")
+        status = max(status, min(errors, 1))
+    raise typer.Exit(status)
+
+
+@app.command()
+def check(
+    spec: SpecPath,
+    dumps: Dumps,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(parser=fraction, metavar="T", help="A check passes below this distance. Overrides the spec."),
+    ] = None,
+    pool: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Add the scores up over these run columns.")
+    ] = None,
+    min_score: Annotated[
+        float | None, typer.Option(parser=fraction, metavar="S", help="Exit 0 if every score is at least this.")
+    ] = None,
+    everything: Annotated[bool, typer.Option("--all", help="List passed checks too.")] = False,
+    output: Annotated[
+        Literal["text", "json", "csv"], typer.Option("--format", help="JSON is always complete.")
+    ] = "text",
+    shares: Shares = None,
+    by: By = None,
+    ignore: Ignore = None,
+    percent: Percent = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Find the estimates that do not add up. Exit 1 if there are violations."""
+    report = api.check(
+        spec,
+        dumps,
+        tolerance=tolerance,
+        pool=joined(pool),
+        shares=shares,
+        by=joined(by) if by else None,
+        ignore=joined(ignore),
+        percent=percent,
+        skip_invalid=skip_invalid,
+    )
+    from ppa_lang.render.check_data import write_check_csv, write_check_json
+    from ppa_lang.render.check_text import check_text
+    from ppa_lang.render.notes import reading_notes
+
+    if output == "text":
+        print(check_text(report, everything), end="")
+    elif output == "json":
+        write_check_json(report, sys.stdout.buffer)
+    else:
+        write_check_csv(report, sys.stdout.buffer, everything)
+        sys.stderr.writelines(f"{note}\n" for note in reading_notes(report))
+    raise typer.Exit(0 if (report.consistent if min_score is None else report.reaches(min_score)) else 1)
+
+
+@app.command()
+def repair(
+    spec: SpecPath,
+    dumps: Dumps,
+    output: Annotated[
+        str,
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="A .csv or .jsonl file; - is standard output.", show_default=False
+        ),
+    ],
+    trust: Annotated[
+        str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
+    ] = "equal",
+    solver: Annotated[Literal["auto", "cvxpy"], typer.Option(help="cvxpy is the reference, and slower.")] = "auto",
+    shares: Shares = None,
+    by: By = None,
+    ignore: Ignore = None,
+    percent: Percent = False,
+    skip_invalid: SkipInvalid = False,
+) -> None:
+    """Write the nearest consistent estimates. Exit 1 if some had to be left out."""
+    from ppa_lang.estimates.writing import check_destination
+    from ppa_lang.render.repair_text import repair_text
+
+    check_destination(output, [spec, *dumps, shares or "-"])
+    repaired = api.repair(
+        spec,
+        dumps,
+        trust=trust,
+        solver=solver,
+        shares=shares,
+        by=joined(by) if by else None,
+        ignore=joined(ignore),
+        percent=percent,
+        skip_invalid=skip_invalid,
+    )
+    summary = repair_text(repaired, "standard output" if output == "-" else output)
+    repaired.write(output)
+    print(summary, end="", file=sys.stderr if output == "-" else sys.stdout)
+    raise typer.Exit(0 if repaired.complete else 1)
+
+
+@app.command()
+def examples(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put them.", show_default=False)],
+) -> None:
+    """Copy the example specs and their dumps into a folder."""
+    from ppa_lang.cli.examples import copy_examples
+
+    print(printable(folder) + ": " + ", ".join(copy_examples(folder)))
+
+
+def _complain(error: BaseException | str) -> int:
+    print(error if isinstance(error, SpecError) else f"error: {error}", file=sys.stderr)
+    return 2
+
+
+def main() -> None:
+    if hasattr(signal, "SIGPIPE"):
+        # `ppa check ... | head` ends quietly, as other commands do.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        app()
+    except (PpaError, OSError) as error:
+        sys.exit(_complain(error))
+    except MemoryError:
+        sys.exit(_complain("there is not enough memory for this input. Take fewer runs at a time."))
+    except Exception as error:
+        # Python's own exit status for a crash is 1, which a script would take for "violations found".
+        if os.environ.get("PPA_DEBUG"):
+            raise
+        sys.exit(
+            _complain(f"a fault in ppa, {printable(repr(error))}. Set PPA_DEBUG=1 to see where, and please report it.")
+        )

@@ -1,0 +1,35 @@
+"""Every exception that ppa raises on purpose."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+class PpaError(Exception):
+    """The job could not be done. The message names the cause."""
+
+
+class FileError(PpaError):
+    """A file cannot be read or written."""
+
+
+class OptionError(PpaError):
+    """An option has a value that makes no sense."""
+
+
+class LimitError(PpaError):
+    """The input is past one of the stated limits."""
+
+
+class DumpError(PpaError):
+    """The estimates cannot be used as they are.
+
+    If invalid rows are the cause, `rows` is a frame of them all, with the columns `file`, `line` and `cause`.
+    """
+
+    def __init__(self, message: str, rows: pl.DataFrame | None = None) -> None:
+        super().__init__(message)
+        self.rows = rows

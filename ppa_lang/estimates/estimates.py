@@ -1,0 +1,77 @@
+"""A dump, read against a spec."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.options import ReadOptions
+from ppa_lang.estimates.panels import Panel, average_panel, lay_out
+from ppa_lang.estimates.questions import FIRST_TARGET, target_names
+from ppa_lang.estimates.rows import Dump, read_rows
+from ppa_lang.estimates.share_rows import share_rows
+from ppa_lang.estimates.shares import Shares, average_shares
+from ppa_lang.estimates.sources import Source, as_list, is_path, read_table
+from ppa_lang.graph.constraint_graph import ConstraintGraph
+from ppa_lang.graph.tables import including
+from ppa_lang.text import StrPath
+from ppa_solvers.arrays import offsets
+
+
+@dataclass(frozen=True)
+class Estimates:
+    graph: ConstraintGraph
+    """The spec's graph, with every subgroup that the dump names."""
+    dump: Dump
+    panels: list[Panel]
+    shares: Shares
+    paths: tuple[StrPath, ...] = ()
+    """The files that were read."""
+
+    @cached_property
+    def target_names(self) -> pl.Series:
+        return pl.Series(target_names(self.graph))
+
+
+def read_estimates(
+    graph: ConstraintGraph, sources: Source | Sequence[Source], census: Source | None, options: ReadOptions
+) -> Estimates:
+    sources = as_list(sources)
+    paths = tuple(source for source in [*sources, census] if is_path(source))
+    if not sources or paths.count("-") > 1:
+        raise OptionError("standard input can be read only once" if sources else "no estimates were given")
+    tables = [
+        read_table(source, f"<frame {n + 1}>" if len(sources) > 1 else "<frame>") for n, source in enumerate(sources)
+    ]
+    dump = read_rows(graph, tables, None if census is None else read_table(census, "<shares>"), options)
+    del tables
+    while True:
+        estimates = _average(graph, dump)
+        valid = dump.origins.valid[dump.rows.origin]
+        if not options.skip_invalid and not dump.origins.valid.all():
+            raise dump.origins.error()
+        if not (valid & ~dump.rows.known & ~np.isnan(dump.rows.value)).any():
+            raise DumpError(f"{dump.origins.place(0)}: no valid row has a value, so there is nothing to check")
+        if valid.all():
+            return replace(estimates, paths=paths)
+        dump = replace(dump, rows=dump.rows.take(valid))
+
+
+def _average(graph: ConstraintGraph, dump: Dump) -> Estimates:
+    layouts, questions = lay_out(graph, dump), dump.questions
+    asked = np.zeros(len(questions.target), np.bool_)
+    asked[dump.rows.question] = True
+    sized = np.unique(questions.given[asked & (questions.target < FIRST_TARGET)])
+    wanted = [questions.subgroups[sized], *(layout.subgroup_rows(graph, dump) for layout in layouts)]
+    graph, numbers = including(graph, np.concatenate(wanted))
+    of_sized, *of_layouts = np.split(numbers, offsets(np.array([len(rows) for rows in wanted]))[1:-1])
+    subgroup_of_wording = np.full(len(questions.wordings), -1)
+    subgroup_of_wording[sized] = of_sized
+    graph, shares = average_shares(graph, dump, share_rows(graph, dump, subgroup_of_wording))
+    panels = [average_panel(layout, graph, dump, subgroup) for layout, subgroup in zip(layouts, of_layouts)]
+    return Estimates(graph, dump, panels, shares)

@@ -1,0 +1,212 @@
+"""The estimates of targets, as arrays."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ppa_lang import limits
+from ppa_lang.errors import LimitError
+from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.questions import FIRST_TARGET
+from ppa_lang.estimates.rows import Dump
+from ppa_lang.graph.constraint_graph import ConstraintGraph, View
+from ppa_lang.language.spec import Target, TargetKind
+from ppa_solvers.arrays import Floats, Ints, Mask, number
+
+MEAN, SD, VARIANCE = range(3)
+_MOST_OFF = 0.5
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where rows go in a panel: an array over [wording, entry, column], a column being one target of one run.
+
+    Targets of one kind, with as many outcomes and the same root, share a panel and are worked on together.
+    """
+
+    kind: TargetKind
+    view: View
+    entries: int
+    wording: Ints
+    """Rows of the dump's wordings."""
+    run: Ints
+    target: Ints
+    rows: Ints
+    slot: Ints
+    """For each of `rows`, wording × columns + column."""
+    entry: Ints
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.wording), self.entries, len(self.run)
+
+    def arranged(self, by_slot: Floats) -> Floats:
+        """From [slot × entry] to [wording, entry, column]."""
+        return np.ascontiguousarray(by_slot.reshape(len(self.wording), len(self.run), self.entries).transpose(0, 2, 1))
+
+    def subgroup_rows(self, graph: ConstraintGraph, dump: Dump) -> Ints:
+        within = np.tile(self.view.within, (len(self.wording), 1))
+        return graph.space.narrow(dump.questions.subgroups[self.wording], within)[0]
+
+
+@dataclass(frozen=True)
+class Panel:
+    layout: Layout
+    targets: list[Target]
+    """All the spec's targets."""
+    wordings: Ints
+    subgroup: Ints
+    value: Floats
+    """NaN where there is no estimate."""
+    answers: Floats
+    """The value of each of the layout's rows."""
+    total: Floats
+    miss: Floats
+    """Over [wording, column], the mean of the samples' sums and of their misses of 1. Empty unless a distribution."""
+    filled: Mask
+    """Over [wording, column], whether every sample had an entry filled in."""
+    completed: Ints
+    """The entries that were filled in for some sample, as slot × entries + entry."""
+
+    @property
+    def is_distribution(self) -> bool:
+        return self.layout.kind in ("ordinal", "nominal")
+
+    def per_column(self, values: list[float]) -> Floats:
+        """From a value for each of the spec's targets."""
+        return np.array(values, np.float64)[self.layout.target - FIRST_TARGET]
+
+    @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        lower, upper = zip(*(target.bounds if target.kind == "numeric" else (0, 1) for target in self.targets))
+        return self.per_column(list(lower)), self.per_column(list(upper))
+
+    @property
+    def centre(self) -> Floats:
+        """What obeys total probability: the probability, the distribution or the mean."""
+        return self.value[:, :1] if self.layout.kind == "numeric" else self.value
+
+    @cached_property
+    def sd(self) -> Floats:
+        """Over [wording, 1, column], whether it was given as an sd or as a variance."""
+        sd, root = self.value[:, SD : SD + 1], np.sqrt(self.value[:, VARIANCE : VARIANCE + 1])
+        return np.where(np.isnan(sd), root, np.where(np.isnan(root), sd, (sd + root) / 2))
+
+    @cached_property
+    def largest(self) -> Floats:
+        """Each numeric column's largest |mean| or sd."""
+        largest: Floats = np.fmax.reduce(np.fmax(np.abs(self.centre), self.sd), axis=(0, 1), initial=0)
+        return largest
+
+    @cached_property
+    def scale(self) -> Floats:
+        """Each numeric column's `scale`, or NaN."""
+        return self.per_column([target.scale or np.nan for target in self.targets])
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        layout = self.layout
+        flat = repeats_by(layout.slot * layout.entries + layout.entry, self.answers, self.value.size)
+        return Repeats(*map(layout.arranged, flat))
+
+
+def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
+    targets = list(graph.spec.targets.values())
+    shapes = list(dict.fromkeys((target.kind, len(target.entries), target.within) for target in targets))
+    panel_of = np.array(
+        [-1] * FIRST_TARGET + [shapes.index((t.kind, len(t.entries), t.within)) for t in targets], np.int32
+    )
+    questions, layouts = dump.questions, []
+    panel = panel_of[questions.target][dump.rows.question]
+    for index, (kind, entries, within) in enumerate(shapes):
+        rows = np.flatnonzero(panel == index)
+        if not len(rows):
+            continue
+        question, run = dump.rows.question[rows], dump.rows.run[rows]
+        target, given = questions.target[question], questions.given[question]
+        (column, columns), (wording, wordings) = number(run, target), number(given)
+        view = graph.views[within]
+        check_figures(max(len(wordings), int(graph.identities.arity[view.identities].sum())) * entries, len(columns))
+        slot = wording * len(columns) + column
+        layouts.append(
+            Layout(
+                kind,
+                view,
+                entries,
+                given[wordings],
+                run[columns],
+                target[columns],
+                rows,
+                slot,
+                questions.outcome[question],
+            )
+        )
+    return layouts
+
+
+def check_figures(per_run: int, runs: int) -> None:
+    if per_run * runs > limits.FIGURES:
+        raise LimitError(
+            f"{runs:,} runs of {per_run:,} figures each are more than the limit of {limits.FIGURES:,}. "
+            "Take fewer runs at a time, or give the lattice a `depth`."
+        )
+
+
+def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: Ints) -> Panel:
+    wordings, entries, columns = layout.shape
+    slots, answers = wordings * columns, dump.rows.value[layout.rows]
+    sample = dump.rows.sample[layout.rows]
+    if sample.any():
+        unit, first = number(layout.slot, sample)
+        slot, units = layout.slot[first], len(first)
+    else:
+        unit, slot, units = layout.slot, None, slots
+
+    def over_samples(values: Floats) -> Floats:
+        return values if slot is None else mean_by(slot, values, slots)
+
+    value = mean_by(unit * entries + layout.entry, answers, units * entries).reshape(units, entries)
+    total = miss = whole = np.zeros(0)
+    completed = np.zeros(0, np.int64)
+    if layout.kind in ("ordinal", "nominal"):
+        absent = np.isnan(value)
+        value, lacking = np.where(absent, 0, value), absent.sum(axis=1)
+        usable, fill, total = complete(value.sum(axis=1), lacking)
+        usable &= lacking < entries
+        off = usable & (np.round(np.abs(total - 1), 12) > _MOST_OFF)
+        if off.any():
+            rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
+            sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")
+            advice = ", not 1. A question that allows several answers needs a `probability` target for each."
+            dump.origins.reject(dump.rows.origin[layout.rows[rows]], "this distribution sums to " + sums + advice)
+        total = np.where(usable & ~off, total, np.nan)
+        value = normalised(np.where(absent, fill[:, None], value), total[:, None])
+        completed = np.flatnonzero(over_samples((absent & ~np.isnan(value)).astype(np.float64)) > 0)
+        whole = over_samples(np.where(np.isnan(total), np.nan, lacking == 0))
+        miss, total = over_samples(np.abs(total - 1)), over_samples(total)
+    total, miss, whole = (each.reshape(-1, columns) for each in (total, miss, whole))
+    targets = list(graph.spec.targets.values())
+    value = layout.arranged(over_samples(value))
+    return Panel(
+        layout,
+        targets,
+        dump.questions.wordings[layout.wording],
+        subgroup,
+        value,
+        answers,
+        total,
+        miss,
+        whole == 0,
+        completed,
+    )
+
+
+def largest_variance(mean: Floats, lower: Floats, upper: Floats) -> Floats:
+    """(upper - mean) × (mean - lower), the Bhatia-Davis bound; with no mean, the most that any mean allows."""
+    room = np.maximum(np.stack([upper - mean, mean - lower]), 0)
+    largest = np.where((room == 0).any(axis=0), 0, room).prod(axis=0)
+    return np.where(np.isnan(mean), (upper - lower) ** 2 / 4, largest)

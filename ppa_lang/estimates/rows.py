@@ -1,0 +1,229 @@
+"""Tables to rows: one number each, with its run, question and sample."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.columns import distinct_rows, texts, trimmed
+from ppa_lang.estimates.invalid import Origins
+from ppa_lang.estimates.options import ReadOptions
+from ppa_lang.estimates.questions import SHARE, Questions, read_questions
+from ppa_lang.estimates.sources import Table
+from ppa_lang.estimates.values import checked_values, parse_values
+from ppa_lang.graph.constraint_graph import ConstraintGraph
+from ppa_lang.language.names import Names, fold, nearest
+from ppa_lang.language.resolve import DUMP_COLUMNS
+from ppa_lang.text import listed, printable, shown
+from ppa_solvers.arrays import Floats, Ints, Mask, find, join, number
+
+SPELLING = ["target", "given", "outcome"]
+_REQUIRED = ("target", "given", "value")
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The valid rows of a dump, and the known shares once for each run that they serve."""
+
+    origin: Ints
+    """Which row of the input this is."""
+    run: Ints
+    question: Ints
+    sample: Ints
+    value: Floats
+    known: Mask
+
+    def take(self, index: Ints | Mask) -> Rows:
+        return Rows(*(column[index] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
+class Dump:
+    rows: Rows
+    questions: Questions
+    runs: pl.DataFrame
+    """The run columns' values, a row for each run. Without run columns it is empty, and there is one run."""
+    spelling: pl.DataFrame
+    """`target`, `given` and `outcome` as each row of the input has them."""
+    origins: Origins
+
+    @property
+    def run_count(self) -> int:
+        return max(self.runs.height, 1)
+
+
+def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | None, options: ReadOptions) -> Dump:
+    tables = [_standard(table) for table in tables]
+    own = sum(table.frame.height for table in tables)
+    if not own:
+        raise DumpError(
+            f"{printable(tables[0].name)}: there are no rows under the header, so there is nothing to check"
+        )
+    everything = [*tables, _only_sizes(_standard(census))] if census else tables
+    file = np.repeat(np.arange(len(everything), dtype=np.int32), [table.frame.height for table in everything])
+    origins = Origins([table.name for table in everything], file, np.concatenate([t.lines for t in everything]))
+    frame = _concatenated(everything)
+    known = np.arange(frame.height) >= own
+
+    question, questions = read_questions(graph, frame, origins)
+    value = _read_values(graph, everything, questions, question, known, options, origins)
+    columns = [name for name in _concatenated(tables).columns if name not in DUMP_COLUMNS[:5]]
+    if "file" not in map(fold, columns):
+        frame = (
+            frame.with_columns(file=texts(origins.files, file))
+            if len(tables) > 1 or options.by or graph.spec.runs
+            else frame
+        )
+    ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
+    run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
+    run, runs = distinct_rows(frame.head(own).select(run_columns), own)
+    sample = trimmed(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
+
+    rows = Rows(np.arange(own), run, question[:own], sample[:own], value[:own], known[:own])
+    if census:
+        origin, run = _runs_served(everything[-1], runs)
+        origin += own
+        served = Rows(origin, run, question[origin], sample[origin], value[origin], known[origin])
+        rows = Rows(*(np.concatenate(pair) for pair in zip(vars(rows).values(), vars(served).values())))
+    if not origins.valid.all():
+        rows = rows.take(origins.valid[rows.origin])
+    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored)]
+    _refuse_hidden_runs(rows, frame.select(others), run_columns, origins)
+    return Dump(rows, questions, runs, frame.select(SPELLING), origins)
+
+
+def _standard(table: Table) -> Table:
+    """With ppa's own columns under their own names, and without empty rows."""
+    frame = table.frame.rename(lambda name: fold(name) if fold(name) in DUMP_COLUMNS else name)
+    if absent := [name for name in _REQUIRED if name not in frame]:
+        spare = [name for name in frame.columns if name not in DUMP_COLUMNS]
+        close = [f" Is {shown(found)} meant to be `{name}`?" for name in absent if (found := nearest(name, spare))]
+        raise DumpError(
+            f"{printable(table.name)}:{table.lines[0] - 1 if len(table.lines) and table.lines[0] > 1 else 1}: there is no column {listed([f'`{name}`' for name in absent], 'or')}. "
+            f"A dump is separated by commas, and its header names `target`, `given`, `outcome` and `value`; "
+            f"this one has {listed([shown(name) for name in frame.columns]) or 'no columns'}.{''.join(close)}"
+        )
+    if "outcome" not in frame:
+        frame = frame.with_columns(outcome=pl.lit(None, pl.String))
+    blank = frame["target"].fill_null("").str.strip_chars_start() == ""
+    if not blank.any():
+        return replace(table, frame=frame)
+    filled = frame.select(pl.any_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() != "")).to_series()
+    return Table(table.name, frame.filter(filled), table.lines[filled.to_numpy()])
+
+
+def _only_sizes(census: Table) -> Table:
+    """A reference dump can serve as a census: its estimates of targets are passed over."""
+    target = census.frame["target"].fill_null("").str.strip_chars().str.to_lowercase()
+
+    kept = target.is_in(["share", "count"])
+    if not kept.any():
+        raise DumpError(
+            f"{printable(census.name)}: --shares needs rows whose target is `share` or `count`, and there are none"
+        )
+    return Table(census.name, census.frame.filter(kept), census.lines[kept.to_numpy()])
+
+
+def _concatenated(tables: Sequence[Table]) -> pl.DataFrame:
+    """All columns but `value`. One whose letter case differs between files is one column."""
+    names: dict[str, str] = {}
+    frames = [
+        t.frame.drop("value").rename({n: names.setdefault(fold(n), n) for n in t.frame.columns if n != "value"})
+        for t in tables
+    ]
+    return pl.concat(frames, how="diagonal")
+
+
+def _read_values(
+    graph: ConstraintGraph,
+    tables: Sequence[Table],
+    questions: Questions,
+    question: Ints,
+    known: Mask,
+    options: ReadOptions,
+    origins: Origins,
+) -> Floats:
+    parsed, start = [parse_values(table.frame["value"]) for table in tables], 0
+    for values in parsed:
+        advice = "` is not a number. Write it like 0.45, 45% or 4.5e-1, or leave the cell empty."
+        origins.reject(start + values.unreadable_rows, "`" + values.unreadable.str.head(60) + advice)
+        start += len(values.numbers)
+    value, bare = np.concatenate([each.numbers for each in parsed]), np.concatenate([each.bare for each in parsed])
+    percent = np.full(len(value), options.percent)
+    if options.percent:
+        # A census is another file, from another hand: its shares are percentages only if one of them shows it.
+        percent[known] = (value[known & bare & (questions.target[question] == SHARE)] > 1).any()
+    return checked_values(graph.spec, questions, question, value, bare, percent, origins)
+
+
+def _run_columns(
+    graph: ConstraintGraph, options: ReadOptions, columns: list[str], tables: Sequence[Table]
+) -> list[str]:
+    wanted, asker = (graph.spec.runs, "the spec's `runs`") if options.by is None else (options.by, "--by")
+    if wanted is None:
+        return [name for name in columns if fold(name) == "model"]
+    if reserved := [name for name in wanted if fold(name) in DUMP_COLUMNS]:
+        raise OptionError(f"--by: the column {shown(reserved[0])} has a meaning of its own, and cannot tell runs apart")
+    return _find_columns(wanted, columns if "file" in map(fold, columns) else [*columns, "file"], asker, tables)
+
+
+def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables: Sequence[Table]) -> list[str]:
+    names, found = Names(dict.fromkeys(columns)), []
+    for name in wanted:
+        if (index := names.find(name)) is None:
+            complaint = names.complaint(name, "one of its columns")
+            advice = ' For a single run, use --by "".' * ("runs" in asker)
+            raise DumpError(f"{printable(tables[0].name)}: {asker} names a column, but {complaint}{advice}")
+        found.append(names.known[index])
+    return list(dict.fromkeys(found))
+
+
+def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
+    """Pairs each row of a census with every run, or, if it has run columns (a census for each country), with its own."""
+    run_keys, row_keys = [np.zeros(max(runs.height, 1), np.int64)], [np.zeros(census.frame.height, np.int64)]
+    shared = {fold(name): name for name in census.frame.columns}
+    for run_column in runs:
+        if fold(run_column.name) in shared:
+            codes = trimmed(pl.concat([run_column, census.frame[shared[fold(run_column.name)]]])).codes
+            of_runs, of_rows = codes[: runs.height], codes[runs.height :]
+            # One value that no run has, such as the model `census`, only labels the file.
+            if of_rows.min() != of_rows.max() or of_rows[0] in of_runs:
+                run_keys.append(of_runs)
+                row_keys.append(of_rows)
+    keys = number(*(np.concatenate(pair) for pair in zip(run_keys, row_keys)))[0]
+    of_runs, of_rows = keys[: len(run_keys[0])], keys[len(run_keys[0]) :]
+    if len(unserved := np.flatnonzero(find(of_rows, of_runs) < 0)):
+        run = ", ".join(f"{name}={value}" for name, value in runs.row(int(unserved[0]), named=True).items())
+        raise DumpError(
+            f"{printable(census.name)}: it has run columns, but no shares for the run {shown(run)}. "
+            "Add them, or remove the run columns so that the file serves every run."
+        )
+    run, row = join(of_runs, of_rows)
+    return row, run
+
+
+def _refuse_hidden_runs(rows: Rows, others: pl.DataFrame, run_columns: list[str], origins: Origins) -> None:
+    """Two rows for one estimate are repeats only if no other column tells them apart."""
+    if not others.width:
+        return
+    estimate, first = number(rows.run, rows.question, rows.sample, rows.known.view(np.int8))
+    again = np.flatnonzero(first[estimate] != np.arange(len(estimate)))
+    later, earlier = rows.origin[again], rows.origin[first[estimate[again]]]
+    differing = {}
+    for column in others:
+        one, other = (column.gather(index).fill_null("").str.strip_chars() for index in (earlier, later))
+        if len(differ := (one != other).arg_true()):
+            differing[column.name] = differ[0], one[differ[0]], other[differ[0]]
+    if differing:
+        name, (index, one_value, other_value) = next(iter(differing.items()))
+        rest = listed([shown(other_name) for other_name in differing][1:])
+        raise DumpError(
+            f"{origins.place(later[index])}: this estimate is also at {origins.place(earlier[index])}, and the column "
+            f"{shown(name)} tells the two apart ({shown(one_value)} and {shown(other_value)}). "
+            f"Use --by {printable(','.join([*run_columns, name]))} to keep them as separate runs, "
+            f"or --ignore {printable(name)} to average them as repeats." + f" So too for {rest}." * bool(rest)
+        )

@@ -1,0 +1,169 @@
+"""The estimates of shares, as arrays over runs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.panels import check_figures
+from ppa_lang.estimates.rows import Dump
+from ppa_lang.estimates.share_partitions import SharePartitions, find_partitions, full_wordings
+from ppa_lang.estimates.share_rows import COUNTED, KNOWN, ShareQuestions, ShareRows
+from ppa_lang.graph.constraint_graph import ConstraintGraph
+from ppa_lang.graph.tables import including
+from ppa_solvers.arrays import Floats, Ints, Mask, add_by, find, number, offsets, spans
+
+_CENSUS_MOST_OFF = 0.05
+
+
+@dataclass(frozen=True)
+class ShareSums:
+    """Over [partition, run]: the mean of the samples' sums and of their misses of 1."""
+
+    question: Ints
+    """One question of each partition."""
+    size: Ints
+    parts: Ints
+    total: Floats
+    miss: Floats
+    filled: Mask
+    """Whether every sample had an entry filled in."""
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Question q asks which share of the subgroup `base[q]` the subgroup `part[q]` is."""
+
+    questions: ShareQuestions
+    base: Ints
+    part: Ints
+    value: Floats
+    """Over [question, run]; NaN where there is no estimate."""
+    sums: ShareSums
+    answers: ShareRows
+    slot: Ints
+    """For each of the answers, question × runs + run."""
+    filled_slot: Ints
+    filled_beside: Ints
+    """The entries that were filled in, and for each a row of its partition."""
+
+    @property
+    def known(self) -> Mask:
+        return (self.questions.source & KNOWN) > 0
+
+    @property
+    def counted(self) -> Mask:
+        return (self.questions.source & COUNTED) > 0
+
+    @cached_property
+    def wordings(self) -> Ints:
+        """Each part's conditions, in the order in which they were put."""
+        return full_wordings(self.questions.given, self.questions.outcome)
+
+    @cached_property
+    def repeats(self) -> Repeats:
+        flat = repeats_by(self.slot, self.answers.value, self.value.size)
+        return Repeats(*(each.reshape(self.value.shape) for each in flat))
+
+
+def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tuple[ConstraintGraph, Shares]:
+    runs, run = dump.run_count, dump.rows.run[answers.rows]
+    partitions = find_partitions(graph.space, answers.questions)
+    check_figures(max(len(partitions.parts), len(answers.questions.source), len(graph.identities.child)), runs)
+    there = np.flatnonzero(~np.isnan(answers.value))
+    unit, first = number(run[there], dump.rows.sample[answers.rows[there]])
+    run_of_unit = run[there[first]]
+    entry, first = number(unit, answers.question[there])
+    samples = _Samples(
+        partitions, unit[first], answers.question[there[first]], mean_by(entry, answers.value[there], len(first))
+    )
+    row_of_entry = answers.rows[there[first]]
+
+    known = (partitions.questions.source[partitions.first[samples.partition]] & KNOWN) > 0
+    hopeless = samples.usable & ((samples.total == 0) | (known & (np.abs(samples.total - 1) > _CENSUS_MOST_OFF)))
+    bad = np.flatnonzero(hopeless[samples.instance_of_entry[entry]])
+    sums = (
+        pl.Series(samples.total[samples.instance_of_entry[entry[bad]]]).round(6).cast(pl.String).str.strip_suffix(".0")
+    )
+    dump.origins.reject(
+        dump.rows.origin[answers.rows[there[bad]]], "the shares of this partition sum to " + sums + ", not 1"
+    )
+    unit, question, value, beside = samples.normalised(hopeless)
+
+    # Of the parts that the dump does not name, only those that were filled in become questions.
+    kept = np.zeros(len(partitions.questions.source), np.bool_)
+    kept[: len(answers.questions.source)] = kept[question] = True
+    renumbered = np.where(kept, np.cumsum(kept) - 1, -1)
+    questions, count = partitions.questions.take(np.flatnonzero(kept)), int(kept.sum())
+    slot = renumbered[question] * runs + run_of_unit[unit]
+    space = graph.space
+    base = space.narrow(space.everyone(count), questions.given)[0]
+    graph, subgroups = including(graph, np.concatenate([base, space.narrow(base, questions.outcome)[0]]))
+
+    scored = np.flatnonzero(samples.usable & ~hopeless & ~known)
+    place, total = samples.partition[scored] * runs + run_of_unit[samples.unit[scored]], samples.total[scored]
+    total, miss, whole = (
+        mean_by(place, each, len(partitions.first) * runs).reshape(-1, runs)
+        for each in (total, np.abs(total - 1), (samples.absent[scored] == 0).astype(np.float64))
+    )
+    return graph, Shares(
+        questions,
+        subgroups[:count],
+        subgroups[count:],
+        mean_by(slot, value, count * runs).reshape(count, runs),
+        ShareSums(partitions.first, partitions.size, renumbered[partitions.parts], total, miss, whole == 0),
+        answers,
+        answers.question * runs + run,
+        slot[len(slot) - len(beside) :],
+        row_of_entry[beside],
+    )
+
+
+class _Samples:
+    """An *entry* is one sample's answer to a question, and an *instance* one sample's partition."""
+
+    def __init__(self, partitions: SharePartitions, unit: Ints, question: Ints, value: Floats) -> None:
+        self.entries = unit, question, value
+        self.instance_of_entry, self.first_entry = number(unit, partitions.of_question[question])
+        self.unit, self.partition = unit[self.first_entry], partitions.of_question[question[self.first_entry]]
+        size, count = partitions.size[self.partition], len(self.first_entry)
+        check_figures(int(size.sum()), 1)
+        self.instance, part = spans(offsets(partitions.size)[self.partition], size)
+        self.question = partitions.parts[part]
+        width = len(partitions.questions.source)
+        self.entry = find(unit * width + question, self.unit[self.instance] * width + self.question)
+        self.present = present = self.entry >= 0
+        self.absent = size - np.bincount(self.instance[present], minlength=count)
+        self.usable, self.fill, self.total = complete(
+            add_by(self.instance[present], value[self.entry[present]], count), self.absent
+        )
+        self.usable &= size > 0
+
+        # An entry that two levels share is normalised with its own if that is complete, else with one that is.
+        complete_part = (self.usable & (self.absent == 0))[self.instance]
+        self.normaliser = self.instance_of_entry.copy()
+        lent = complete_part & (self.absent[self.instance_of_entry] > 0)[self.entry]
+        self.normaliser[self.entry[lent]] = self.instance[lent]
+        self.usable &= np.bincount(self.normaliser, minlength=count) > 0
+        self.size = size
+
+    def normalised(self, dropped: Mask) -> tuple[Ints, Ints, Floats, Ints]:
+        """The unit, question and value of every entry and then of every filled one; an entry beside each of those."""
+        unit, question, value = self.entries
+        total = np.where(dropped, np.nan, np.where(self.usable, self.total, 1))
+        filled = np.flatnonzero(~self.present & (self.usable & ~dropped)[self.instance])
+        filled = filled[np.argsort(self.size[self.instance[filled]], kind="stable")]
+        filled = filled[number(self.unit[self.instance[filled]], self.question[filled])[1]]
+        instance = self.instance[filled]
+        return (
+            np.concatenate([unit, self.unit[instance]]),
+            np.concatenate([question, self.question[filled]]),
+            np.concatenate(
+                [normalised(value, total[self.normaliser]), normalised(self.fill[instance], total[instance])]
+            ),
+            self.first_entry[instance],
+        )

@@ -1,0 +1,1 @@
+"""From a `Spec` to subgroups and the identities that tie them."""

@@ -1,0 +1,225 @@
+"""Subgroups as sets.
+
+A subgroup is a row with one column for each attribute that a split cuts (a split without an attribute brings its
+own). The entry is a *state*: the number of a set of that attribute's values, 0 being all of them. Two wordings name
+one subgroup exactly when they give the same row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ppa_lang import limits
+from ppa_lang.errors import LimitError
+from ppa_lang.language.spec import Condition, Spec, Split
+from ppa_lang.language.values import ValueSet
+from ppa_solvers.arrays import Ints, Mask, number, offsets, spans
+
+STATE = np.uint16
+NO_CONDITION = -1
+"""Pads a wording, which is a row of conditions' numbers in the order in which they were put."""
+
+
+class Division(NamedTuple):
+    """The result of splitting subgroups: which requests divided anything, and their children one after another."""
+
+    divided: Ints
+    arity: Ints
+    rows: Ints
+    conditions: Ints
+
+
+class Space:
+    """The attributes and conditions of a spec, by number."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.splits = list(spec.splits.values())
+        self.split_number = {split.name: index for index, split in enumerate(self.splits)}
+        self.conditions = [Condition(split.name, branch.name) for split in self.splits for branch in split.branches]
+        self.condition_number = {condition: index for index, condition in enumerate(self.conditions)}
+        arities = np.array([len(split.branches) for split in self.splits], np.int64)
+        self.first_condition = offsets(arities)
+        self.split_of = np.repeat(np.arange(len(self.splits)), arities)
+
+        by_axis: dict[tuple[bool, str], list[Split]] = {}
+        for split in self.splits:
+            by_axis.setdefault((not split.attribute, split.attribute or split.name), []).append(split)
+        self.axis_names = [name for _, name in by_axis]
+        self.axis_of = np.zeros(len(self.splits), np.int64)
+        self._bits: list[list[int]] = []
+        self._states: list[dict[int, int]] = []
+        self._state_of = np.zeros(len(self.conditions), np.int64)
+        for axis, splits in enumerate(by_axis.values()):
+            whole, *branches = _as_bits(spec, splits)
+            self._bits.append([whole])
+            self._states.append({whole: 0, 0: -1})
+            conditions = [self.condition_number[Condition(s.name, b.name)] for s in splits for b in s.branches]
+            self._state_of[conditions] = [self.state(axis, bits) for bits in branches]
+            self.axis_of[[self.split_number[split.name] for split in splits]] = axis
+        self.within = self.wordings([split.within for split in self.splits])
+
+    @property
+    def axes(self) -> int:
+        return len(self._bits)
+
+    def everyone(self, count: int = 1) -> Ints:
+        return np.zeros((count, self.axes), STATE)
+
+    def bits(self, axis: int, state: int) -> int:
+        """The state's values, one bit for each stretch that no split cuts further."""
+        return self._bits[axis][state]
+
+    def state(self, axis: int, bits: int) -> int:
+        """The number of this set of values, or -1 for the empty one."""
+        state = self._states[axis].setdefault(bits, len(self._bits[axis]))
+        if state == len(self._bits[axis]):
+            if state > np.iinfo(STATE).max:
+                raise LimitError(f"the splits on `{self.axis_names[axis]}` make more than 65,535 sets of its values")
+            self._bits[axis].append(bits)
+        return state
+
+    def wordings(self, lists: Sequence[Sequence[Condition]]) -> Ints:
+        wordings = np.full((len(lists), max(map(len, lists), default=0)), NO_CONDITION, np.int32)
+        for wording, conditions in zip(wordings, lists):
+            wording[: len(conditions)] = [self.condition_number[condition] for condition in conditions]
+        return wordings
+
+    @cached_property
+    def context(self) -> list[set[int]]:
+        """For each axis, the other axes that its splits lie within."""
+        context: list[set[int]] = [set() for _ in range(self.axes)]
+        for axis, within in zip(self.axis_of.tolist(), self.within):
+            context[axis] |= set(self.axis_of[self.split_of[within[within >= 0]]].tolist()) - {axis}
+        return context
+
+    def narrow(self, rows: Ints, wordings: Ints) -> tuple[Ints, Mask]:
+        """Each subgroup under further conditions, and whether anyone can meet them."""
+        rows, exists = rows.copy(), np.ones(len(rows), np.bool_)
+        for conditions in wordings.T:
+            index = np.flatnonzero(conditions >= 0)
+            conditions = conditions[index]
+            for implied in (conditions, *self.within[self.split_of[conditions]].T):
+                at, implied = index[implied >= 0], implied[implied >= 0]
+                axes, states = self._meet(rows, at, implied)
+                exists[at[states < 0]] = False
+                rows[at, axes] = np.maximum(states, 0)
+        return rows, exists
+
+    def divide(self, rows: Ints, index: Ints, splits: Ints) -> Division:
+        """Splits `rows[index]` by `splits`, where the split exists in that subgroup and leaves more than one child."""
+        applies = np.arange(len(index))
+        for within in self.within.T:
+            bound = applies[within[splits[applies]] >= 0]
+            axes, states = self._meet(rows, index[bound], within[splits[bound]])
+            applies = np.setdiff1d(applies, bound[states != rows[index[bound], axes]], assume_unique=True)
+        division = self.cut(rows, index[applies], self.axis_of[splits[applies]], splits[applies], self._branches)
+        return division._replace(divided=applies[division.divided])
+
+    def cut(
+        self, rows: Ints, index: Ints, axes: Ints, ways: Ints, parts: Callable[[int], Sequence[tuple[int, int]]]
+    ) -> Division:
+        """Splits `rows[index]` along `axes`. `parts(way)` gives each part's label and bits."""
+        current = rows[index, axes]
+        kind, first = number(ways, current)
+        options = [
+            [(label, self.state(axis, met)) for label, bits in parts(way) if (met := bits & self._bits[axis][state])]
+            for way, axis, state in zip(ways[first].tolist(), axes[first].tolist(), current[first].tolist())
+        ]
+        counts = np.array([len(children) for children in options], np.int64)
+        labels, states = np.array([child for children in options for child in children], np.int64).reshape(-1, 2).T
+        divided = np.flatnonzero(counts[kind] > 1)
+        arity = counts[kind[divided]]
+        if int(arity.sum()) * self.axes > 2 * limits.SUBGROUPS_BY_ATTRIBUTES:
+            raise LimitError(f"more than {limits.SUBGROUPS_BY_ATTRIBUTES:,} subgroups × attributes")
+        owner, option = spans(offsets(counts)[kind[divided]], arity)
+        children = rows[index[divided][owner]]
+        children[np.arange(len(owner)), axes[divided][owner]] = states[option]
+        return Division(divided, arity, children, labels[option])
+
+    def holds(self, outer: Ints, inner: Ints) -> Mask:
+        """Whether each outer subgroup contains the inner one."""
+        index, axes = np.nonzero((outer != 0) & (outer != inner))
+        holds = np.ones(len(outer), np.bool_)
+        holds[index[self._intersect(axes, outer[index, axes], inner[index, axes]) != inner[index, axes]]] = False
+        return holds
+
+    def describe(self, rows: Ints) -> Ints:
+        """A wording for subgroups that nothing has worded: on each axis, the conditions that hold throughout."""
+        wordings = np.zeros((len(rows), 0), np.int32)
+        for axis in np.flatnonzero(rows.any(axis=0)).tolist():
+            states, inverse = np.unique(rows[:, axis], return_inverse=True)
+            branches = [
+                branch for split in np.flatnonzero(self.axis_of == axis).tolist() for branch in self._branches(split)
+            ]
+            holding = [
+                [self.conditions[condition] for condition, bits in branches if not self._bits[axis][state] & ~bits]
+                for state in states.tolist()
+            ]
+            wordings = followed_by(wordings, self.wordings(holding)[inverse])
+        return wordings
+
+    def ranks(self, rows: Ints) -> Ints:
+        """A number that is larger for a subgroup than for any that holds it."""
+        ranks = np.zeros(len(rows), np.int64)
+        for bits, states in zip(self._bits, rows.T):
+            sizes = [-each.bit_count() for each in bits]
+            ranks += np.unique(sizes, return_inverse=True)[1][states]
+        return ranks
+
+    def _branches(self, split: int) -> list[tuple[int, int]]:
+        conditions = range(self.first_condition[split], self.first_condition[split + 1])
+        return [(condition, self._bits[self.axis_of[split]][self._state_of[condition]]) for condition in conditions]
+
+    def _meet(self, rows: Ints, index: Ints, conditions: Ints) -> tuple[Ints, Ints]:
+        """The axis of each condition, and the state that it leaves `rows[index]` in there."""
+        axes, states = self.axis_of[self.split_of[conditions]], self._state_of[conditions]
+        current = rows[index, axes]
+        hard = np.flatnonzero((current != 0) & (current != states))
+        states[hard] = self._intersect(axes[hard], current[hard], states[hard])
+        return axes, states
+
+    def _intersect(self, axes: Ints, ones: Ints, others: Ints) -> Ints:
+        kind, first = number(axes, ones, others)
+        triples = zip(*(column[first].tolist() for column in (axes, ones, others)))
+        met = [self.state(axis, self._bits[axis][one] & self._bits[axis][other]) for axis, one, other in triples]
+        return np.array(met, np.int64)[kind]
+
+
+def _as_bits(spec: Spec, splits: Sequence[Split]) -> list[int]:
+    """All the values of the splits' attribute, then each branch's."""
+    if splits[0].attribute is None:
+        count = len(splits[0].branches)
+        return [(1 << count) - 1, *(1 << index for index in range(count))]
+    sets = [spec.attributes[splits[0].attribute].domain.values]
+    sets += [branch.values or ValueSet() for split in splits for branch in split.branches]
+    bit = {cut: 2 << index for index, cut in enumerate(sorted({cut for each in sets for cut in each.cuts}))}
+    return [each.missing + sum(bit[high] - bit[low] for low, high in each.intervals()) for each in sets]
+
+
+def widened(wordings: Ints, width: int) -> Ints:
+    padding = np.full((len(wordings), width - wordings.shape[1]), NO_CONDITION, wordings.dtype)
+    return np.hstack([wordings, padding])
+
+
+def stacked_wordings(*parts: Ints) -> Ints:
+    width = max(part.shape[1] for part in parts)
+    return np.concatenate([widened(part, width) for part in parts])
+
+
+def lengths(wordings: Ints) -> Ints:
+    counts: Ints = np.count_nonzero(wordings >= 0, axis=1)
+    return counts
+
+
+def followed_by(wordings: Ints, more: Ints) -> Ints:
+    """Each wording, then its row of further conditions."""
+    used, added = lengths(wordings), lengths(more)
+    result = widened(wordings, max(wordings.shape[1], int((used + added).max(initial=0))))
+    for position, conditions in enumerate(more.T):
+        index = np.flatnonzero(conditions >= 0)
+        result[index, used[index] + position] = conditions[index]
+    return result

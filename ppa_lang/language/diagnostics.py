@@ -1,0 +1,117 @@
+"""What is wrong with a spec, and where."""
+
+from __future__ import annotations
+
+import bisect
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ppa_lang.errors import PpaError
+from ppa_lang.language.rules import Rule
+from ppa_lang.text import printable
+
+_EXCERPT = 100
+
+
+class Span(NamedTuple):
+    """Offsets into a source's text."""
+
+    start: int
+    end: int
+
+    def through(self, other: Span) -> Span:
+        return Span(self.start, other.end)
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    text: str = field(repr=False)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def position(self, offset: int) -> tuple[int, int]:
+        """The line and column of an offset, both from 1."""
+        line = bisect.bisect_right(self.line_starts, offset)
+        return line, offset - self.line_starts[line - 1] + 1
+
+    def excerpt(self, span: Span) -> tuple[str, str, str]:
+        """The span's first line, in three parts: before it, in it and after it. A very long line is cut."""
+        line, _ = self.position(span.start)
+        first = self.line_starts[line - 1]
+        last = self.line_starts[line] - 1 if line < len(self.line_starts) else len(self.text)
+        end = min(span.end, last, span.start + _EXCERPT)
+        cuts = max(first, span.start - _EXCERPT), span.start, end, min(last, end + _EXCERPT)
+        before, inside, after = (printable(self.text[a:b].replace("\t", "  ")) for a, b in zip(cuts, cuts[1:]))
+        return before, inside, after
+
+
+@dataclass(frozen=True)
+class Diagnostic:
+    """One problem of a spec. `str()` gives it with its source line and caret."""
+
+    rule: Rule
+    message: str
+    help: str
+    source: Source
+    span: Span
+
+    @property
+    def code(self) -> str:
+        return self.rule.code
+
+    @property
+    def severity(self) -> str:
+        return self.rule.severity
+
+    @property
+    def line(self) -> int:
+        return self.source.position(self.span.start)[0]
+
+    @property
+    def column(self) -> int:
+        return self.source.position(self.span.start)[1]
+
+    def __str__(self) -> str:
+        before, inside, after = self.source.excerpt(self.span)
+        margin = " " * len(str(self.line))
+        return (
+            f"{printable(self.source.name)}:{self.line}:{self.column}: {self.severity} {self.code}: {self.message}\n"
+            f"  {self.line} | {before}{inside}{after}\n"
+            f"  {margin} | {' ' * _width(before)}{'^' * max(1, _width(inside))}\n"
+            f"  {margin} = help: {self.help}"
+        )
+
+
+def _width(text: str) -> int:
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
+
+
+class Findings:
+    """Collects the diagnostics of one source."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.errors = 0
+        self._found: list[Diagnostic] = []
+
+    def add(self, rule: Rule, span: Span, message: str, help: str) -> None:
+        self._found.append(Diagnostic(rule, message, help, self.source, span))
+        self.errors += rule.severity == "error"
+
+    def sorted(self) -> tuple[Diagnostic, ...]:
+        return tuple(sorted(self._found, key=lambda found: (found.span, found.code)))
+
+
+class SpecError(PpaError):
+    """A spec has errors. `diagnostics` holds them all."""
+
+    def __init__(self, diagnostics: Iterable[Diagnostic]) -> None:
+        self.diagnostics = tuple(found for found in diagnostics if found.severity == "error")
+        super().__init__("\n\n".join(map(str, self.diagnostics)))

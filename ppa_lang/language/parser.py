@@ -1,0 +1,180 @@
+"""Text to syntax tree."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from functools import cache
+from typing import Any
+
+from lark import Lark, Token, Transformer, v_args
+
+from ppa_lang.language import syntax
+from ppa_lang.language.diagnostics import Findings
+from ppa_lang.language.mistakes import report_misread_numbers, report_unexpected
+from ppa_lang.language.names import unquote
+from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, statements
+from ppa_lang.language.values import HIGHEST, LOWEST
+
+
+def build_parser(strict: bool = False) -> Lark:
+    return Lark.open_from_package(
+        "ppa_lang.grammars", "ppa.lark", parser="lalr", lexer="basic", transformer=_Builder(), strict=strict
+    )
+
+
+_parser = cache(build_parser)
+
+
+def parse(findings: Findings) -> list[syntax.Statement]:
+    """The statements of the source. Those that do not parse are reported, and stand in the list as `Broken`."""
+    parsed = []
+    for tokens in statements(_parser().lex(findings.source.text)):
+        statement = None if report_misread_numbers(tokens, findings) else _parse_statement(tokens, findings)
+        parsed.append(statement or _broken(tokens))
+    return parsed
+
+
+def _parse_statement(tokens: list[Token], findings: Findings) -> syntax.Statement | None:
+    parser = _parser().parse_interactive()
+    statement: syntax.Statement | None = None
+    for index, token in enumerate([*tokens, Token("$END", "$")]):
+        if token.type not in parser.choices() and is_word(token) and token.type != "STRAY":
+            token = token.update(type="WORD")
+        if not _accepts(parser.parser_state, token.type):
+            expected = {kind for kind in parser.choices() if _accepts(parser.parser_state, kind)}
+            patterns = {terminal.name: terminal.pattern for terminal in _parser().terminals}
+            literals = {patterns[kind].value for kind in expected & patterns.keys() if patterns[kind].type == "str"}
+            report_unexpected(tokens, index, literals, expected, findings)
+            return None
+        statement = parser.feed_token(token)
+    return statement
+
+
+def _accepts(state: Any, kind: str) -> bool:
+    """Whether the parser would take this kind of token next.
+
+    An LALR state may reduce on a token that then proves wrong, so the reductions are played out on a copy of the
+    stack. That keeps the state in which the mistake was made, which knows best what could have come instead.
+    """
+    table, stack = state.parse_conf.states, state.state_stack[:]
+    while kind in table[stack[-1]]:
+        action, rule = table[stack[-1]][kind]
+        if action.name == "Shift":
+            return True
+        del stack[len(stack) - len(rule.expansion) :]
+        stack.append(table[stack[-1]][rule.origin.name][1])
+        if kind == "$END" and stack[-1] == state.parse_conf.end_state:
+            return True
+    return False
+
+
+def _broken(tokens: list[Token]) -> syntax.Broken:
+    name = _name(tokens[1]).text if len(tokens) > 1 and is_name(tokens[1]) and tokens[1].type != "NUMBER" else ""
+    return syntax.Broken(str(tokens[0]) if tokens[0] in STATEMENTS else "", name)
+
+
+def _name(token: Token) -> syntax.Name:
+    text = unquote(token) if token.type == "STRING" else str(token)
+    return syntax.Name(text, span_of(token), Decimal(token) if token.type == "NUMBER" else None)
+
+
+def _number(token: Token | None) -> syntax.Number | None:
+    return None if token is None else syntax.Number(Decimal(token), span_of(token))
+
+
+@v_args(inline=True)
+class _Builder(Transformer[Token, Any]):
+    """One method for each rule of the grammar."""
+
+    def population(self, text: Token) -> syntax.Population:
+        return syntax.Population(unquote(text), span_of(text))
+
+    def tolerance(self, value: syntax.Number) -> syntax.Tolerance:
+        return syntax.Tolerance(value, value.span)
+
+    def runs(self, columns: tuple[syntax.Name, ...]) -> syntax.Runs:
+        return syntax.Runs(columns, columns[0].span.through(columns[-1].span))
+
+    def weight(self, column: syntax.Name) -> syntax.Weight:
+        return syntax.Weight(column, column.span)
+
+    def attribute(self, name: syntax.Name, domain: Any, or_missing: Any, column: Any, default: Any) -> syntax.Attribute:
+        kind, values, names = domain
+        return syntax.Attribute(name, kind, values, names, bool(or_missing), column, default)
+
+    def number_domain(self, kind: Token, values: syntax.Values | None) -> Any:
+        return str(kind), values, ()
+
+    def listed_domain(self, *names: syntax.Name) -> Any:
+        return "listed", None, names
+
+    def or_missing(self) -> bool:
+        return True
+
+    def split(self, name: syntax.Name, attribute: Any, within: Any, entries: Any) -> syntax.Split:
+        return syntax.Split(name, attribute, within or (), entries)
+
+    def condition(self, split: syntax.Name, branch: syntax.Name) -> syntax.Condition:
+        return syntax.Condition(split, branch)
+
+    def entry(self, name: syntax.Name, values: Any, wording: str | None) -> syntax.Entry:
+        return syntax.Entry(name, values, wording)
+
+    def otherwise(self, word: Token) -> syntax.Else:
+        return syntax.Else(span_of(word))
+
+    def wording(self, text: Token) -> str:
+        return unquote(text)
+
+    def target(self, name: syntax.Name, kind: syntax.Kind, within: Any, wording: Any, tolerance: Any) -> syntax.Target:
+        return syntax.Target(name, kind, within or (), wording, tolerance)
+
+    def probability(self, attribute: syntax.Name | None, event: syntax.Values | None) -> syntax.Kind:
+        return syntax.Kind("probability", attribute, values=event)
+
+    def distribution(self, word: Token, attribute: syntax.Name | None, outcomes: Any) -> syntax.Kind:
+        if isinstance(outcomes, syntax.Range):
+            return syntax.Kind(str(word), attribute, range=outcomes)
+        return syntax.Kind(str(word), attribute, entries=outcomes)
+
+    def numeric(self, bounds: syntax.Range | None, attribute: syntax.Name | None, scale: Token | None) -> syntax.Kind:
+        return syntax.Kind("numeric", attribute, range=bounds, scale=_number(scale))
+
+    def tree(self, name: syntax.Name, *levels: Any) -> syntax.Structure:
+        return syntax.Structure(name, "tree", levels[::2], None)
+
+    def lattice(self, name: syntax.Name, splits: tuple[syntax.Name, ...], depth: Token | None) -> syntax.Structure:
+        return syntax.Structure(name, "lattice", splits, _number(depth))
+
+    def values(self, *items: syntax.Name | syntax.Range | syntax.Missing) -> syntax.Values:
+        return syntax.Values(items, items[0].span.through(items[-1].span))
+
+    def missing(self, word: Token) -> syntax.Missing:
+        return syntax.Missing(span_of(word))
+
+    def dotted(self, low: Token, dots: Token, high: Token | None) -> syntax.Range:
+        upper = HIGHEST if high is None else (Decimal(high), 1)
+        return syntax.Range((Decimal(low), 0), upper, span_of(low).through(span_of(high or dots)))
+
+    def up_to(self, dots: Token, high: Token) -> syntax.Range:
+        return syntax.Range(LOWEST, (Decimal(high), 1), span_of(dots).through(span_of(high)))
+
+    def bracketed(self, opening: Token, low: Token, high: Token, closing: Token) -> syntax.Range:
+        span = span_of(opening).through(span_of(closing))
+        return syntax.Range((Decimal(low), int(opening == "(")), (Decimal(high), int(closing == "]")), span)
+
+    def comparison(self, sign: Token, number: Token) -> syntax.Range:
+        cut, span = (Decimal(number), int(sign in ("<=", ">"))), span_of(sign).through(span_of(number))
+        return syntax.Range(LOWEST, cut, span) if sign[0] == "<" else syntax.Range(cut, HIGHEST, span)
+
+    def fraction(self, number: Token, percent: Token | None) -> syntax.Number:
+        span = span_of(number).through(span_of(percent or number))
+        return syntax.Number(Decimal(number) / (100 if percent else 1), span)
+
+    def name(self, token: Token) -> syntax.Name:
+        return _name(token)
+
+    def names(self, *parts: Any) -> tuple[Any, ...]:
+        return parts
+
+    within = entries = names

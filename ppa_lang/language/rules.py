@@ -1,0 +1,36 @@
+"""The catalogue of what can be wrong with a spec. A code never changes its meaning."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+
+class Rule(Enum):
+    SYNTAX = "E101"
+    UNCLOSED = "E102"
+    UNQUOTED_NAME = "E103"
+    THOUSANDS_COMMA = "E104"
+    UNKNOWN_NAME = "E201"
+    DUPLICATE = "E202"
+    RESERVED_NAME = "E203"
+    CIRCULAR_WITHIN = "E204"
+    GAP = "E301"
+    OVERLAP = "E302"
+    EMPTY_SET = "E303"
+    OUTSIDE_DOMAIN = "E304"
+    TOO_FEW_PARTS = "E305"
+    WRONG_KIND = "E306"
+    BAD_NUMBER = "E307"
+    IMPOSSIBLE_SUBGROUP = "E308"
+    EMPTY_SPEC = "E401"
+    TOO_LARGE = "E402"
+    NOTHING_TO_CHECK = "W101"
+    MEAN_OF_MISSING = "W102"
+
+    @property
+    def code(self) -> str:
+        return self.value
+
+    @property
+    def severity(self) -> str:
+        return "error" if self.value.startswith("E") else "warning"

@@ -1,0 +1,98 @@
+"""A spec with every name resolved."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from ppa_lang.language.diagnostics import Diagnostic, Source, Span
+from ppa_lang.language.values import Domain, ValueSet
+
+DEFAULT_TOLERANCE = 0.02
+MOMENTS = ("mean", "sd", "variance")
+"""What a dump can say of a numeric target."""
+
+TargetKind = Literal["probability", "ordinal", "nominal", "numeric"]
+
+
+class Condition(NamedTuple):
+    split: str
+    branch: str
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    domain: Domain
+    column: str | None = None
+    default: str | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """A branch of a split, or an outcome of a target. It has values if its owner is tied to an attribute."""
+
+    name: str
+    values: ValueSet | None = None
+    wording: str | None = None
+
+
+@dataclass(frozen=True)
+class Split:
+    name: str
+    branches: tuple[Part, ...]
+    attribute: str | None = None
+    within: tuple[Condition, ...] = ()
+    """The subgroup in which the split exists, with every condition that those in the spec imply, outermost first."""
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    kind: TargetKind
+    outcomes: tuple[Part, ...] = ()
+    attribute: str | None = None
+    event: ValueSet | None = None
+    bounds: tuple[float, float] = (-math.inf, math.inf)
+    scale: float | None = None
+    within: tuple[Condition, ...] = ()
+    wording: str | None = None
+    tolerance: float | None = None
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """What the `outcome` column of a dump may hold for this target."""
+        if self.kind == "numeric":
+            return MOMENTS
+        return tuple(outcome.name for outcome in self.outcomes) or ("",)
+
+
+@dataclass(frozen=True)
+class Structure:
+    """A tree or a lattice."""
+
+    name: str
+    kind: Literal["tree", "lattice"]
+    splits: tuple[str, ...]
+    depth: int
+    span: Span = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A checked spec. Two specs are equal when they mean the same, however they are laid out."""
+
+    attributes: dict[str, Attribute]
+    splits: dict[str, Split]
+    targets: dict[str, Target]
+    structures: tuple[Structure, ...]
+    population: str | None
+    tolerance: float
+    runs: tuple[str, ...] | None
+    weight: str | None
+    source: Source = field(compare=False)
+    warnings: tuple[Diagnostic, ...] = field(default=(), compare=False)
+
+    def __repr__(self) -> str:
+        return f"<Spec {self.source.name}: splits {list(self.splits)}, targets {list(self.targets)}>"

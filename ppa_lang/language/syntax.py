@@ -1,0 +1,127 @@
+"""The syntax tree: a spec as it was typed, each part with its place in the source."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import NamedTuple
+
+from ppa_lang.language.diagnostics import Span
+from ppa_lang.language.values import Cut
+
+
+class Name(NamedTuple):
+    """A word, quoted text, or a number (which then has a value)."""
+
+    text: str
+    span: Span
+    number: Decimal | None = None
+
+
+class Number(NamedTuple):
+    value: Decimal
+    span: Span
+
+
+class Range(NamedTuple):
+    low: Cut
+    high: Cut
+    span: Span
+
+
+class Missing(NamedTuple):
+    span: Span
+
+
+class Values(NamedTuple):
+    items: tuple[Name | Range | Missing, ...]
+    span: Span
+
+
+class Else(NamedTuple):
+    span: Span
+
+
+class Entry(NamedTuple):
+    """A branch or an outcome."""
+
+    name: Name
+    values: Values | Else | None
+    wording: str | None
+
+
+class Condition(NamedTuple):
+    split: Name
+    branch: Name
+
+
+class Population(NamedTuple):
+    text: str
+    span: Span
+
+
+class Tolerance(NamedTuple):
+    value: Number
+    span: Span
+
+
+class Runs(NamedTuple):
+    columns: tuple[Name, ...]
+    span: Span
+
+
+class Weight(NamedTuple):
+    column: Name
+    span: Span
+
+
+class Attribute(NamedTuple):
+    name: Name
+    kind: str
+    values: Values | None
+    names: tuple[Name, ...]
+    or_missing: bool
+    column: Name | None
+    default: Name | None
+
+
+class Split(NamedTuple):
+    name: Name
+    attribute: Name | None
+    within: tuple[Condition, ...]
+    entries: tuple[Entry, ...] | None
+
+
+class Kind(NamedTuple):
+    """What follows a target's colon. `values` is a probability's event; `range` numbers outcomes or bounds a mean."""
+
+    word: str
+    attribute: Name | None = None
+    values: Values | None = None
+    entries: tuple[Entry, ...] | None = None
+    range: Range | None = None
+    scale: Number | None = None
+
+
+class Target(NamedTuple):
+    name: Name
+    kind: Kind
+    within: tuple[Condition, ...]
+    wording: str | None
+    tolerance: Number | None
+
+
+class Structure(NamedTuple):
+    name: Name
+    kind: str
+    splits: tuple[Name, ...]
+    depth: Number | None
+
+
+class Broken(NamedTuple):
+    """A statement that did not parse. Its name is kept, so that uses of it are not reported as unknown."""
+
+    keyword: str
+    name: str
+
+
+Statement = Population | Tolerance | Runs | Weight | Attribute | Split | Target | Structure | Broken

@@ -1,0 +1,75 @@
+"""Cuts a spec's tokens into statements, so that one mistake does not hide the next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from lark import Token
+
+from ppa_lang.language.diagnostics import Span
+
+STATEMENTS = ("population", "tolerance", "runs", "attribute", "weight", "split", "target", "tree", "lattice")
+
+_ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">"}
+_CONTINUES_ANYWHERE = {"{", "}", ",", "|", "&"}
+_CONTINUES_STATEMENT = {">", "as", "with", "within", "on", "of", "or", "from", "default", "scale", "depth"}
+
+
+def span_of(token: Token) -> Span:
+    return Span(token.start_pos or 0, token.end_pos or 0)
+
+
+def is_word(token: Token) -> bool:
+    """Whether it is a name or a keyword."""
+    return token[0].isalpha() or token[0] == "_"
+
+
+def is_name(token: Token) -> bool:
+    return is_word(token) or token.type in ("STRING", "NUMBER")
+
+
+def touch(first: Token, second: Token) -> bool:
+    return first.end_pos == second.start_pos
+
+
+def statements(tokens: Iterable[Token]) -> Iterator[list[Token]]:
+    """Each statement's tokens. A line end is kept only where it separates two entries in braces."""
+    current: list[Token] = []
+    braces = 0
+    for line_end, line in _lines(tokens):
+        if current and line_end is not None:
+            continued = current[-1] in _ASKS_FOR_MORE or line[0] in _CONTINUES_ANYWHERE
+            if _opens_statement(line) or not (braces or continued or line[0] in _CONTINUES_STATEMENT):
+                yield current
+                current, braces = [], 0
+            elif braces and not continued and not _is_wording(line):
+                current.append(line_end)
+        current += line
+        braces = max(0, braces + line.count("{") - line.count("}"))  # type: ignore[arg-type]
+    if current:
+        yield current
+
+
+def _lines(tokens: Iterable[Token]) -> Iterator[tuple[Token | None, list[Token]]]:
+    """Each line that holds anything, with the end of the last such line before it."""
+    line_end: Token | None = None
+    line: list[Token] = []
+    for token in tokens:
+        if token.type != "_NL":
+            line.append(token)
+        elif line:
+            yield line_end, line
+            line_end, line = token, []
+    if line:
+        yield line_end, line
+
+
+def _is_wording(tokens: Sequence[Token]) -> bool:
+    return len(tokens) > 1 and tokens[0] == "as" and tokens[1].type == "STRING"
+
+
+def _opens_statement(line: Sequence[Token]) -> bool:
+    """A keyword and then a name. No entry starts that way, so it ends a statement even if a brace is still open."""
+    if len(line) < 2 or line[0] not in STATEMENTS or not is_name(line[1]):
+        return False
+    return not _is_wording(line[1:]) and not (len(line) == 3 and line[1] == "depth" and line[2].type == "NUMBER")

@@ -1,0 +1,14 @@
+"""The largest inputs that ppa takes. Anything beyond is refused before it is allocated."""
+
+SPEC_BYTES = 2_000_000
+SPLITS = 10_000
+BRANCHES = 10_000
+"""Branches of one split, outcomes of one target, or values of one listed attribute."""
+NESTING = 64
+"""Conditions in one subgroup's wording, levels of a tree, and links in a chain of `within`."""
+SUBGROUPS = 2_000_000
+SUBGROUPS_BY_ATTRIBUTES = 200_000_000
+CELLS = 2**20
+"""Cells of the joint table behind overlapping partial tables."""
+FIGURES = 300_000_000
+"""Subgroups (counted once for each split that they are a child of) × outcomes × runs."""

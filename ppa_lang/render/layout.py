@@ -1,0 +1,70 @@
+"""Numbers, names and tables as plain text."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+
+import polars as pl
+
+from ppa_lang.text import listed, printable
+
+_WIDEST_CELL = 72
+_LONGEST_VECTOR = 12
+
+
+def figure(value: float | None) -> str:
+    """Four significant digits, and never an exponent for an everyday number."""
+    if value is None or math.isnan(value):
+        return "?"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{round(value, 12) + 0.0:.4g}"
+
+
+def figures(values: Sequence[float] | None) -> str:
+    if values is None:
+        return "?"
+    if len(values) == 1:
+        return figure(values[0])
+    shown = [f"{value:.3f}" if abs(value) <= 1 else figure(value) for value in values[:_LONGEST_VECTOR]]
+    return f"[{' '.join(shown)}{' ...' * (len(values) > _LONGEST_VECTOR)}]"
+
+
+def subgroup(given: str) -> str:
+    return given.strip() or "all"
+
+
+def run_label(runs: pl.DataFrame, run: int) -> str:
+    return ", ".join(f"{name}={value}" for name, value in runs.row(run, named=True).items()) if runs.width else ""
+
+
+def lines_of(places: Iterable[str], at_most: int = 4) -> str:
+    """`a.csv:3, a.csv:4, a.csv:5` as `a.csv:3-5`."""
+    parts = []
+    for file, group in groupby((place.rpartition(":") for place in places), key=lambda place: place[0]):
+        numbered = enumerate(sorted(int(line) for _, _, line in group))
+        stretches = [[line for _, line in each] for _, each in groupby(numbered, key=lambda pair: pair[1] - pair[0])]
+        words = [f"{lines[0]}-{lines[-1]}" if len(lines) > 1 else str(lines[0]) for lines in stretches]
+        parts.append(f"{file}:{','.join(words[:at_most])}{',...' * (len(words) > at_most)}")
+    return listed(parts, at_most=2)
+
+
+def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int = 2) -> list[str]:
+    """Aligned columns. Those in `right` are aligned to the right, and empty ones take no room."""
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [min(max(map(len, column)), _WIDEST_CELL) for column in zip(*cells)]
+    return [
+        (
+            " " * indent
+            + "  ".join(
+                cell.rjust(width) if index in right else cell.ljust(width)
+                for index, (cell, width) in enumerate(zip(row, widths))
+                if width
+            )
+        ).rstrip()
+        for row in cells
+    ]
+
+
+def and_more(total: int, shown: int, advice: str = "", indent: int = 2) -> list[str]:
+    return [f"{' ' * indent}... and {total - shown:,} more{advice}"] if total > shown else []

@@ -1,0 +1,69 @@
+"""What a repair did, for a person."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ppa_lang.render.layout import and_more, figure, run_label, subgroup, table
+from ppa_lang.render.notes import reading_notes
+from ppa_lang.repairs.result import Repair
+from ppa_lang.text import counted, listed, printable, shown
+
+_MOVES = 10
+_LEFT_OUT = 20
+
+
+def repair_text(repair: Repair, destination: str) -> str:
+    rows = repair.rows.frame
+    moved = int((rows["change"] != 0).sum())
+    head = f"Wrote {counted(rows.height, 'row')} ({counted(repair.reading.runs, 'run')}) to {printable(destination)}; {moved:,} moved."
+    sections = [[head], _largest_moves(repair) if moved else [], _left_out(repair)]
+    if notes := reading_notes(repair):
+        sections.append(["Notes", *notes])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _largest_moves(repair: Repair) -> list[str]:
+    """A mean, sd or count moves by a fraction of its size, so that it can be ranked with the probabilities."""
+    run, rows = repair.rows
+    relative = ["count", *(name for name, target in repair.spec.targets.items() if target.kind == "numeric")]
+    spellings = [name for name in rows["target"].unique() if name.strip().casefold() in map(str.casefold, relative)]
+    size = (
+        pl.when(pl.col("target").is_in(spellings))
+        .then(pl.max_horizontal(pl.col("value", "elicited").abs()))
+        .otherwise(1)
+    )
+    moves = rows.with_columns(run=run).lazy().filter(pl.col("change") != 0)
+    largest = moves.sort(pl.col("change").abs() / size, descending=True, maintain_order=True).head(_MOVES).collect()
+    lines = [
+        [
+            target,
+            subgroup(given),
+            outcome,
+            figure(elicited),
+            figure(value),
+            "+" * (change > 0) + figure(change),
+            run_label(repair.runs, index),
+        ]
+        for target, given, outcome, value, elicited, change, index in largest.iter_rows()
+    ]
+    return [
+        "Largest moves",
+        *table([["target", "given", "outcome", "elicited", "repaired", "change", ""], *lines], [3, 4, 5]),
+    ]
+
+
+def _left_out(repair: Repair) -> list[str]:
+    run, left_out = repair.left_out_rows
+    if left_out.is_empty():
+        return []
+    lines = ["Left out of the file"]
+    for index, (target, reason, needs) in zip(run[:_LEFT_OUT].tolist(), left_out.head(_LEFT_OUT).iter_rows()):
+        label = run_label(repair.runs, index)
+        advice = (
+            f". Add the share of {listed([shown(subgroup(given)) for given in needs])}, or use --shares"
+            if needs
+            else ""
+        )
+        lines.append(printable(f"  {target}{f' ({label})' if label else ''}: {reason}{advice}."))
+    return [*lines, *and_more(left_out.height, _LEFT_OUT)]

@@ -1,0 +1,1 @@
+"""From estimates to numeric problems, and the answers back to names."""

@@ -1,0 +1,100 @@
+"""Repaired arrays back to the rows of a dump."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.estimates.averaging import mean_by
+from ppa_lang.estimates.columns import numbers
+from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
+from ppa_lang.repairs.stages import Repaired
+from ppa_solvers.arrays import Floats, Ints, find, number
+
+
+def repaired_rows(repaired: Repaired) -> RunFrame:
+    """A row for each distinct question, where it first stood; each filled-in entry follows a row of its set."""
+    estimates = repaired.estimates
+    dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
+    value, done = np.empty(len(rows.run)), np.empty(len(rows.run), np.bool_)
+    sized = repaired.shares * _members(repaired)
+    value[shares.answers.rows] = sized.ravel()[shares.slot]
+    done[shares.answers.rows] = repaired.shares_done[rows.run[shares.answers.rows]]
+
+    filled = filled_shares(estimates)
+    unasked = (
+        ~np.isin(np.ravel_multi_index(filled.index, sized.shape), shares.slot)
+        if len(filled.beside)
+        else filled.beside > 0
+    )
+    extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.shares_done[filled.index[1]]))]
+    if shares.known.any():
+        extras = [_without_twins(extras[0], repaired)]
+    for panel, (values, columns) in zip(estimates.panels, repaired.panels):
+        layout = panel.layout
+        place = layout.slot * layout.entries + layout.entry
+        value[layout.rows] = values.transpose(0, 2, 1).ravel()[place]
+        done[layout.rows] = np.tile(columns, len(layout.wording))[layout.slot]
+        filled = filled_outcomes(estimates, panel)
+        if len(filled.beside):
+            extras.append(
+                _extra(filled, values, np.flatnonzero(~np.isin(panel.completed, place) & columns[filled.index[2]]))
+            )
+
+    item, first = number(rows.run, rows.question)
+    elicited = rows.value
+    if len(first) < len(item):
+        # A known share stands as elicited only where the dump has no answer of its own.
+        elicited = mean_by(item, np.where(rows.known & ~rows.known[first][item], np.nan, rows.value), len(first))
+        value = mean_by(item, value, len(first))
+    value = np.where(np.abs(value - elicited) <= 1e-14 * np.abs(elicited), elicited, value)
+    if not done.all():
+        first, value, elicited = (each[done[first]] for each in (first, value, elicited))
+
+    beside = np.concatenate([first, *(extra[0] for extra in extras)])
+    spelling = (
+        dump.spelling
+        if len(first) == dump.spelling.height and not rows.known.any()
+        else dump.spelling[rows.origin[first]]
+    )
+    frame = pl.concat(
+        [spelling.with_columns(value=numbers(value), elicited=numbers(elicited)), *(extra[1] for extra in extras)]
+    )
+    if len(beside) > len(first):
+        order = np.argsort(beside, kind="stable")
+        beside, frame = beside[order], frame[order]
+    frame = frame.with_columns(pl.col("given", "outcome").fill_null(""), change=pl.col("value") - pl.col("elicited"))
+    return RunFrame(rows.run[beside], frame)
+
+
+def _extra(filled: Filled, values: Floats, kept: Ints) -> tuple[Ints, pl.DataFrame]:
+    value = values[filled.index][kept]
+    return filled.beside[kept], filled.spelling[kept].with_columns(
+        value=numbers(value), elicited=pl.lit(None, pl.Float64)
+    )
+
+
+def _without_twins(extra: tuple[Ints, pl.DataFrame], repaired: Repaired) -> tuple[Ints, pl.DataFrame]:
+    """The dump's shares and the known ones may each fill in, or state, the same question."""
+    dump, (beside, frame) = repaired.estimates.dump, extra
+    stated = repaired.estimates.shares.answers.rows
+    both = pl.concat([dump.spelling[dump.rows.origin[stated]], frame.select(dump.spelling.columns)])
+    keys = both.select(
+        pl.all().fill_null("").str.replace_all(r"\s", "").str.to_lowercase(),
+        run=dump.rows.run[np.concatenate([stated, beside])],
+    )
+    kept = keys.to_struct().is_first_distinct()[len(stated) :]
+    return beside[kept.to_numpy()], frame.filter(kept)
+
+
+def _members(repaired: Repaired) -> Floats | float:
+    """Over [question, run], what turns a share back into a count: its base's members, the census's if it has them."""
+    shares, runs = repaired.estimates.shares, repaired.shares.shape[1]
+    if not shares.counted.any():
+        return 1.0
+    base, first = number(shares.base, shares.known.view(np.int8))
+    question, run = np.divmod(shares.slot, runs)
+    members = mean_by(base[question] * runs + run, shares.answers.members, len(first) * runs).reshape(-1, runs)
+    census = find(np.where(shares.known[first], shares.base[first], shares.base.max() + 1), shares.base[first])
+    members = np.where((census >= 0)[:, None] & ~np.isnan(members[census]), members[census], members)
+    return np.where(shares.counted[:, None], members[base], 1)

@@ -1,0 +1,61 @@
+"""What `repair` gives."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import polars as pl
+
+from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
+from ppa_lang.estimates.writing import write_dump
+from ppa_lang.repairs.output import repaired_rows
+from ppa_lang.repairs.stages import Repaired
+from ppa_lang.text import StrPath
+
+
+class Repair:
+    """Its frames start with the run columns."""
+
+    def __init__(self, repaired: Repaired) -> None:
+        self._repaired, self._estimates = repaired, repaired.estimates
+        self.spec, self.runs = repaired.estimates.graph.spec, repaired.estimates.dump.runs
+        self.rows, self.left_out_rows = repaired_rows(repaired), repaired.left_out
+
+    @cached_property
+    def estimates(self) -> pl.DataFrame:
+        """The repaired dump: `target`, `given`, `outcome`, `value`, `elicited` and `change`."""
+        return with_runs(self.runs, *self.rows)
+
+    @property
+    def complete(self) -> bool:
+        """Whether every target of every run was repaired."""
+        return self.left_out_rows.frame.is_empty()
+
+    @cached_property
+    def left_out(self) -> pl.DataFrame:
+        """The targets that could not be repaired: the `reason`, and the subgroups whose shares each `needs`."""
+        return with_runs(self.runs, *self.left_out_rows)
+
+    @cached_property
+    def reading(self) -> Reading:
+        return summarise(self._estimates, self._repaired.replaced_rows)
+
+    @cached_property
+    def invalid(self) -> pl.DataFrame:
+        """The rows that `skip_invalid` left out."""
+        return self._estimates.dump.origins.rejected()
+
+    @cached_property
+    def filled_rows(self) -> RunFrame:
+        return list_filled(self._estimates)
+
+    @cached_property
+    def unreached_rows(self) -> RunFrame:
+        return list_unreached(self._estimates)
+
+    def write(self, path: StrPath) -> None:
+        """Writes CSV, or JSON Lines to a `.jsonl` file. It never overwrites an input, nor leaves a partial file."""
+        write_dump(self.estimates, path, [self.spec.source.name, *self._estimates.paths])
+
+    def __repr__(self) -> str:
+        return f"<Repair: {self.rows.frame.height:,} rows, {self.left_out_rows.frame.height:,} targets left out>"

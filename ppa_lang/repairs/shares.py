@@ -1,0 +1,59 @@
+"""The first stage: the population whose shares are nearest to the estimated ones."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ppa_lang.errors import DumpError
+from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.population.masses import EMPTY, Ratios
+from ppa_lang.population.population import Population, fit_population
+from ppa_lang.repairs.setting import Setting
+from ppa_solvers.arrays import Floats, add_by, ratio
+from ppa_solvers.partitions import combine_at
+
+_KNOWN_MAY_MOVE = 1e-6
+
+
+def repair_shares(setting: Setting) -> tuple[Population, Floats]:
+    """The population, and the repaired value of each share over [question, run]."""
+    statements, shares, trust = setting.statements, setting.estimates.shares, setting.trust
+    graph, order, pairs = statements.graph, statements.order, len(statements.base)
+    stated = ~np.isnan(statements.value) & (shares.base != shares.part)[:, None]
+    weight = stated * (
+        trust.weights(Repeats(*(each[:, None] for each in shares.repeats))) if trust.policy == "samples" else 1.0
+    )
+    # Least squares on several wordings of one share is least squares on their mean, with their weights added.
+    pooled = add_by(statements.pair, weight, pairs)
+    value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), pairs), pooled)
+
+    tier = trust.tiers(graph, graph.views[()], shares.part, stated, statements.empty)
+    if tier is not None or shares.known.any():
+        by_question = np.where(shares.known[:, None], -1, np.zeros(stated.shape, np.int64) if tier is None else tier)
+        tier = np.full(pooled.shape, np.iinfo(np.int64).max)
+        combine_at(np.minimum, tier, statements.pair, np.where(stated, by_question, tier.max(initial=0)))
+        tier = tier[order]
+    ratios = Ratios(setting.node[statements.base[order]], setting.node[statements.part[order]], value[order])
+    population = fit_population(setting.sums, ratios, pooled[order], tier, setting.solver)
+
+    base, part = (population.mass[setting.node[each]] for each in (shares.base, shares.part))
+    fitted = np.full(pooled.shape, np.nan)
+    fitted[order] = population.ratios.value
+    repaired = fitted[statements.pair]
+    repaired = np.where(np.isnan(repaired), np.minimum(ratio(part, base), 1), repaired)
+    repaired = np.where(
+        (base < EMPTY) | np.isnan(shares.value) | (np.abs(repaired - shares.value) < 1e-14), shares.value, repaired
+    )
+    _refuse_moved_census(setting, np.abs(repaired - shares.value) * shares.known[:, None])
+    return population, repaired
+
+
+def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
+    shares, dump = setting.estimates.shares, setting.estimates.dump
+    by_row = np.nan_to_num(moved.ravel()[shares.slot])
+    if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
+        place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
+        raise DumpError(
+            f"{place}: the known shares disagree with each other, this one by {by_row.max():.2g}, and no repair may move "
+            "them. Keep only the finest ones, or repair that file as a dump of its own first."
+        )

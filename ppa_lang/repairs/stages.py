@@ -1,0 +1,83 @@
+"""Runs the stages of a repair."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.estimates.columns import grouped
+from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.estimates.listing import RunFrame, concatenated
+from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, Panel
+from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.population.population import Population
+from ppa_lang.repairs.centres import repair_centres, written_centres
+from ppa_lang.repairs.figures import Placement
+from ppa_lang.repairs.setting import Setting, set_up
+from ppa_lang.repairs.shares import repair_shares
+from ppa_lang.repairs.trust import Trust
+from ppa_lang.repairs.variances import repair_variances
+from ppa_solvers.arrays import Floats, Ints, Mask, number
+from ppa_solvers.solve import Solver
+
+_LACKS_SHARES = "it lacks shares"
+_UNSOLVED = "no solver's answer could be verified"
+
+
+@dataclass(frozen=True)
+class Repaired:
+    """Arrays shaped like the estimates', with the columns that were repaired."""
+
+    estimates: Estimates
+    replaced_rows: int
+    shares: Floats
+    shares_done: Mask
+    panels: list[tuple[Floats, Mask]]
+    left_out: RunFrame
+
+
+def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
+    setting = set_up(estimates, trust, solver)
+    population, shares = repair_shares(setting)
+    unsolved = np.flatnonzero(~population.solved)
+    panels, left_out = [], [RunFrame(unsolved, _left_out(pl.repeat("share", len(unsolved), eager=True), _UNSOLVED))]
+    for panel in estimates.panels:
+        value, done, lacking = _repair_panel(setting, population, panel)
+        panels.append((value, done))
+        columns = np.flatnonzero(~done)
+        column, question = np.nonzero(lacking[:, columns].T)
+        first = number(column, panel.subgroup[question])[1]
+        needs = grouped(
+            wording_texts(estimates.graph.space, panel.wordings[question[first]]), column[first], len(columns)
+        )
+        reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, _UNSOLVED), dtype=pl.String)
+        frame = _left_out(estimates.target_names.gather(panel.layout.target[columns]), reason).with_columns(needs=needs)
+        left_out.append(RunFrame(panel.layout.run[columns], frame))
+    return Repaired(
+        estimates, setting.statements.replaced_rows, shares, population.solved, panels, concatenated(left_out)
+    )
+
+
+def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
+    nothing: Ints = np.zeros(0, np.int64)
+    needs = grouped(pl.Series([], dtype=pl.String), nothing, len(target))
+    return pl.DataFrame({"target": target}).with_columns(reason=pl.lit(reason), needs=needs)
+
+
+def _repair_panel(setting: Setting, population: Population, panel: Panel) -> tuple[Floats, Mask, Mask]:
+    """The repaired values, which columns were repaired, and which estimates lack a share."""
+    placement = Placement(setting, population, panel)
+    lacking = placement.lacking_shares()
+    figures, (on_nodes, done) = repair_centres(placement, population.solved[panel.layout.run] & ~lacking.any(axis=0))
+    centre = written_centres(figures, on_nodes)
+    if panel.layout.kind != "numeric":
+        return centre, done, lacking
+    sd, solved = repair_variances(placement, figures, on_nodes[:, 0], done)
+    value = np.empty(panel.value.shape)
+    value[:, MEAN], value[:, SD] = centre[:, 0], sd[:, 0]
+    value[:, VARIANCE] = np.where(
+        sd[:, 0] == np.sqrt(panel.value[:, VARIANCE]), panel.value[:, VARIANCE], sd[:, 0] ** 2
+    )
+    return np.where(np.isnan(panel.value), np.nan, value), done & solved, lacking

@@ -1,0 +1,160 @@
+"""The third stage: with the shares and means fixed, the nearest variances.
+
+Total variance is linear in the variances once the means are fixed. Where some child's mean or weight is not
+determined, the variance between the children is only known to be at least something, and the identity becomes ≥.
+"""
+
+from __future__ import annotations
+
+
+import numpy as np
+
+from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
+from ppa_lang.population.masses import NEGLIGIBLE
+from ppa_lang.population.population import same_drift
+from ppa_lang.repairs.figures import Figures, Placement, numeric_unit, settled
+from ppa_solvers.arrays import Floats, Ints, Mask, ratio
+from ppa_solvers.partitions import Partitions, combine_at, fill_at, stacked
+from ppa_solvers.problem import Projection, take_columns
+from ppa_solvers.solve import project, project_in_tiers
+
+_WHOLE = 1 - 1e-9
+
+
+def repair_variances(placement: Placement, means: Figures, mean: Floats, wanted: Mask) -> tuple[Floats, Mask]:
+    """The sds over [question, 1, column], and which columns were solved. `mean` is over [node, column]."""
+    panel = placement.panel
+    wanted = wanted & ~np.isnan(panel.sd).all(axis=(0, 1))
+    solved = np.ones(len(wanted), np.bool_)
+    if not wanted.any():
+        return panel.sd, solved
+    figures = Figures(placement, panel.sd**2, placement.moves & wanted, lambda: _repeats_of_variances(placement))
+    identities, mix, mean = _identities(
+        placement, np.where((means.weight > 0) & wanted, mean, np.nan), figures.weight > 0, wanted
+    )
+    between, exact = _between(identities, mix, mean)
+
+    unit = np.fmax.reduce(np.concatenate([figures.estimate[:, 0], between]), axis=0, initial=0)
+    unit = np.where(unit > 0, unit, 1)
+    most = largest_variance(mean, *panel.bounds) * (1 + 1e-12)
+    problem = Projection(
+        identities,
+        mix,
+        np.nan_to_num(figures.estimate / unit),
+        figures.weight,
+        np.where(identities.ways == 0, 0, -np.inf)[:, None, None],
+        (most / unit)[:, None],
+        offset=between / unit,
+        at_least=~exact,
+        stiffness=figures.stiffness,
+    )
+    columns, variance = np.flatnonzero(wanted), np.zeros(mean.shape)
+    tier = None if figures.tier is None else figures.tier[:, columns]
+    x, solved[columns] = project_in_tiers(take_columns(problem, columns), tier, placement.setting.solver)
+    variance[:, columns] = np.where(x[:, 0] < 1e-13, 0, x[:, 0]) * unit[columns]
+
+    # A square root magnifies the solver's last digits near 0, so each parent is worked out again from its children.
+    derived = np.zeros(mean.shape, np.bool_)
+    combine_at(np.logical_or, derived, identities.parent, exact)
+    variance[derived] = 0
+    for layer, ids, edges in reversed(identities.layers):
+        combine_at(np.maximum, variance, layer.parent, layer.sum(mix[edges] * variance[layer.child]) + between[ids])
+    sd = np.sqrt(figures.written(np.minimum(variance, most)[:, None]))
+    return settled(panel.sd, sd, numeric_unit(panel, panel.sd)), solved
+
+
+def _repeats_of_variances(placement: Placement) -> Repeats:
+    """An sd's error e makes an error of about 2 × sd × e in the variance."""
+    count, squares = placement.panel.repeats
+    of_sd = 4 * np.nan_to_num(placement.panel.value[:, SD]) ** 2 * squares[:, SD]
+    return Repeats((count[:, SD] + count[:, VARIANCE])[:, None], (of_sd + squares[:, VARIANCE])[:, None])
+
+
+def _identities(placement: Placement, mean: Floats, estimated: Mask, wanted: Mask) -> tuple[Partitions, Floats, Floats]:
+    """The identities to obey, their edges' weights (0 where not determined), and the means that are determined."""
+    sums = placement.sums
+    mean = _determined_means(sums, _weights(placement, sums), mean)
+    lacking = wanted & ((np.isnan(mean) & ~placement.empty) | (placement.drift != 0)).any(axis=0)
+    if lacking.any() and sums.ways.max() <= 1 and np.bincount(sums.child).max(initial=0) <= 1:
+        # In a tree, open means can be chosen so that every estimated variance gets the most room at once.
+        free = lacking & ~(estimated & np.isnan(mean)).any(axis=0)
+        if free.any():
+            mean[:, free] = _flattest_means(placement, mean, np.flatnonzero(free))
+        return sums, _weights(placement, sums, free), mean
+    identities = stacked([sums, _spec_identities(placement)], sums.rank) if lacking.any() else sums
+    mix = _weights(placement, identities)
+    return identities, mix, _determined_means(identities, mix, mean)
+
+
+def _spec_identities(placement: Placement) -> Partitions:
+    """The spec's identities between nodes of the tables. With open means, they do not follow from the tables' own."""
+    setting = placement.setting
+    spec = setting.estimates.graph.identities.select(placement.panel.layout.view.identities).partitions
+    parent, child = setting.node[spec.parent], setting.node[spec.child]
+    kept = (child >= 0) & spec.spread(parent >= 0)
+    arity: Ints = spec.count(kept)
+    return Partitions(parent[arity > 0], arity[arity > 0], child[kept], placement.sums.rank)
+
+
+def _weights(placement: Placement, identities: Partitions, chosen: Mask | bool = False) -> Floats:
+    """In the `chosen` columns, the fitted population's weights count even where the shares leave them open."""
+    parent, child = identities.spread(identities.parent), identities.child
+    mix = ratio(placement.mass[child], placement.mass[parent], 0)
+    counts = (same_drift(placement.drift[parent], placement.drift[child]) | chosen) & ~placement.empty[parent]
+    negligible = placement.empty[child] & (mix <= NEGLIGIBLE)
+    total = identities.sum(mix * (counts | negligible))
+    mix *= counts & ~placement.empty[child]
+    kept = identities.sum(mix)
+    return mix / identities.spread(np.where((total > _WHOLE) & (kept > 1 - 100 * NEGLIGIBLE), kept, 1))
+
+
+def _determined_means(identities: Partitions, mix: Floats, mean: Floats) -> Floats:
+    """A mean follows from the children's, or from the parent's and the other children's."""
+    mean, whole, known = mean.copy(), identities.sum(mix) > _WHOLE, -1
+    while known < (known := int(np.count_nonzero(~np.isnan(mean)))):
+        for layer, ids, edges in [*reversed(identities.layers), *identities.layers]:
+            unknown = np.isnan(mean[layer.child]) & (mix[edges] > 0)
+            total = np.where(whole[ids], layer.sum(mix[edges] * np.nan_to_num(mean[layer.child])), np.nan)
+            count = layer.count(unknown)
+            fill_at(mean, layer.parent, np.where(count == 0, total, np.nan))
+            rest = layer.spread(np.where(count == 1, mean[layer.parent] - total, np.nan))
+            fill_at(mean, layer.child, np.where(unknown, np.clip(ratio(rest, mix[edges]), -1e150, 1e150), np.nan))
+    return mean
+
+
+def _flattest_means(placement: Placement, mean: Floats, columns: Ints) -> Floats:
+    """The open means that leave the least variance between subgroups: the nearest to a constant, weighted by mass."""
+    sums, known = placement.sums, ~np.isnan(mean)
+    origin = np.nan_to_num(np.fmax.reduce(mean, axis=0))
+    unit = np.fmax.reduce(np.abs(mean - origin), axis=0, initial=0)
+    unit = np.where(unit > 0, unit, 1)
+    scaled = np.nan_to_num((mean - origin) / unit)
+    stiffness = np.maximum(placement.mass, 1e-12)
+    problem = Projection(
+        sums,
+        placement.mix,
+        scaled[:, None],
+        stiffness * (sums.ways == 0)[:, None],
+        np.where(known, scaled, -np.inf)[:, None],
+        np.where(known, scaled, np.inf)[:, None],
+        stiffness=stiffness,
+    )
+    x, solved = project(take_columns(problem, columns), placement.setting.solver)
+    flattest = np.where(solved, origin[columns] + unit[columns] * x[:, 0], np.nan)
+    return np.where(known[:, columns], mean[:, columns], flattest)
+
+
+def _between(identities: Partitions, mix: Floats, mean: Floats) -> tuple[Floats, Mask]:
+    """The least variance between each identity's children, and whether it is exactly that.
+
+    The children whose means are open give least when they all have the one mean that balances the parent's.
+    """
+    child = mean[identities.child]
+    weight, child = np.where(np.isnan(child), 0, mix), np.nan_to_num(child)
+    share = identities.sum(weight)
+    exact = share > _WHOLE
+    own = ratio(identities.sum(weight * child), share, 0)
+    between = identities.sum(weight * (child - identities.spread(own)) ** 2)
+    apart = np.where(exact, 0, np.nan_to_num(own - mean[identities.parent]))
+    return between + ratio(share * apart**2, 1 - share, 0), exact

@@ -1,0 +1,58 @@
+"""Users' text on its way in from a file, and out into a message."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+
+from ppa_lang.errors import FileError
+
+StrPath = str | os.PathLike[str]
+
+# Control characters, and the marks that reverse the direction of the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def file_label(path: StrPath) -> str:
+    return "<stdin>" if path == "-" else os.fspath(path)
+
+
+def read_bytes(path: StrPath, at_most: int = -1) -> bytes:
+    """The file's content, or standard input's for `-`."""
+    try:
+        if path == "-":
+            return sys.stdin.buffer.read(at_most)
+        with open(path, "rb") as file:
+            return file.read(at_most)
+    except OSError as error:
+        raise FileError(f"{printable(file_label(path))}: cannot read it: {error.strerror}") from None
+
+
+def decode(content: bytes, label: str) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FileError(f"{printable(label)}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+
+
+def printable(text: str) -> str:
+    """The text with everything that could steer a terminal spelled out as an escape."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+def shown(text: str, width: int = 80) -> str:
+    """A user's word, set off for a message."""
+    return f"`{printable(text if len(text) <= width else text[: width - 3] + '...')}`"
+
+
+def counted(number: int, noun: str, plural: str | None = None) -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], last: str = "and", at_most: int = 8) -> str:
+    if len(items) > at_most:
+        return f"{', '.join(items[:at_most])} {last} {len(items) - at_most:,} more"
+    return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)

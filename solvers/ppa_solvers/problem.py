@@ -1,0 +1,72 @@
+"""The one description of a projection, which every solver takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ppa_solvers.arrays import Floats, Ints, Mask
+from ppa_solvers.partitions import Partitions
+
+Batch = TypeVar("Batch")
+
+
+@dataclass(frozen=True)
+class Projection:
+    """For each column, find the x[node, channel] that minimises Σ weight × (x - estimate)², subject to
+
+        x[parent] = Σ mix × x[child] + offset     for each partition (≥ where `at_least`)
+        lower ≤ x ≤ upper
+        Σ over channels of x[node] = 1            where `sums_to_one`
+        Σ over channels of x[a] = that of x[b]    for each pair (a, b) of `ties`, where `tied`
+
+    An array whose last axis has length 1 serves every column.
+    """
+
+    partitions: Partitions
+    mix: Floats
+    """[edge, column]"""
+    estimate: Floats
+    """[node, channel, column]. Where the weight is 0, it is only a place to start from."""
+    weight: Floats
+    """[node, column]"""
+    lower: Floats
+    upper: Floats
+    """Each broadcasts against `estimate`."""
+    offset: Floats | None = None
+    at_least: Mask | None = None
+    sums_to_one: Mask | None = None
+    ties: tuple[Ints, Ints] | None = None
+    tied: Mask | None = None
+    stiffness: Floats | None = None
+    """[node, column]. The weight that a node would have if it had an estimate, if that is far from 1."""
+
+    @property
+    def columns(self) -> int:
+        return int(self.estimate.shape[-1])
+
+
+class Solution(NamedTuple):
+    x: Floats
+    solved: Mask
+    """Whether each column's answer met the conditions for an optimum, checked apart from any solver."""
+
+
+def take_columns(batch: Batch, columns: Ints | Mask | slice) -> Batch:
+    """A dataclass of arrays with only these columns. Arrays of one dimension describe structure, and stay."""
+    arrays: dict[str, Any] = {field.name: getattr(batch, field.name) for field in fields(batch)}  # type: ignore[arg-type]
+    taken = {
+        name: columns_of(array, columns)
+        for name, array in arrays.items()
+        if isinstance(array, np.ndarray) and array.ndim > 1
+    }
+    return replace(batch, **taken)  # type: ignore[type-var]
+
+
+def columns_of(array: Any, columns: Ints | Mask | slice) -> Any:
+    if array.shape[-1] == 1 or isinstance(columns, slice):
+        return array if array.shape[-1] == 1 else array[..., columns]
+    # Indexing the last axis would give an array in column order, on which everything after is slower.
+    return array.take(np.flatnonzero(columns) if columns.dtype == np.bool_ else columns, axis=-1)

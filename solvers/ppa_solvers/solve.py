@@ -1,0 +1,62 @@
+"""Picks the solver for each column of a projection."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+
+from ppa_solvers.arrays import Floats, Ints, Mask
+from ppa_solvers.conic import conic
+from ppa_solvers.newton import newton
+from ppa_solvers.normal_equations import DENSE_ROWS
+from ppa_solvers.problem import Projection, Solution, take_columns
+from ppa_solvers.quadratic import Quadratic, lower
+
+Solver = Literal["auto", "cvxpy"]
+
+_CHUNK = 60_000
+"""Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
+
+
+def project(problem: Projection, solver: Solver = "auto") -> Solution:
+    nodes, channels, columns = problem.estimate.shape
+    x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
+    size = max(1, _CHUNK // (nodes * channels * (1 + min(nodes * channels, DENSE_ROWS) // 32)))
+    for first in range(0, columns, size):
+        chunk = slice(first, first + size)
+        answer, solved[chunk] = _solve(lower(take_columns(problem, chunk)), solver)
+        x[..., chunk] = answer[: nodes * channels].reshape(nodes, channels, -1)
+    return Solution(x, solved)
+
+
+def project_in_tiers(problem: Projection, tier: Ints | None, solver: Solver = "auto") -> Solution:
+    """Fits the nodes of the lowest tier as if no other had an estimate, keeps them there, and goes on to the next."""
+    tiers = [] if tier is None else np.unique(tier[problem.weight > 0])
+    if tier is None or len(tiers) < 2:
+        return project(problem, solver)
+    x, solved = problem.estimate.copy(), np.ones(problem.columns, np.bool_)
+    kept = np.zeros(problem.weight.shape, np.bool_)
+    for level in tiers:
+        now = (problem.weight > 0) & (tier == level)
+        columns = np.flatnonzero(now.any(axis=0))
+        lowest, highest = (np.where(kept[:, None], x, bound) for bound in (problem.lower, problem.upper))
+        estimate = np.where(now[:, None], problem.estimate, x)
+        stage = replace(problem, estimate=estimate, weight=problem.weight * now, lower=lowest, upper=highest)
+        x[..., columns], fitted = project(take_columns(stage, columns), solver)
+        solved[columns] &= fitted
+        kept |= now
+    return Solution(x, solved)
+
+
+def _solve(program: Quadratic, solver: Solver) -> tuple[Floats, Mask]:
+    x, solved = newton(program) if solver == "auto" else newton(program, conic(program))
+    # A column that was not proved optimal goes to cvxpy alone, where no other can disturb its tolerances.
+    for column in np.flatnonzero(~solved):
+        alone = take_columns(program, slice(column, column + 1))
+        answer, optimal = newton(alone, conic(alone))
+        if not optimal[0] and solver == "cvxpy":
+            answer, optimal = newton(alone)
+        x[:, column], solved[column] = answer[:, 0], optimal[0]
+    return x, solved

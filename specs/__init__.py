@@ -1,0 +1,1 @@
+"""Example specs, each with a dump that it checks."""
