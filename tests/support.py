@@ -53,7 +53,7 @@ def assert_consistent(spec: ppa.Spec, estimates: pl.DataFrame) -> None:
         violations = ppa.check(spec, estimates, tolerance=1e-6).checks.filter(status="violated").to_dicts()
     except ppa.DumpError as error:
         violations = [] if "nothing to check" in str(error) else [error]
-    assert not violations
+    assert not violations, violations[0]
 
 
 Wording = tuple[tuple[str, str], ...]

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from ppa_lang.checks.block import Block, Columns
 from ppa_lang.checks.measures import Subject
 from ppa_lang.checks.order import order
@@ -14,9 +12,9 @@ from ppa_lang.checks.shares import ShareChecks
 from ppa_lang.checks.total_probability import total_probability
 from ppa_lang.checks.total_variance import total_variance
 from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.estimates.panels import estimated_subgroups
 from ppa_lang.population.statements import Statements
 from ppa_lang.population.weights import find_weights
-from ppa_solvers.arrays import Mask
 
 
 @dataclass(frozen=True)
@@ -34,11 +32,7 @@ def run_checks(estimates: Estimates, tolerance: float | None) -> Checked:
     subjects = []
     for view in estimates.graph.views.values():
         if panels := [panel for panel in estimates.panels if panel.layout.view is view]:
-            estimated: Mask = np.zeros(statements.empty.shape, np.bool_)
-            for panel in panels:
-                question, column = np.nonzero(~np.isnan(panel.value).all(axis=1))
-                estimated[panel.subgroup[question], panel.layout.run[column]] = True
-            weights = find_weights(statements, view, estimated)
+            weights = find_weights(statements, view, estimated_subgroups(panels, statements.empty.shape))
             for panel in panels:
                 tolerances = panel.per_column(
                     [tolerance or target.tolerance or spec.tolerance for target in panel.targets]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -58,10 +59,12 @@ def score_frame(checked: Checked, group_of_run: Ints) -> RunFrame:
     return RunFrame(group[first], pl.DataFrame(frame))
 
 
-def check_frame(estimates: Estimates, chosen: Sequence[tuple[Block, Ints, Ints]], with_terms: bool = False) -> RunFrame:
-    """The chosen checks (blocks, with checks and columns in each) by run, target and kind."""
+def check_frame(estimates: Estimates, places: Sequence[tuple[Block, Ints]], with_terms: bool = False) -> RunFrame:
+    """The checks at these flat places of these blocks, by run, target and kind."""
+    chosen = [(block, place // block.status.shape[1], place % block.status.shape[1]) for block, place in places]
     frames = [_block_frame(estimates, *each, with_terms) for each in chosen]
-    run, target = (np.concatenate([b.columns[key][columns] for b, _, columns in chosen]) for key in (0, 1))
+    run = np.concatenate([block.columns.run[columns] for block, _, columns in chosen])
+    target = np.concatenate([block.columns.target[columns] for block, _, columns in chosen])
     kind = np.concatenate([np.full(len(checks), KINDS.index(block.kind)) for block, checks, _ in chosen])
     order = np.lexsort((kind, _place(target), run))
     return RunFrame(run[order], pl.concat(frames)[order])
@@ -118,7 +121,7 @@ def _places(estimates: Estimates, owner: Ints, rows: Ints, owners: int) -> pl.Se
     return grouped(estimates.dump.origins.places(rows), owner, owners)
 
 
-_LEVELS = {
+_LEVELS: dict[str, Any] = {
     "target": pl.String,
     "tree": pl.String,
     "level": pl.Int64,

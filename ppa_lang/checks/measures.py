@@ -94,7 +94,9 @@ class Subject:
         """For a mean, the largest among the parent's and the children's."""
         if not self.numeric:
             return None
-        return np.fmax(np.abs(self.centre.parents[:, 0]), self.identities.reduce(np.fmax, np.abs(children[:, 0])))
+        largest: Floats = self.identities.reduce(np.fmax, np.abs(children[:, 0]))
+        np.fmax(largest, np.abs(self.centre.parents[:, 0]), out=largest)
+        return largest
 
     def evidence(self, checks: Ints, columns: Ints, implied: Floats, measure: Measure, *further: Measure) -> Evidence:
         """For checks of identities. `implied` is over [identity, entry, column]."""

@@ -8,14 +8,15 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED
+from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED, Block
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame, level_frame, score_frame
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.columns import distinct_rows
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
 from ppa_lang.language.names import Names
-from ppa_lang.text import counted, listed
+from ppa_lang.text import counted, listed, printable
+from ppa_solvers.arrays import Ints
 
 
 class Report:
@@ -107,9 +108,8 @@ class Report:
 
     def check_rows(self, with_passed: bool = True) -> RunFrame:
         least = PASSED if with_passed else VIOLATED
-        return check_frame(
-            self._estimates, [(block, *np.nonzero(block.status >= least)) for block in self._checked.blocks]
-        )
+        places = [(block, np.flatnonzero(block.status >= least)) for block in self._checked.blocks]
+        return check_frame(self._estimates, places)
 
     def worst_rows(self, count: int) -> RunFrame:
         blocks = self._checked.blocks
@@ -117,12 +117,12 @@ class Report:
         distances = [block.distance.ravel()[place] for block, place in zip(blocks, places)]
         everything = np.concatenate(distances)
         least = np.partition(everything, -count)[-count] if 0 < count < len(everything) else 0
-        chosen = []
+        chosen: list[tuple[Block, Ints]] = []
         for block, place, distance in zip(blocks, places, distances):
             kept = np.flatnonzero(distance >= least)
             kept = kept[np.argsort(-distance[kept], kind="stable")[:count]]
             if len(kept) or not chosen:
-                chosen.append((block, *np.divmod(place[kept], block.status.shape[1])))
+                chosen.append((block, place[kept]))
         run, frame = check_frame(self._estimates, chosen, with_terms=True)
         order = np.argsort(-frame["discrepancy"].to_numpy(), kind="stable")[:count]
         return RunFrame(run[order], frame[order])
@@ -135,7 +135,8 @@ class Report:
         if unreached := self.unreached_rows.frame.height:
             causes.append(f"{counted(unreached, 'estimate')} for subgroups that no tree or lattice of the spec reaches")
         return DumpError(
-            f"{self._estimates.dump.origins.place(0)}: there is nothing to check{': ' if causes else ''}{listed(causes)}. "
+            f"{printable(self._estimates.dump.origins.files[0])}: there is nothing to check"
+            f"{': ' if causes else ''}{listed(causes)}. "
             "A check needs an estimate for a subgroup, estimates for its children, and their shares."
         )
 

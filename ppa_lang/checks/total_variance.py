@@ -27,7 +27,7 @@ def total_variance(subject: Subject) -> Iterator[Block]:
     between = subject.mixed((mean.children - subject.identities.spread(subject.mixed(mean.children))) ** 2)
     total, least = np.sqrt(within + between), np.sqrt(within)
     lacking = [
-        (silent, NOT_MADE),
+        (np.asarray(silent), NOT_MADE),
         (subject.parent_is_empty, IS_EMPTY),
         (sd.lacks_parent, NO_PARENT_SD),
         (sd.lacks_child, NO_CHILD_SD),

@@ -58,7 +58,7 @@ def vectors(values: Floats) -> pl.Series:
     if not len(values):
         return pl.Series([], dtype=pl.List(pl.Float64))
     lists = pl.Series(np.ascontiguousarray(values)).arr.to_list()
-    return pl.select(pl.when(pl.Series(~np.isnan(values).any(axis=1))).then(lists)).to_series()
+    return pl.select(pl.when(pl.Series(np.asarray(~np.isnan(values).any(axis=1)))).then(lists)).to_series()
 
 
 def grouped(items: pl.Series, owner: Ints, size: int) -> pl.Series:

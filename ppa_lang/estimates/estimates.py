@@ -42,7 +42,7 @@ def read_estimates(
     graph: ConstraintGraph, sources: Source | Sequence[Source], census: Source | None, options: ReadOptions
 ) -> Estimates:
     sources = as_list(sources)
-    paths = tuple(source for source in [*sources, census] if is_path(source))
+    paths = tuple(source for source in [*sources, census] if source is not None and is_path(source))
     if not sources or paths.count("-") > 1:
         raise OptionError("standard input can be read only once" if sources else "no estimates were given")
     tables = [

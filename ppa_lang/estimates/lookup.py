@@ -48,7 +48,7 @@ class Lookup:
 
     def wording(self, table_rows: Ints) -> Ints:
         """A mean of wordings goes by the first of them."""
-        return self.wordings[self._question_of_row[table_rows]]
+        return self.wordings.take(self._question_of_row[table_rows], axis=0)
 
     @cached_property
     def _rows_by_slot(self) -> tuple[Ints, Ints]:

@@ -170,7 +170,8 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
         return values if slot is None else mean_by(slot, values, slots)
 
     value = mean_by(unit * entries + layout.entry, answers, units * entries).reshape(units, entries)
-    total = miss = whole = np.zeros(0)
+    total: Floats = np.zeros(0)
+    miss, whole = total, total
     completed = np.zeros(0, np.int64)
     if layout.kind in ("ordinal", "nominal"):
         absent = np.isnan(value)
@@ -188,7 +189,7 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
         completed = np.flatnonzero(over_samples((absent & ~np.isnan(value)).astype(np.float64)) > 0)
         whole = over_samples(np.where(np.isnan(total), np.nan, lacking == 0))
         miss, total = over_samples(np.abs(total - 1)), over_samples(total)
-    total, miss, whole = (each.reshape(-1, columns) for each in (total, miss, whole))
+    total, miss, whole = total.reshape(-1, columns), miss.reshape(-1, columns), whole.reshape(-1, columns)
     targets = list(graph.spec.targets.values())
     value = layout.arranged(over_samples(value))
     return Panel(
@@ -210,3 +211,12 @@ def largest_variance(mean: Floats, lower: Floats, upper: Floats) -> Floats:
     room = np.maximum(np.stack([upper - mean, mean - lower]), 0)
     largest = np.where((room == 0).any(axis=0), 0, room).prod(axis=0)
     return np.where(np.isnan(mean), (upper - lower) ** 2 / 4, largest)
+
+
+def estimated_subgroups(panels: list[Panel], shape: tuple[int, ...]) -> Mask:
+    """Over [subgroup, run], whether any of the panels has an estimate."""
+    estimated = np.zeros(shape, np.bool_)
+    for panel in panels:
+        question, column = np.nonzero(~np.isnan(panel.value).all(axis=1))
+        estimated[panel.subgroup[question], panel.layout.run[column]] = True
+    return estimated

@@ -103,7 +103,7 @@ def _standard(table: Table) -> Table:
         spare = [name for name in frame.columns if name not in DUMP_COLUMNS]
         close = [f" Is {shown(found)} meant to be `{name}`?" for name in absent if (found := nearest(name, spare))]
         raise DumpError(
-            f"{printable(table.name)}:{table.lines[0] - 1 if len(table.lines) and table.lines[0] > 1 else 1}: there is no column {listed([f'`{name}`' for name in absent], 'or')}. "
+            f"{printable(table.name)}:{table.header}: there is no column {listed([*map(shown, absent)], 'or')}. "
             f"A dump is separated by commas, and its header names `target`, `given`, `outcome` and `value`; "
             f"this one has {listed([shown(name) for name in frame.columns]) or 'no columns'}.{''.join(close)}"
         )
@@ -113,7 +113,7 @@ def _standard(table: Table) -> Table:
     if not blank.any():
         return replace(table, frame=frame)
     filled = frame.select(pl.any_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() != "")).to_series()
-    return Table(table.name, frame.filter(filled), table.lines[filled.to_numpy()])
+    return replace(table, frame=frame.filter(filled), lines=table.lines[filled.to_numpy()])
 
 
 def _only_sizes(census: Table) -> Table:
@@ -125,7 +125,7 @@ def _only_sizes(census: Table) -> Table:
         raise DumpError(
             f"{printable(census.name)}: --shares needs rows whose target is `share` or `count`, and there are none"
         )
-    return Table(census.name, census.frame.filter(kept), census.lines[kept.to_numpy()])
+    return replace(census, frame=census.frame.filter(kept), lines=census.lines[kept.to_numpy()])
 
 
 def _concatenated(tables: Sequence[Table]) -> pl.DataFrame:
@@ -183,8 +183,9 @@ def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables:
 
 
 def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
-    """Pairs each row of a census with every run, or, if it has run columns (a census for each country), with its own."""
-    run_keys, row_keys = [np.zeros(max(runs.height, 1), np.int64)], [np.zeros(census.frame.height, np.int64)]
+    """Pairs each row of a census with every run, or with its own if it has run columns (one for each country)."""
+    run_keys: list[Ints] = [np.zeros(max(runs.height, 1), np.int64)]
+    row_keys: list[Ints] = [np.zeros(census.frame.height, np.int64)]
     shared = {fold(name): name for name in census.frame.columns}
     for run_column in runs:
         if fold(run_column.name) in shared:
@@ -197,9 +198,9 @@ def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
     keys = number(*(np.concatenate(pair) for pair in zip(run_keys, row_keys)))[0]
     of_runs, of_rows = keys[: len(run_keys[0])], keys[len(run_keys[0]) :]
     if len(unserved := np.flatnonzero(find(of_rows, of_runs) < 0)):
-        run = ", ".join(f"{name}={value}" for name, value in runs.row(int(unserved[0]), named=True).items())
+        label = ", ".join(f"{name}={value}" for name, value in runs.row(int(unserved[0]), named=True).items())
         raise DumpError(
-            f"{printable(census.name)}: it has run columns, but no shares for the run {shown(run)}. "
+            f"{printable(census.name)}: it has run columns, but no shares for the run {shown(label)}. "
             "Add them, or remove the run columns so that the file serves every run."
         )
     run, row = join(of_runs, of_rows)

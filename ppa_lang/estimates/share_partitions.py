@@ -64,7 +64,8 @@ def _with_contexts(space: Space, splits: Ints) -> Ints:
 
 def _spell_out(space: Space, bases: Ints, splits: Ints, room: Ints) -> tuple[Ints, Ints, Ints]:
     """The parts of every partition: whose each is, its subgroup, and the conditions that lead to it."""
-    owner, rows, wordings = np.arange(len(bases)), bases, np.zeros((len(bases), 0), np.int32)
+    owner, rows = np.arange(len(bases)), bases
+    wordings: Ints = np.zeros((len(bases), 0), np.int32)
     done: list[tuple[Ints, Ints, Ints]] = []
     for column in splits.T:
         going = column[owner] >= 0

@@ -34,6 +34,7 @@ class Table:
     name: str
     frame: pl.DataFrame
     lines: Ints
+    header: int = 1
 
 
 def as_list(sources: Source | Sequence[Source]) -> list[Source]:
@@ -70,7 +71,7 @@ def _read_csv(content: bytes, name: str, first_line: int) -> Table:
         lines[1:] += np.cumsum(breaks.to_numpy(), dtype=np.int64)[:-1]
     if b"'" in content:
         frame = pl.DataFrame([unguarded(column) for column in frame])
-    return Table(name, _named(frame[1:], frame.row(0), f"{name}:{first_line}"), lines[1:])
+    return Table(name, _named(frame[1:], frame.row(0), f"{name}:{first_line}"), lines[1:], first_line)
 
 
 def _refuse_csv(content: bytes, name: str, first_line: int) -> NoReturn:

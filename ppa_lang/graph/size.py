@@ -32,7 +32,8 @@ def too_large(spec: Spec, structure: Structure, has: str) -> SpecError:
     if structure.kind == "tree":
         advice = "Use fewer levels, or a lattice with a small `depth`."
     else:
-        advice = f"Limit the conditions of a subgroup with `depth`: `lattice NAME: SPLITS depth {min(2, structure.depth - 1) or 1}`."
+        depth = 2 if structure.depth > 2 else 1
+        advice = f"Limit the conditions of a subgroup with `depth`: `lattice NAME: SPLITS depth {depth}`."
     message = f"the {structure.kind} {shown(structure.name)} of {len(structure.splits):,} splits has {has}"
     return SpecError([Diagnostic(Rule.TOO_LARGE, message, advice, spec.source, structure.span)])
 

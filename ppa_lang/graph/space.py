@@ -149,7 +149,7 @@ class Space:
 
     def describe(self, rows: Ints) -> Ints:
         """A wording for subgroups that nothing has worded: on each axis, the conditions that hold throughout."""
-        wordings = np.zeros((len(rows), 0), np.int32)
+        wordings: Ints = np.zeros((len(rows), 0), np.int32)
         for axis in np.flatnonzero(rows.any(axis=0)).tolist():
             states, inverse = np.unique(rows[:, axis], return_inverse=True)
             branches = [

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from ppa_lang.errors import PpaError
@@ -48,7 +49,7 @@ class Source:
         last = self.line_starts[line] - 1 if line < len(self.line_starts) else len(self.text)
         end = min(span.end, last, span.start + _EXCERPT)
         cuts = max(first, span.start - _EXCERPT), span.start, end, min(last, end + _EXCERPT)
-        before, inside, after = (printable(self.text[a:b].replace("\t", "  ")) for a, b in zip(cuts, cuts[1:]))
+        before, inside, after = (printable(self.text[a:b].replace("\t", "  ")) for a, b in pairwise(cuts))
         return before, inside, after
 
 

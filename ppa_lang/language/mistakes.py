@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 from lark import Token
@@ -97,7 +98,7 @@ def report_unexpected(
 def report_misread_numbers(tokens: Sequence[Token], findings: Findings) -> bool:
     """Numbers that might parse, but not as their author meant. True if there is one."""
     errors = findings.errors
-    spaced = any(token == "," and not touch(token, after) for token, after in zip(tokens, tokens[1:]))
+    spaced = any(token == "," and not touch(token, after) for token, after in pairwise(tokens))
     for index, token in enumerate(tokens):
         if token.type != "NUMBER":
             continue

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from typing import Any
 
 from lark import Lark, Token, Transformer, v_args
+from lark.lark import PostLex
 
 from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings
@@ -16,9 +18,24 @@ from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, stat
 from ppa_lang.language.values import HIGHEST, LOWEST
 
 
+class _KeepStrays(PostLex):
+    """No rule takes a stray character. It must still be a token, so that its statement alone is at fault."""
+
+    always_accept = ("STRAY",)
+
+    def process(self, stream: Iterator[Token]) -> Iterator[Token]:
+        return stream
+
+
 def build_parser(strict: bool = False) -> Lark:
     return Lark.open_from_package(
-        "ppa_lang.grammars", "ppa.lark", parser="lalr", lexer="basic", transformer=_Builder(), strict=strict
+        "ppa_lang.grammars",
+        "ppa.lark",
+        parser="lalr",
+        lexer="basic",
+        postlex=_KeepStrays(),
+        transformer=_Builder(),
+        strict=strict,
     )
 
 
@@ -35,7 +52,7 @@ def parse(findings: Findings) -> list[syntax.Statement]:
 
 
 def _parse_statement(tokens: list[Token], findings: Findings) -> syntax.Statement | None:
-    parser = _parser().parse_interactive()
+    parser: Any = _parser().parse_interactive()
     statement: syntax.Statement | None = None
     for index, token in enumerate([*tokens, Token("$END", "$")]):
         if token.type not in parser.choices() and is_word(token) and token.type != "STRAY":

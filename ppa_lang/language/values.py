@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import Literal
 
 Cut = tuple[Decimal, int]
@@ -104,7 +105,7 @@ def _before_next_whole(cut: Cut) -> Cut:
 def first_overlap(sets: Sequence[ValueSet]) -> tuple[int, int, ValueSet] | None:
     """Two of the sets that meet, the earlier one first, and values that both hold."""
     pieces = sorted((low, high, index) for index, each in enumerate(sets) for low, high in each.intervals())
-    for (_, high, one), (low, other_high, other) in zip(pieces, pieces[1:]):
+    for (_, high, one), (low, other_high, other) in pairwise(pieces):
         if low < high:
             return min(one, other), max(one, other), ValueSet((low, min(high, other_high)))
     holders = [index for index, each in enumerate(sets) if each.missing]

@@ -53,7 +53,8 @@ class ShareFit:
             if not len(going):
                 break
             mass[:, going], moved, solved[going] = take_columns(self, going)._descend(mass[:, going], solver)
-            going, moved = (each[(moved > _SETTLED) & solved[going]] for each in (going, moved))
+            unsettled = (moved > _SETTLED) & solved[going]
+            going, moved = going[unsettled], moved[unsettled]
         else:
             solved[going] = moved < _NEARLY_SETTLED
         return Solution(mass, solved)

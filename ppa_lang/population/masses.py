@@ -94,4 +94,4 @@ def without_negligible(identities: Partitions, weight: Floats, empty: Mask) -> F
         return weight
     kept = np.where(hollow, np.where(weight > NEGLIGIBLE, np.nan, 0), weight)
     total = identities.sum(kept)
-    return kept / identities.spread(np.where(total > 0, total, 1))
+    return ratio(kept, identities.spread(np.where(total > 0, total, 1)))

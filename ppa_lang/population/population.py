@@ -30,7 +30,7 @@ class Population:
 
     def in_proportion(self, one: Ints, other: Ints) -> Mask:
         """Whether the shares determine the ratio of the two nodes' masses."""
-        return same_drift(self.drift[one], self.drift[other]) | (self.mass[other] == 0)
+        return np.where(self.mass[other] == 0, True, same_drift(self.drift[one], self.drift[other]))
 
 
 def same_drift(one: Floats, other: Floats) -> Mask:
@@ -87,7 +87,7 @@ def _agree(sums: Partitions, ratios: Ratios, mass: Floats) -> Mask:
     """Whether the masses meet every share and identity, also in proportion where the subgroup is small."""
 
     def differ(one: Floats, other: Floats) -> Mask:
-        return np.any(np.abs(one - other) > np.minimum(2 * EMPTY, 1e-7 * one + 1e-15), axis=0)
+        return np.asarray((np.abs(one - other) > np.minimum(2 * EMPTY, 1e-7 * one + 1e-15)).any(axis=0))
 
     unbalanced = differ(mass[sums.parent], sums.sum(mass[sums.child])) | differ(np.ones((1, 1)), mass[:1])
     return ~unbalanced & ~differ(mass[ratios.part], ratios.value * mass[ratios.base])

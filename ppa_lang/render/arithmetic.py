@@ -14,7 +14,8 @@ _TERMS = 6
 
 def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
-    head = f"{check['target']}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}{f' ({run})' if run else ''}"
+    where += f" ({run})" if run else ""
+    head = f"{check['target']}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}"
     roles: dict[str, list[Row]] = {}
     for term in check["terms"]:
         roles.setdefault(term["role"], []).append(term)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 from dataclasses import asdict
-from typing import IO
+from io import IOBase
+from typing import IO, cast
 
 import polars as pl
 
@@ -27,7 +28,7 @@ def write_check_json(report: Report, file: IO[bytes]) -> None:
     for key, frame in lists.items():
         file.write(f',\n"{key}": '.encode())
         file.flush()
-        frame.write_json(file)
+        frame.write_json(cast(IOBase, file))
     file.write(b"}\n")
 
 

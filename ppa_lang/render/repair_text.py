@@ -16,7 +16,8 @@ _LEFT_OUT = 20
 def repair_text(repair: Repair, destination: str) -> str:
     rows = repair.rows.frame
     moved = int((rows["change"] != 0).sum())
-    head = f"Wrote {counted(rows.height, 'row')} ({counted(repair.reading.runs, 'run')}) to {printable(destination)}; {moved:,} moved."
+    written = f"{counted(rows.height, 'row')} ({counted(repair.reading.runs, 'run')})"
+    head = f"Wrote {written} to {printable(destination)}; {moved:,} moved."
     sections = [[head], _largest_moves(repair) if moved else [], _left_out(repair)]
     if notes := reading_notes(repair):
         sections.append(["Notes", *notes])

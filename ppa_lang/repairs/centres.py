@@ -86,6 +86,8 @@ def _on_known_cells(
     placement: Placement, columns: Ints, problem: Projection, tier: Ints | None, estimated: Mask
 ) -> Solution:
     x, solved = project_in_tiers(problem, tier, placement.setting.solver)
+    for bound in (problem.lower, problem.upper):
+        x = np.where(np.abs(x - bound) < 1e-13, bound, x)
     for layer, _, edges in reversed(problem.partitions.layers):
         x[layer.parent] = layer.sum(problem.mix[edges, None] * x[layer.child])
     return Solution(x, solved)

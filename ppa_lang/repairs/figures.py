@@ -95,13 +95,16 @@ class Figures:
         return np.where((self.stated & self.placement.moves)[:, None], on_nodes[self.placement.node], self.value)
 
 
+def is_unchanged(given: Floats, repaired: Floats, unit: Floats | float) -> Mask:
+    moved = np.abs(repaired - given) > _UNCHANGED * unit
+    return np.asarray(~moved.reshape(-1, given.shape[-1]).any(axis=0))
+
+
 def settled(given: Floats, repaired: Floats, unit: Floats | float) -> Floats:
     """A column that hardly moved comes back as it was given, and so does an entry that moved only by float noise."""
-    moved = np.abs(repaired - given)
-    unchanged = ~(moved > _UNCHANGED * unit).any(axis=(0, 1))
-    return np.where(unchanged | (moved <= 1e-14 * unit), given, repaired)
+    return np.where(is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= 1e-13 * unit), given, repaired)
 
 
 def numeric_unit(panel: Panel, values: Floats) -> Floats:
     """What a move of each mean or sd is small against."""
-    return np.fmin(np.maximum(np.abs(values), 1e-4 * panel.largest), panel.scale)
+    return np.asarray(np.fmin(np.maximum(np.abs(values), 1e-4 * panel.largest), panel.scale))

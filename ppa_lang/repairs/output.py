@@ -8,6 +8,7 @@ import polars as pl
 from ppa_lang.estimates.averaging import mean_by
 from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
+from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
 from ppa_solvers.arrays import Floats, Ints, find, number
 
@@ -16,7 +17,8 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
     """A row for each distinct question, where it first stood; each filled-in entry follows a row of its set."""
     estimates = repaired.estimates
     dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
-    value, done = np.empty(len(rows.run)), np.empty(len(rows.run), np.bool_)
+    value: Floats = np.empty(len(rows.run))
+    done = np.empty(len(rows.run), np.bool_)
     sized = repaired.shares * _members(repaired)
     value[shares.answers.rows] = sized.ravel()[shares.slot]
     done[shares.answers.rows] = repaired.shares_done[rows.run[shares.answers.rows]]
@@ -30,6 +32,8 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
     extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.shares_done[filled.index[1]]))]
     if shares.known.any():
         extras = [_without_twins(extras[0], repaired)]
+    if len(repaired.vanished[1]):
+        extras.append(_vanished(repaired))
     for panel, (values, columns) in zip(estimates.panels, repaired.panels):
         layout = panel.layout
         place = layout.slot * layout.entries + layout.entry
@@ -49,7 +53,8 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         value = mean_by(item, value, len(first))
     value = np.where(np.abs(value - elicited) <= 1e-14 * np.abs(elicited), elicited, value)
     if not done.all():
-        first, value, elicited = (each[done[first]] for each in (first, value, elicited))
+        kept = done[first]
+        first, value, elicited = first[kept], value[kept], elicited[kept]
 
     beside = np.concatenate([first, *(extra[0] for extra in extras)])
     spelling = (
@@ -72,6 +77,15 @@ def _extra(filled: Filled, values: Floats, kept: Ints) -> tuple[Ints, pl.DataFra
     return filled.beside[kept], filled.spelling[kept].with_columns(
         value=numbers(value), elicited=pl.lit(None, pl.Float64)
     )
+
+
+def _vanished(repaired: Repaired) -> tuple[Ints, pl.DataFrame]:
+    (wordings, runs), dump = repaired.vanished, repaired.estimates.dump
+    last_row = np.zeros(dump.run_count, np.int64)
+    last_row[dump.rows.run] = np.arange(len(dump.rows.run))
+    outcome = wording_texts(repaired.estimates.graph.space, wordings)
+    columns = {"target": "share", "given": "", "outcome": outcome, "value": 0.0}
+    return last_row[runs], pl.DataFrame(columns).with_columns(elicited=pl.lit(None, pl.Float64))
 
 
 def _without_twins(extra: tuple[Ints, pl.DataFrame], repaired: Repaired) -> tuple[Ints, pl.DataFrame]:

@@ -8,6 +8,7 @@ from ppa_lang.errors import DumpError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.population.masses import EMPTY, Ratios
 from ppa_lang.population.population import Population, fit_population
+from ppa_lang.repairs.figures import settled
 from ppa_lang.repairs.setting import Setting
 from ppa_solvers.arrays import Floats, add_by, ratio
 from ppa_solvers.partitions import combine_at
@@ -41,9 +42,9 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
     fitted[order] = population.ratios.value
     repaired = fitted[statements.pair]
     repaired = np.where(np.isnan(repaired), np.minimum(ratio(part, base), 1), repaired)
-    repaired = np.where(
-        (base < EMPTY) | np.isnan(shares.value) | (np.abs(repaired - shares.value) < 1e-14), shares.value, repaired
-    )
+    repaired = np.where((base < EMPTY) | np.isnan(shares.value), shares.value, repaired)
+    # Weights are ratios of shares, so a small share's move counts against its own size.
+    repaired = settled(shares.value, repaired, np.clip(25 * shares.value, 1e-4, 1))
     _refuse_moved_census(setting, np.abs(repaired - shares.value) * shares.known[:, None])
     return population, repaired
 
@@ -54,6 +55,6 @@ def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
     if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
         raise DumpError(
-            f"{place}: the known shares disagree with each other, this one by {by_row.max():.2g}, and no repair may move "
-            "them. Keep only the finest ones, or repair that file as a dump of its own first."
+            f"{place}: the known shares disagree with each other, this one by {by_row.max():.2g}, and no repair "
+            "may move them. Keep only the finest ones, or repair that file as a dump of its own first."
         )

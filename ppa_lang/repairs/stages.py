@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +10,9 @@ import polars as pl
 from ppa_lang.estimates.columns import grouped
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated
-from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, Panel
+from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, Panel, estimated_subgroups
 from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.population.masses import EMPTY, empty_subgroups, work_out
 from ppa_lang.population.population import Population
 from ppa_lang.repairs.centres import repair_centres, written_centres
 from ppa_lang.repairs.figures import Placement
@@ -20,6 +21,7 @@ from ppa_lang.repairs.shares import repair_shares
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.repairs.variances import repair_variances
 from ppa_solvers.arrays import Floats, Ints, Mask, number
+from ppa_solvers.partitions import combine_at, fill_at
 from ppa_solvers.solve import Solver
 
 _LACKS_SHARES = "it lacks shares"
@@ -36,6 +38,8 @@ class Repaired:
     shares_done: Mask
     panels: list[tuple[Floats, Mask]]
     left_out: RunFrame
+    vanished: tuple[Ints, Ints]
+    """Wordings of subgroups, with their runs, that the repaired shares leave empty although none of them says so."""
 
 
 def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
@@ -55,9 +59,24 @@ def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
         reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, _UNSOLVED), dtype=pl.String)
         frame = _left_out(estimates.target_names.gather(panel.layout.target[columns]), reason).with_columns(needs=needs)
         left_out.append(RunFrame(panel.layout.run[columns], frame))
-    return Repaired(
-        estimates, setting.statements.replaced_rows, shares, population.solved, panels, concatenated(left_out)
-    )
+    vanished = _vanished(setting, population)
+    replaced = setting.statements.replaced_rows
+    return Repaired(estimates, replaced, shares, population.solved, panels, concatenated(left_out), vanished)
+
+
+def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:
+    """Their estimates are kept as given, so the file must say that they have no members."""
+    statements, shares = setting.statements, setting.estimates.shares
+    hidden = (population.mass < EMPTY) & population.solved
+    if not hidden.any():
+        return np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
+    identities = setting.estimates.graph.identities
+    evident = work_out(identities, replace(statements.ratios, value=population.ratios.value)).mass
+    named = estimated_subgroups(setting.estimates.panels, evident.shape)
+    combine_at(np.logical_or, named, shares.base, ~np.isnan(shares.value))
+    named &= (setting.node >= 0)[:, None] & ~empty_subgroups(identities, evident)
+    subgroup, run = np.nonzero(named & hidden[setting.node])
+    return setting.statements.wordings(subgroup), run
 
 
 def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
@@ -74,7 +93,9 @@ def _repair_panel(setting: Setting, population: Population, panel: Panel) -> tup
     centre = written_centres(figures, on_nodes)
     if panel.layout.kind != "numeric":
         return centre, done, lacking
-    sd, solved = repair_variances(placement, figures, on_nodes[:, 0], done)
+    mean = np.full(placement.mass.shape, np.nan)
+    fill_at(mean, placement.node, np.where(figures.stated & placement.moves & done, centre[:, 0], np.nan))
+    sd, solved = repair_variances(placement, mean, done)
     value = np.empty(panel.value.shape)
     value[:, MEAN], value[:, SD] = centre[:, 0], sd[:, 0]
     value[:, VARIANCE] = np.where(

@@ -39,7 +39,7 @@ class Trust:
         return Trust(word)
 
     def tiers(self, graph: ConstraintGraph, view: View, subgroups: Ints, stated: Mask, empty: Mask) -> Ints | None:
-        """Over [question, column]: the lowest tier is fitted first, and then kept. `empty` is over [subgroup, column]."""
+        """Over [question, column]: the lowest tier is fitted first, then kept. `empty` is over subgroups."""
         if self.policy == "level":
             kept = np.isin(subgroups, view.by_depth[min(self.level, len(view.by_depth) - 1)])
             return np.broadcast_to(np.where(kept, 0, 1)[:, None], stated.shape)
@@ -75,4 +75,4 @@ class Trust:
         squares = repeats.squares.sum(axis=1)
         pooled = ratio(squares.sum(axis=0), (count - 1).sum(axis=0), 0)
         relative = (ratio(squares, pooled, 0) + _PRIOR_REPEATS) / (count - 1 + _PRIOR_REPEATS)
-        return count / np.where(pooled > 0, relative, 1)
+        return ratio(count, np.where(pooled > 0, relative, 1))

@@ -6,33 +6,32 @@ determined, the variance between the children is only known to be at least somet
 
 from __future__ import annotations
 
-
 import numpy as np
 
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
 from ppa_lang.population.masses import NEGLIGIBLE
 from ppa_lang.population.population import same_drift
-from ppa_lang.repairs.figures import Figures, Placement, numeric_unit, settled
+from ppa_lang.repairs.figures import Figures, Placement, is_unchanged, numeric_unit, settled
 from ppa_solvers.arrays import Floats, Ints, Mask, ratio
 from ppa_solvers.partitions import Partitions, combine_at, fill_at, stacked
 from ppa_solvers.problem import Projection, take_columns
 from ppa_solvers.solve import project, project_in_tiers
 
 _WHOLE = 1 - 1e-9
+_NOISE = 1e-11
+"""What the solver may be off by, as a fraction of the largest variance."""
 
 
-def repair_variances(placement: Placement, means: Figures, mean: Floats, wanted: Mask) -> tuple[Floats, Mask]:
-    """The sds over [question, 1, column], and which columns were solved. `mean` is over [node, column]."""
+def repair_variances(placement: Placement, mean: Floats, wanted: Mask) -> tuple[Floats, Mask]:
+    """The sds over [question, 1, column], and which columns were solved. `mean` has the estimated nodes' means."""
     panel = placement.panel
     wanted = wanted & ~np.isnan(panel.sd).all(axis=(0, 1))
     solved = np.ones(len(wanted), np.bool_)
     if not wanted.any():
         return panel.sd, solved
     figures = Figures(placement, panel.sd**2, placement.moves & wanted, lambda: _repeats_of_variances(placement))
-    identities, mix, mean = _identities(
-        placement, np.where((means.weight > 0) & wanted, mean, np.nan), figures.weight > 0, wanted
-    )
+    identities, mix, mean = _identities(placement, mean, figures.weight > 0, wanted)
     between, exact = _between(identities, mix, mean)
 
     unit = np.fmax.reduce(np.concatenate([figures.estimate[:, 0], between]), axis=0, initial=0)
@@ -52,16 +51,33 @@ def repair_variances(placement: Placement, means: Figures, mean: Floats, wanted:
     columns, variance = np.flatnonzero(wanted), np.zeros(mean.shape)
     tier = None if figures.tier is None else figures.tier[:, columns]
     x, solved[columns] = project_in_tiers(take_columns(problem, columns), tier, placement.setting.solver)
-    variance[:, columns] = np.where(x[:, 0] < 1e-13, 0, x[:, 0]) * unit[columns]
+    variance[:, columns] = x[:, 0] * unit[columns]
+    variance[variance < _NOISE * unit] = 0
+    variance = np.where(np.abs(variance - figures.estimate[:, 0]) < _NOISE * unit, figures.estimate[:, 0], variance)
 
     # A square root magnifies the solver's last digits near 0, so each parent is worked out again from its children.
-    derived = np.zeros(mean.shape, np.bool_)
+    # Estimates that the solver hardly moved are tried as they are, and stay if that gives every one of them back.
+    given = np.where(figures.weight > 0, figures.estimate[:, 0], variance)
+    for layer, _, edges in identities.layers:
+        constant = layer.spread(given[layer.parent] == 0) & (mix[edges] > 0) & (given[layer.child] < 1e-8 * unit)
+        combine_at(np.minimum, given, layer.child, np.where(constant, 0, np.inf))
+    stays = (np.abs(given - variance) <= 1e-8 * unit).all(axis=0)
+    tolerance = numeric_unit(panel, panel.sd)
+    sds = [
+        np.sqrt(figures.written(np.minimum(_from_children(identities, mix, between, exact, each), most)[:, None]))
+        for each in (variance, given)
+    ]
+    stays &= is_unchanged(panel.sd, sds[1], tolerance)
+    return settled(panel.sd, np.where(stays, panel.sd, sds[0]), tolerance), solved
+
+
+def _from_children(identities: Partitions, mix: Floats, between: Floats, exact: Mask, variance: Floats) -> Floats:
+    derived = np.zeros(variance.shape, np.bool_)
     combine_at(np.logical_or, derived, identities.parent, exact)
-    variance[derived] = 0
+    variance = np.where(derived, 0, variance)
     for layer, ids, edges in reversed(identities.layers):
         combine_at(np.maximum, variance, layer.parent, layer.sum(mix[edges] * variance[layer.child]) + between[ids])
-    sd = np.sqrt(figures.written(np.minimum(variance, most)[:, None]))
-    return settled(panel.sd, sd, numeric_unit(panel, panel.sd)), solved
+    return variance
 
 
 def _repeats_of_variances(placement: Placement) -> Repeats:
@@ -106,7 +122,7 @@ def _weights(placement: Placement, identities: Partitions, chosen: Mask | bool =
     total = identities.sum(mix * (counts | negligible))
     mix *= counts & ~placement.empty[child]
     kept = identities.sum(mix)
-    return mix / identities.spread(np.where((total > _WHOLE) & (kept > 1 - 100 * NEGLIGIBLE), kept, 1))
+    return ratio(mix, identities.spread(np.where((total > _WHOLE) & (kept > 1 - 100 * NEGLIGIBLE), kept, 1)))
 
 
 def _determined_means(identities: Partitions, mix: Floats, mean: Floats) -> Floats:

@@ -28,7 +28,7 @@ def conic(program: Quadratic) -> tuple[Floats, Floats] | None:
     places = tuple(
         (index[:, None] * count + column).ravel() for index in (program.pattern.row, program.pattern.variable)
     )
-    matrix = csr_array((program.coefficient.ravel(), places), (rows * count, variables * count))  # type: ignore[arg-type]
+    matrix = csr_array((program.coefficient.ravel(), places), (rows * count, variables * count))
     matrix.eliminate_zeros()
     lower, upper, weight, estimate = (
         a.ravel() for a in (program.lower, program.upper, program.weight, program.estimate)
@@ -43,7 +43,7 @@ def conic(program: Quadratic) -> tuple[Floats, Floats] | None:
         constraints.append(x[above] >= lower[above])
     if len(below := np.flatnonzero(np.isfinite(upper) & (lower < upper))):
         constraints.append(x[below] <= upper[below])
-    problem = cp.Problem(cp.Minimize(weight / 2 @ cp.square(x) - (weight * estimate) @ x), constraints)
+    problem = cp.Problem(cp.Minimize(weight / 2 @ x**2 - (weight * estimate) @ x), constraints)
     try:
         with warnings.catch_warnings(action="ignore"):
             problem.solve(cp.CLARABEL, **_TOLERANCES)  # type: ignore[no-untyped-call]
@@ -51,5 +51,5 @@ def conic(program: Quadratic) -> tuple[Floats, Floats] | None:
         return None
     if x.value is None or identities.dual_value is None:
         return None
-    answer = np.clip(x.value, lower, upper).reshape(variables, count)
+    answer = np.clip(np.asarray(x.value, np.float64), lower, upper).reshape(variables, count)
     return answer, np.asarray(identities.dual_value).reshape(rows, count)

@@ -105,8 +105,8 @@ def lower(problem: Projection) -> Quadratic:
         rights.append(np.broadcast_to(problem.sums_to_one[node], (len(node), columns)))
     if problem.ties is not None and problem.tied is not None:
         tie = np.flatnonzero(problem.tied.any(axis=1))
-        for node, sign in zip(problem.ties, (1.0, -1.0)):
-            add(np.arange(len(tie)), node[tie], sign * problem.tied[tie], False)
+        for ends, sign in zip(problem.ties, (1.0, -1.0)):
+            add(np.arange(len(tie)), ends[tie], sign * problem.tied[tie], False)
         rights.append(np.zeros((len(tie), columns)))
 
     loose = np.zeros((0, columns), np.bool_)

@@ -33,7 +33,7 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
 
 def project_in_tiers(problem: Projection, tier: Ints | None, solver: Solver = "auto") -> Solution:
     """Fits the nodes of the lowest tier as if no other had an estimate, keeps them there, and goes on to the next."""
-    tiers = [] if tier is None else np.unique(tier[problem.weight > 0])
+    tiers: list[int] = [] if tier is None else np.unique(tier[problem.weight > 0]).tolist()
     if tier is None or len(tiers) < 2:
         return project(problem, solver)
     x, solved = problem.estimate.copy(), np.ones(problem.columns, np.bool_)

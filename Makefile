@@ -1,0 +1,39 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PPA ?= $(BIN)/ppa
+DEMO = build/demo
+STUDY = $(DEMO)/us_income
+
+.PHONY: demo run-demo test lint
+
+demo: $(VENV)/.installed
+	@$(MAKE) --no-print-directory run-demo
+
+# The model's estimates are inconsistent, so the first check must exit with 1, and the second with 0.
+run-demo:
+	rm -rf $(DEMO)
+	$(PPA) examples $(DEMO)
+	$(PPA) lint $(STUDY)/us_income.ppa
+	$(PPA) check $(STUDY)/us_income.ppa $(STUDY)/estimates.csv; test $$? -eq 1
+	$(PPA) repair $(STUDY)/us_income.ppa $(STUDY)/estimates.csv -o $(STUDY)/repaired.csv
+	$(PPA) check $(STUDY)/us_income.ppa $(STUDY)/repaired.csv --tolerance 1e-6
+
+test: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -q
+
+lint: $(VENV)/.installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ppa needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/.installed-%: $(VENV)/.installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[$*]'
+	touch $@

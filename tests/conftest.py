@@ -1,0 +1,40 @@
+import io
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from ppa_lang.cli.main import main
+
+settings.register_profile(
+    "quick", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+class Done(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Runs `ppa` in an empty folder. Keyword arguments are files to write first: `d_csv` is d.csv."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PPA_DEBUG", "1")
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+
+    def run(*words: str, stdin: str = "", **files: str | bytes) -> Done:
+        for name, content in files.items():
+            Path(name.replace("_", ".")).write_bytes(content if isinstance(content, bytes) else content.encode())
+        monkeypatch.setattr(sys, "argv", ["ppa", *words])
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode())))
+        with pytest.raises(SystemExit) as stop:
+            main()
+        sys.stdout.flush()
+        return Done(stop.value.code or 0, *capfd.readouterr())
+
+    return run
