@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from pytest import approx  # noqa: PT013
+from pytest import approx
 
 import ppa_lang as ppa
 from support import HEADER, ONE_SPLIT, TWO_SPLITS, check, distances, share_styles, text, worlds

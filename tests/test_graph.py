@@ -61,8 +61,8 @@ def test_the_identities_hold_for_a_symbolic_population(shape):
 
 
 def test_subgroups_are_sets():
-    spec = "attribute c: { CA, OR, NY }\nsplit region on c { west: CA | OR, east: NY }\nsplit state on c\ntree t: region > state"
-    assert identities(ppa.parse(spec)) == [
+    spec = "attribute c: { CA, OR, NY }\nsplit region on c { west: CA | OR, east: NY }\nsplit state on c\n"
+    assert identities(ppa.parse(spec + "tree t: region > state")) == [
         ("", "region", ["region=west", "region=east"]),
         ("region=west", "state", ["region=west & state=CA", "region=west & state=OR"]),
     ]

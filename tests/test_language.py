@@ -176,7 +176,13 @@ def test_within_cannot_nest_without_end():
     assert "E402" in {found.code for found in errors(chain + "split s0 { y, n }")}
 
 
-PIECES = ["split", "target", "attribute", "tree", "lattice", "runs", "tolerance", "population", "weight", "a", "b", "on", "of", "in", "within", "as", "with", "else", "missing", "or", "integer", "real", "probability", "ordinal", "numeric", "scale", "depth", "from", "default", "{", "}", "[", "]", "(", ")", ",", ":", "=", "&", "|", ">", "<=", "..", "%", "0", "1", "-2.5", '"x"', '"', "\n", "\n", "#", "é", "\x1b"]
+PIECES = (
+    """
+    split target attribute tree lattice runs tolerance population weight a b on of in within as with else missing or
+    integer real probability ordinal numeric scale depth from default { } [ ] ( ) , : = & | > <= .. % 0 1 -2.5 "x" " # é
+""".split()
+    + ["\n", "\n", "\x1b"]
+)
 
 
 @settings(max_examples=300)

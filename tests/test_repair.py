@@ -3,7 +3,7 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-from pytest import approx  # noqa: PT013
+from pytest import approx
 
 import ppa_lang as ppa
 from support import HEADER, ONE_SPLIT, TWO_SPLITS, dump, repaired, values
@@ -109,7 +109,8 @@ def test_leaves_that_disagree_are_reconciled_without_the_root():
 
 
 def test_steady_repeats_are_trusted_more_but_not_without_end():
-    rows = "t,,,0.7; t,,,0.7; t,,,0.7; t,a=y,,0.1; t,a=y,,0.3; t,a=y,,0.5; t,a=n,,0.3; t,a=n,,0.5; t,a=n,,0.7; share,,a=y,0.5"
+    rows = "t,,,0.7; " * 3 + "t,a=y,,0.1; t,a=y,,0.3; t,a=y,,0.5; t,a=n,,0.3; t,a=n,,0.5; t,a=n,,0.7"
+    rows += "; share,,a=y,0.5"
     assert 0.55 < repaired(ONE_SPLIT, rows, trust="samples")["t", "", ""] < 0.69
     assert repaired(ONE_SPLIT, ROWS, trust="samples")["t", "", ""] == approx(0.5)
 

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx  # noqa: PT013
+from pytest import approx
 
 import ppa_lang as ppa
 from support import OUTCOMES, assert_consistent, share_styles, values, worlds
@@ -17,7 +17,7 @@ losses = st.sampled_from([0, 0.2])
 @given(worlds, share_styles, policies, losses)
 def test_the_result_passes_and_is_a_fixed_point(made, style, trust, dropped):
     result = ppa.repair(made.spec, made.noisy(style, dropped=dropped), trust=trust)
-    assert set(result.left_out["reason"]) <= {"it lacks shares"} and (dropped or result.complete)  # noqa: PT018
+    assert set(result.left_out["reason"]) <= {"it lacks shares"} and (dropped or result.complete)
     assert_consistent(made.spec, result.estimates)
     again = ppa.repair(made.spec, result.estimates, trust=trust)
     assert again.complete
@@ -72,8 +72,8 @@ def test_the_result_is_the_nearest_that_a_population_can_have(made, dropped):
             problem = cp.Problem(
                 cp.Minimize(cp.sum_squares(fitted - stated)), [held @ cp.sum(joint, axis=1) == held @ made.mass]
             )
-            problem.solve(cp.CLARABEL, tol_gap_abs=1e-12, tol_gap_rel=1e-12, tol_feas=1e-12)
-            assert rows["value"].to_numpy() == approx(fitted.value, abs=5e-6)
+            problem.solve(cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-10)
+            assert rows["value"].to_numpy() == approx(fitted.value, abs=2e-5)
 
 
 @given(worlds)

@@ -11,7 +11,7 @@ from ppa_lang import api
 from ppa_lang.cli.options import By, Dumps, Ignore, Percent, Shares, SkipInvalid, SpecPath, fraction, joined
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import SpecError
-from ppa_lang.text import counted, file_label, printable
+from ppa_lang.text import counted, file_label, listed, printable, shown
 
 app = typer.Typer(
     add_completion=False,
@@ -158,7 +158,7 @@ def examples(
     """Copy the example specs and their dumps into a folder."""
     from ppa_lang.cli.examples import copy_examples
 
-    print(printable(folder) + ": " + ", ".join(copy_examples(folder)))
+    print(f"Copied {listed(copy_examples(folder))} to {shown(folder)}")
 
 
 def _complain(error: BaseException | str) -> int:

@@ -14,6 +14,9 @@ from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.problem import Projection, Solution, columns_of, take_columns
 from ppa_solvers.solve import project_in_tiers
 
+_AT_BOUND = 1e-11
+"""Nearer than this to a bound is the solver's noise."""
+
 
 def repair_centres(placement: Placement, wanted: Mask) -> tuple[Figures, Solution]:
     """The figures that were projected, and each node's value. Only the `wanted` columns are solved."""
@@ -87,7 +90,7 @@ def _on_known_cells(
 ) -> Solution:
     x, solved = project_in_tiers(problem, tier, placement.setting.solver)
     for bound in (problem.lower, problem.upper):
-        x = np.where(np.abs(x - bound) < 1e-13, bound, x)
+        np.copyto(x, bound, where=np.abs(x - bound) < _AT_BOUND)
     for layer, _, edges in reversed(problem.partitions.layers):
         x[layer.parent] = layer.sum(problem.mix[edges, None] * x[layer.child])
     return Solution(x, solved)
@@ -120,4 +123,5 @@ def _on_joint_masses(
         tied=~np.isnan(ratios.value[:, runs]) & (mass[ratios.part] > 0),
     )
     x, solved = project_in_tiers(joint, tier, placement.setting.solver)
+    x = np.where(x < _AT_BOUND, 0, np.where(x > 1 - _AT_BOUND, 1, x))
     return Solution(lowest + span * x[:, :1] if single else x, solved)

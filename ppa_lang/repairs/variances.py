@@ -35,6 +35,7 @@ def repair_variances(placement: Placement, mean: Floats, wanted: Mask) -> tuple[
     between, exact = _between(identities, mix, mean)
 
     unit = np.fmax.reduce(np.concatenate([figures.estimate[:, 0], between]), axis=0, initial=0)
+    unit = np.maximum(unit, (1e-5 * panel.largest) ** 2)
     unit = np.where(unit > 0, unit, 1)
     most = largest_variance(mean, *panel.bounds) * (1 + 1e-12)
     problem = Projection(
@@ -128,14 +129,17 @@ def _weights(placement: Placement, identities: Partitions, chosen: Mask | bool =
 def _determined_means(identities: Partitions, mix: Floats, mean: Floats) -> Floats:
     """A mean follows from the children's, or from the parent's and the other children's."""
     mean, whole, known = mean.copy(), identities.sum(mix) > _WHOLE, -1
+    noise = 100 * _NOISE * np.fmax.reduce(np.abs(mean), axis=0, initial=0)
     while known < (known := int(np.count_nonzero(~np.isnan(mean)))):
         for layer, ids, edges in [*reversed(identities.layers), *identities.layers]:
             unknown = np.isnan(mean[layer.child]) & (mix[edges] > 0)
             total = np.where(whole[ids], layer.sum(mix[edges] * np.nan_to_num(mean[layer.child])), np.nan)
             count = layer.count(unknown)
             fill_at(mean, layer.parent, np.where(count == 0, total, np.nan))
-            rest = layer.spread(np.where(count == 1, mean[layer.parent] - total, np.nan))
-            fill_at(mean, layer.child, np.where(unknown, np.clip(ratio(rest, mix[edges]), -1e150, 1e150), np.nan))
+            parent, open_ = mean[layer.parent], layer.sum(mix[edges] * unknown)
+            pull = np.where(count == 1, parent * (1 - open_) - total, np.nan)
+            rest = parent + ratio(np.where(np.abs(pull) < noise, 0, pull), open_)
+            fill_at(mean, layer.child, np.where(unknown, layer.spread(rest), np.nan))
     return mean
 
 

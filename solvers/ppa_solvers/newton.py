@@ -14,9 +14,11 @@ import numpy as np
 from ppa_solvers.arrays import Floats, Ints, Mask, ratio
 from ppa_solvers.normal_equations import NormalEquations
 from ppa_solvers.problem import columns_of, take_columns
-from ppa_solvers.quadratic import FEASIBLE, Quadratic
+from ppa_solvers.quadratic import FEASIBLE, STATIONARY, Quadratic
 
-_STEPS = 150
+_STEPS = 200
+_PATIENCE = 50
+"""After this many steps, an answer need only be good enough to be proved optimal."""
 _EXACT = 1e-14
 _SLACKENING = 1e-2
 _SLACKEST = 1e-8
@@ -65,10 +67,11 @@ def newton(program: Quadratic, start: tuple[Floats, Floats] | None = None) -> tu
         residual = program.residual(x)
         miss = np.abs(residual).max(axis=0, initial=0)
         # Constraints that repeat each other, up to rounding, leave a floor that no step gets under.
-        stalled = (miss > 0.9 * state.last_miss[0]) & (miss <= (1e-12 if step < _STEPS // 3 else FEASIBLE))
-        balanced = (miss <= _EXACT) | stalled
+        stalled = (miss > 0.9 * state.last_miss[0]) & (miss <= (1e-12 if step < _PATIENCE else FEASIBLE))
+        balanced = (miss <= (_EXACT if step < _PATIENCE else 1e-11)) | stalled
         strain = (state.spring * np.abs(x - state.anchor) / program.stiffness).max(axis=0, initial=0)
-        done = (balanced & (strain <= _RELAXED)) | ~np.isfinite(miss) | (step == _STEPS - 1)
+        relaxed = strain <= (_RELAXED if step < _PATIENCE else STATIONARY / 10)
+        done = (balanced & relaxed) | ~np.isfinite(miss) | (step == _STEPS - 1)
         state.last_miss = np.where(balanced, np.inf, miss)[None]
         if done.any():
             finished = state.column[0, done]
@@ -83,7 +86,11 @@ def newton(program: Quadratic, start: tuple[Floats, Floats] | None = None) -> tu
             x = np.clip(state.unclipped, program.lower, program.upper)
             residual = program.residual(x)
         _step(program, state, x, residual, equations)
-    return answer, whole.is_optimal(answer, answer_multipliers)
+    optimal = whole.is_optimal(answer, answer_multipliers)
+    if not optimal.all():
+        # Where constraints repeat each other, multipliers can grow huge although estimates that fit need none.
+        optimal |= whole.is_optimal(answer, np.zeros_like(answer_multipliers))
+    return answer, optimal
 
 
 def _spring(program: Quadratic, tension: Floats) -> Floats:

@@ -75,7 +75,7 @@ class Quadratic:
     def is_optimal(self, x: Floats, multipliers: Floats) -> Mask:
         """The Karush-Kuhn-Tucker conditions: x is feasible, and a projected gradient step leaves it where it is."""
         gradient = self.weight * (x - self.estimate) + self.pull(multipliers)
-        noise = 1e-15 * self.pattern.by_variable(np.abs(self.coefficient * multipliers[self.pattern.row]))
+        noise = 1e-14 * self.pattern.by_variable(np.abs(self.coefficient * multipliers[self.pattern.row]))
         step = np.sign(gradient) * np.maximum(np.abs(gradient) - noise, 0) / np.maximum(self.weight, self.stiffness)
         moved = np.abs(x - np.clip(x - step, self.lower, self.upper)).max(axis=0, initial=0)
         optimal: Mask = (moved <= STATIONARY) & (np.abs(self.residual(x)).max(axis=0, initial=0) <= FEASIBLE)

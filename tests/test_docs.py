@@ -1,0 +1,56 @@
+"""Runs the examples of each page in order, in one folder. A block that names a file writes it."""
+
+import doctest
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import ppa_lang as ppa
+from ppa_lang.language.rules import Rule
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(\S+) ?(\S*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_give_the_output_shown(page, command):
+    def run(block: re.Match) -> str:
+        kind, name, body = block.groups()
+        if name:
+            Path(name).write_text(body, encoding="utf-8")
+        if kind == "ppa":
+            assert not ppa.parse(body).warnings
+        if kind == "python":
+            session = doctest.DocTestParser().get_doctest(body, {}, page.name, None, 0)
+            assert session.examples and not doctest.DocTestRunner().run(session).failed
+        if kind != "console":
+            return block[0]
+        shown = ""
+        for line in re.findall(r"^\$ (.*)", body, re.MULTILINE):
+            words, _, destination = line.partition(" > ")
+            done = command(*shlex.split(words)[1:])
+            assert done.status < 2, done.err
+            if destination:
+                Path(destination).write_text(done.out, encoding="utf-8")
+            shown += f"$ {line}\n{'' if destination else done.out}"
+        return f"```console\n{shown}```"
+
+    actual = BLOCK.sub(run, page.read_text(encoding="utf-8"))
+    if os.environ.get("PPA_UPDATE_DOCS"):
+        page.write_text(actual, encoding="utf-8")
+    assert page.read_text(encoding="utf-8") == actual
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
+        assert (page.parent / path).exists()
+
+
+def test_every_code_is_documented():
+    documented = re.findall(r"^\| ([EW]\d+) ", (ROOT / "docs/language.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert documented == [rule.code for rule in Rule]
