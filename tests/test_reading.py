@@ -229,3 +229,37 @@ def test_known_shares_with_run_columns_serve_their_own_runs():
 def test_an_estimate_that_nothing_reaches_is_reported():
     report = check(TWO_SPLITS + "tree m: a", f"{ROWS}; t,b=y,,0.9")
     assert report.unreached.select("target", "given", "row").rows() == [("t", "b=y", "<frame>:4")]
+
+
+def test_a_census_of_another_country_is_refused():
+    header, rows = f"country,{HEADER}", "; ".join(f"DE,{row}" for row in ROWS.split("; "))
+    with pytest.raises(ppa.DumpError, match="no shares for the run `country=DE`"):
+        check(ONE_SPLIT, rows, header, by="country", shares=dump("FR,share,,a=y,1", header))
+
+
+@pytest.mark.parametrize(("marks", "r"), [("1122", 0.2), ("1234", 0.4 / 1.3)])
+def test_an_ignored_column_numbers_samples_only_if_it_has_one_value_for_each(marks, r):
+    rows = "; ".join(f"{mark},t,,{row}" for mark, row in zip(marks, ["p,0.8", "q,0.2", "p,0.6", "r,0.4"]))
+    result = ppa.repair(ppa.parse(BANDS), dump(rows, f"seed,{HEADER}"), ignore="seed")
+    assert values(result.estimates)["t", "", "r"] == pytest.approx(r)
+
+
+def test_pandas_frames_as_they_come():
+    frame = pd.DataFrame(dump(ROWS).to_dicts()).assign(model="m", meta=[{"a": 1}] * 4).set_index("model", drop=False)
+    assert ppa.check(SPEC, frame).violated == 1
+    with pytest.raises(ppa.OptionError):
+        ppa.check(SPEC, frame["value"])
+    assert check("split a { y, n }\ntarget t: ordinal 1..2", "t,,1.0,0.5; t,,2.0,0.5").consistent
+
+
+def test_a_run_with_no_valid_row_is_named():
+    rows = "; ".join(f"u,{row}" for row in ROWS.split("; ")) + "; v,t,,,45"
+    reading = check(ONE_SPLIT, rows, f"model,{HEADER}", skip_invalid=True).reading
+    assert (reading.runs, reading.silent_runs) == (1, [1])
+
+
+def test_a_percentage_among_plain_means_is_ambiguous():
+    spec = "split a { y, n }\ntarget t: numeric"
+    assert check(spec, "t,,mean,45%; t,a=y,mean,0.4; t,a=n,mean,50%; share,,a=y,0.5").consistent
+    with pytest.raises(ppa.DumpError, match="without the sign"):
+        check(spec, "t,,mean,45%; t,a=y,mean,40")

@@ -157,9 +157,20 @@ def test_known_shares_that_disagree_are_refused():
         repaired(TREE, LEVELS, shares=dump(f"{QUARTERS}; share,,a=y,0.6"))
 
 
-def test_counts_come_back_as_counts():
-    found = repaired(ONE_SPLIT, "count,,,500; count,a=y,,100; count,a=n,,300")
-    assert of_target(found, "count") == approx([500, 125, 375])
+@pytest.mark.parametrize(("trust", "members"), [("root", 500), ("leaves", 400), ("equal", 750 / 1.625)])
+def test_counts_come_back_as_counts(trust, members):
+    found = repaired(ONE_SPLIT, "count,,,500; count,a=y,,100; count,a=n,,300", trust=trust)
+    assert of_target(found, "count") == approx([members, members / 4, 3 * members / 4])
+
+
+def test_known_counts_must_add_up():
+    with pytest.raises(ppa.DumpError, match=r"sum to 0\.96"):
+        repaired(ONE_SPLIT, ROWS, shares=dump("count,,,100; count,a=y,,50; count,a=n,,46"))
+
+
+def test_levels_of_a_target_within_a_subgroup_start_at_that_subgroup():
+    spec, rows = TWO_SPLITS + " within a=y", "share,a=y,b=y,0.25; t,,,0.5; t,b=y,,0.1; t,b=n,,0.2"
+    assert of_target(repaired(spec, rows, trust="level=1")) == approx([0.175, 0.1, 0.2])
 
 
 def test_a_target_within_a_subgroup_needs_only_shares_of_it():

@@ -133,7 +133,7 @@ def repair(
     from ppa_lang.estimates.writing import check_destination
     from ppa_lang.render.repair_text import repair_text
 
-    check_destination(output, [spec, *dumps, shares or "-"])
+    check_destination(output, [spec, *dumps, shares or spec])
     repaired = api.repair(
         spec,
         dumps,

@@ -125,6 +125,9 @@ class Reading:
 
     rows: int
     runs: int
+    """Those with an answer."""
+    silent_runs: list[int]
+    """The others, by their row in `runs`."""
     invalid: int
     """Rows left out by `skip_invalid`."""
     unanswered: int
@@ -148,6 +151,15 @@ def summarise(estimates: Estimates, replaced: int) -> Reading:
         if panel.is_distribution
     )
     invalid = int((~dump.origins.valid).sum())
+    silent = np.flatnonzero(np.bincount(dump.rows.run[used], minlength=dump.run_count) == 0).tolist()
+    rows = int(own.sum())
     return Reading(
-        int(own.sum()), dump.run_count, invalid, int(own.sum()) - len(used), len(used) - distinct, incomplete, replaced
+        rows,
+        dump.run_count - len(silent),
+        silent,
+        invalid,
+        rows - len(used),
+        len(used) - distinct,
+        incomplete,
+        replaced,
     )

@@ -100,7 +100,10 @@ class _Reader:
         for position, (number_, label) in enumerate(zip(self.target[index[first]].tolist(), labels)):
             target = self.targets[number_ - FIRST_TARGET] if number_ >= FIRST_TARGET else None
             known = names(target.entries if target else ("",))
-            if (entry := known.find(label)) is None:
+            if (entry := known.find(label)) is None and label.endswith(".0"):
+                # pandas writes the outcome 3 as 3.0 once any row leaves the column blank.
+                entry = known.find(label.removesuffix(".0"))
+            if entry is None:
                 causes[position] = _outcome_complaint(label, target, known)
             entries[position] = entry or 0
         self._reject_by(index, pair, causes)

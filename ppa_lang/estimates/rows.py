@@ -75,7 +75,7 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     if "file" not in map(fold, columns):
         frame = (
             frame.with_columns(file=texts(origins.files, file))
-            if len(tables) > 1 or options.by or graph.spec.runs
+            if len(tables) > 1 or options.by or options.ignore or graph.spec.runs
             else frame
         )
     ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
@@ -83,6 +83,10 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     run, runs = distinct_rows(frame.head(own).select(run_columns), own)
     sample = trimmed(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
 
+    if ignored:
+        sample = _samples_of_repeats(
+            frame.select(ignored), np.append(run, np.full(frame.height - own, -1)), question, questions, sample
+        )
     rows = Rows(np.arange(own), run, question[:own], sample[:own], value[:own], known[:own])
     if census:
         origin, run = _runs_served(everything[-1], runs)
@@ -182,6 +186,17 @@ def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables:
     return list(dict.fromkeys(found))
 
 
+def _samples_of_repeats(ignored: pl.DataFrame, run: Ints, question: Ints, questions: Questions, sample: Ints) -> Ints:
+    """An ignored column numbers samples if it has one value for each repeat (a seed), not for each row (a time)."""
+    repeat = distinct_rows(ignored, ignored.height)[0]
+    asked, first = number(run, questions.target[question], questions.given[question], sample)
+    values = np.bincount(asked[number(asked, repeat)[1]], minlength=len(first))
+    entry = number(asked, question)[0]
+    most = np.zeros(len(first), np.int64)
+    np.maximum.at(most, asked, np.bincount(entry)[entry])
+    return number(sample, np.where((values <= most)[asked] & (most > 1)[asked], repeat + 1, 0))[0]
+
+
 def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
     """Pairs each row of a census with every run, or with its own if it has run columns (one for each country)."""
     run_keys: list[Ints] = [np.zeros(max(runs.height, 1), np.int64)]
@@ -191,8 +206,8 @@ def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
         if fold(run_column.name) in shared:
             codes = trimmed(pl.concat([run_column, census.frame[shared[fold(run_column.name)]]])).codes
             of_runs, of_rows = codes[: runs.height], codes[runs.height :]
-            # One value that no run has, such as the model `census`, only labels the file.
-            if of_rows.min() != of_rows.max() or of_rows[0] in of_runs:
+            # A model that no run has, such as `census`, only says where the shares are from.
+            if fold(run_column.name) != "model" or of_rows.min() != of_rows.max() or of_rows[0] in of_runs:
                 run_keys.append(of_runs)
                 row_keys.append(of_rows)
     keys = number(*(np.concatenate(pair) for pair in zip(run_keys, row_keys)))[0]

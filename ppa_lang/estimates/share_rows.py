@@ -44,8 +44,6 @@ class ShareRows:
     rows: Ints
     question: Ints
     value: Floats
-    members: Floats
-    """For a count, how many members its base has."""
 
 
 def share_rows(graph: ConstraintGraph, dump: Dump, subgroup_of_wording: Ints) -> ShareRows:
@@ -72,7 +70,7 @@ def share_rows(graph: ConstraintGraph, dump: Dump, subgroup_of_wording: Ints) ->
     count = dump.rows.value[counted]
     value = np.concatenate([dump.rows.value[stated], np.where(members == 0, count + 1, ratio(count, members))])
     table = ShareQuestions(wordings[given[first]], wordings[outcome[first]], source[first])
-    return ShareRows(table, rows, question, value, np.concatenate([np.full(len(stated), np.nan), members]))
+    return ShareRows(table, rows, question, value)
 
 
 def _bases(graph: ConstraintGraph, dump: Dump, counted: Ints, subgroup: Ints) -> tuple[Ints, Floats]:

@@ -17,7 +17,8 @@ from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
 from ppa_solvers.arrays import Floats, Ints, Mask, add_by, find, number, offsets, spans
 
-_CENSUS_MOST_OFF = 0.05
+_CENSUS_MOST_OFF = {KNOWN: 0.05, KNOWN | COUNTED: 0.005}
+"""What rounding can explain, in published shares and in published counts."""
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,9 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     )
     row_of_entry = answers.rows[there[first]]
 
-    known = (partitions.questions.source[partitions.first[samples.partition]] & KNOWN) > 0
-    hopeless = samples.usable & ((samples.total == 0) | (known & (np.abs(samples.total - 1) > _CENSUS_MOST_OFF)))
+    source = partitions.questions.source[partitions.first[samples.partition]]
+    known, most_off = (source & KNOWN) > 0, np.array([_CENSUS_MOST_OFF.get(each, np.inf) for each in range(4)])[source]
+    hopeless = samples.usable & ((samples.total == 0) | (np.abs(samples.total - 1) > most_off))
     bad = np.flatnonzero(hopeless[samples.instance_of_entry[entry]])
     sums = (
         pl.Series(samples.total[samples.instance_of_entry[entry[bad]]]).round(6).cast(pl.String).str.strip_suffix(".0")

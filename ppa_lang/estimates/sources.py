@@ -131,11 +131,11 @@ def _record(line: str, place: str) -> dict[str, str | None]:
 def _from_frame(source: Any, name: str) -> Table:
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
-    if hasattr(source, "reset_index"):
-        source = source.reset_index() if any(source.index.names) else source
+    if hasattr(source, "reset_index") and hasattr(source, "columns"):
+        source = source.reset_index([name for name in source.index.names if name and name not in source.columns])
         columns = [_from_pandas(column) for _, column in source.items()]
         names = [str(column) for column in source.columns]
-    elif hasattr(source, "__arrow_c_stream__"):
+    elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
         columns = pl.DataFrame(source).get_columns()
         names = [column.name for column in columns]
     else:
@@ -151,7 +151,7 @@ def _from_pandas(column: Any) -> pl.Series:
     """Without `polars.from_pandas`, which needs pyarrow for text."""
     if column.dtype.kind == "f":
         return pl.Series(column.to_numpy(na_value=np.nan), nan_to_null=True)
-    codes, labels = column.factorize()
+    codes, labels = (column.map(str, na_action="ignore") if column.dtype == object else column).factorize()
     return texts([str(label) for label in labels], codes)
 
 

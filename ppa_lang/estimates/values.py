@@ -90,6 +90,13 @@ def checked_values(
         origins.reject(
             np.flatnonzero(counts[question] & ~bare), "a count cannot be a percentage. Use the target `share`."
         )
+        target = questions.target[question]
+        wide = np.array([False, False, *(1 < each.bounds[1] < np.inf for each in spec.targets.values())])
+        wide |= np.bincount(target[bare & (np.abs(value) > 1)], minlength=len(wide)) > 0
+        cause = (
+            "this percentage could be the number before its % sign, or a hundredth of it. Write it without the sign."
+        )
+        origins.reject(np.flatnonzero(numeric[question] & ~bare & wide[target]), cause)
     if whole.any():
         advice = ". Name the subgroup whose share it is in `outcome`, and leave `given` empty for everyone."
         reject(

@@ -37,9 +37,8 @@ def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
     if path == "-":
         return
     name = printable(os.fspath(path))
-    if os.path.exists(path) and any(
-        each != "-" and os.path.exists(each) and os.path.samefile(path, each) for each in inputs
-    ):
+    read = [0 if each == "-" else each for each in inputs]
+    if os.path.isfile(path) and any(os.path.exists(each) and os.path.samefile(path, each) for each in read):
         raise FileError(f"{name}: this is an input, and ppa never overwrites one. Choose another name for the output.")
     if Path(path).suffix.lower() not in _WRITERS:
         raise FileError(

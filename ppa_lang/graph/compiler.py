@@ -91,6 +91,9 @@ def compile_graph(spec: Spec) -> ConstraintGraph:
     for within in roots:
         for structure in structures:
             declared = structure in spec.structures
+            if not declared:
+                splits = tuple(name for name in structure.splits if name not in dict(within))
+                structure = replace(structure, splits=splits)
             try:
                 growths.append(_Growth(space, structure, space.wordings([within]), room if declared else _room(space)))
             except LimitError as error:

@@ -14,7 +14,7 @@ from ppa_solvers.problem import Projection, Solution, take_columns
 from ppa_solvers.solve import Solver, project
 
 _STEPS = 200
-_SETTLED = 1e-11
+_SETTLED = 1e-10
 _NEARLY_SETTLED = 1e-7
 _KEEP_FROM_VANISHING = 1e-2
 _ROUNDING = 1e-15
@@ -68,6 +68,8 @@ class ShareFit:
         stated value and d is 1: the ratio multiplied out. `pull` weighs extra estimates of masses, `towards`.
         """
         sums, whole = self.sums, self.base == EVERYONE
+        # Among ratios, a share of everyone is one more. Nothing then depends on the masses' total, which needs no pin.
+        whole &= whole.all()
         base, part, value, weight, held = (
             each[~whole] for each in (self.base, self.part, self.value, self.weight, self.held)
         )
@@ -88,7 +90,10 @@ class ShareFit:
         estimate[sized] = np.where(self.weight[whole] > 0, self.value[whole], estimate[sized])
         for bound in (lower, upper):
             bound[sized] = np.where(self.held[whole], self.value[whole], bound[sized])
-            bound[EVERYONE] = 1
+        if len(base) and self.weight.any():
+            node_weight[EVERYONE] = estimate[EVERYONE] = 1
+        else:
+            lower[EVERYONE] = upper[EVERYONE] = 1
 
         # Each ratio is one more node, whose children are its part and its base.
         rank = np.append(sums.rank, np.full(len(base), -1))
@@ -102,14 +107,18 @@ class ShareFit:
             np.concatenate([unit[sums.child] / sums.spread(unit[sums.parent]), slopes.reshape(-1, mass.shape[1])]),
             np.concatenate([estimate / unit, value])[:, None],
             np.concatenate([node_weight * unit**2, weight]),
-            np.concatenate([lower / unit, np.where(held | ~used, centre, -np.inf)])[:, None],
-            np.concatenate([upper / unit, np.where(held | ~used, centre, np.inf)])[:, None],
+            np.concatenate([lower / unit, np.where(held, centre, -np.inf)])[:, None],
+            np.concatenate([upper / unit, np.where(held, centre, np.inf)])[:, None],
         )
         if len(base):
-            problem = replace(problem, offset=np.concatenate([np.zeros((len(sums), mass.shape[1])), centre]))
+            offset = np.concatenate([np.zeros((len(sums), mass.shape[1])), centre])
+            problem = replace(problem, offset=offset, near=tangent)
+        elif not self.held.any():
+            problem = replace(problem, total=EVERYONE)
         x, solved = project(problem, solver)
         fitted = x[: sums.nodes, 0] * unit
-        return Solution(sums.add_up(np.where(fitted < 1e-14, 0, fitted)), solved)
+        fitted = sums.add_up(np.where(fitted < 1e-14, 0, fitted))
+        return Solution(ratio(fitted, fitted[EVERYONE]), solved)
 
     def _descend(self, mass: Floats, solver: Solver) -> tuple[Floats, Floats, Mask]:
         """A Gauss-Newton step, halved until it helps. Returns the masses, how far the ratios moved, and success."""

@@ -6,7 +6,7 @@ from ppa_lang.checks.report import Report
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.render.layout import and_more, figure, run_label, subgroup, table
 from ppa_lang.repairs.result import Repair
-from ppa_lang.text import counted
+from ppa_lang.text import counted, listed, shown
 
 _LISTED = 3
 
@@ -17,6 +17,12 @@ def reading_notes(result: Report | Repair) -> list[str]:
         notes.append(f"  {counted(reading.invalid, 'invalid row')} skipped:")
         rows = [[f"{file}:{line}", cause] for file, line, cause in result.invalid.head(_LISTED).iter_rows()]
         notes += [*table(rows, indent=4), *and_more(reading.invalid, _LISTED, indent=4)]
+    if silent := reading.silent_runs:
+        names = listed(
+            [shown(run_label(result.runs, run)) for run in silent[:_LISTED]] + [""] * (len(silent) - _LISTED),
+            at_most=_LISTED,
+        )
+        notes.append(f"  {counted(len(silent), 'run')} without a valid answer: {names}")
     for count, noun, fate in (
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
         (reading.unanswered, "row", "without an answer"),
@@ -39,7 +45,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
     return notes
 
 
-def _some(result: Report | Repair, listed: RunFrame, last: str) -> list[str]:
+def _some(result: Report | Repair, entries: RunFrame, last: str) -> list[str]:
     rows = [
         [
             row["target"],
@@ -48,6 +54,6 @@ def _some(result: Report | Repair, listed: RunFrame, last: str) -> list[str]:
             figure(row[last]) if last == "value" else row[last],
             run_label(result.runs, run),
         ]
-        for run, row in zip(listed.run[:_LISTED].tolist(), listed.frame.head(_LISTED).iter_rows(named=True))
+        for run, row in zip(entries.run[:_LISTED].tolist(), entries.frame.head(_LISTED).iter_rows(named=True))
     ]
-    return [*table(rows, indent=4), *and_more(listed.frame.height, _LISTED, indent=4)]
+    return [*table(rows, indent=4), *and_more(entries.frame.height, _LISTED, indent=4)]

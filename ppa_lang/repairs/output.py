@@ -10,7 +10,7 @@ from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
 from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
-from ppa_solvers.arrays import Floats, Ints, find, number
+from ppa_solvers.arrays import Floats, Ints, number
 
 
 def repaired_rows(repaired: Repaired) -> RunFrame:
@@ -19,7 +19,7 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
     dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
     value: Floats = np.empty(len(rows.run))
     done = np.empty(len(rows.run), np.bool_)
-    sized = repaired.shares * _members(repaired)
+    sized = repaired.shares
     value[shares.answers.rows] = sized.ravel()[shares.slot]
     done[shares.answers.rows] = repaired.shares_done[rows.run[shares.answers.rows]]
 
@@ -51,7 +51,7 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         # A known share stands as elicited only where the dump has no answer of its own.
         elicited = mean_by(item, np.where(rows.known & ~rows.known[first][item], np.nan, rows.value), len(first))
         value = mean_by(item, value, len(first))
-    value = np.where(np.abs(value - elicited) <= 1e-14 * np.abs(elicited), elicited, value)
+    value = np.where(np.abs(value - elicited) <= 1e-13 * np.abs(elicited), elicited, value)
     if not done.all():
         kept = done[first]
         first, value, elicited = first[kept], value[kept], elicited[kept]
@@ -99,16 +99,3 @@ def _without_twins(extra: tuple[Ints, pl.DataFrame], repaired: Repaired) -> tupl
     )
     kept = keys.to_struct().is_first_distinct()[len(stated) :]
     return beside[kept.to_numpy()], frame.filter(kept)
-
-
-def _members(repaired: Repaired) -> Floats | float:
-    """Over [question, run], what turns a share back into a count: its base's members, the census's if it has them."""
-    shares, runs = repaired.estimates.shares, repaired.shares.shape[1]
-    if not shares.counted.any():
-        return 1.0
-    base, first = number(shares.base, shares.known.view(np.int8))
-    question, run = np.divmod(shares.slot, runs)
-    members = mean_by(base[question] * runs + run, shares.answers.members, len(first) * runs).reshape(-1, runs)
-    census = find(np.where(shares.known[first], shares.base[first], shares.base.max() + 1), shares.base[first])
-    members = np.where((census >= 0)[:, None] & ~np.isnan(members[census]), members[census], members)
-    return np.where(shares.counted[:, None], members[base], 1)

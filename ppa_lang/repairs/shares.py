@@ -5,19 +5,20 @@ from __future__ import annotations
 import numpy as np
 
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.averaging import Repeats, mean_by
 from ppa_lang.population.masses import EMPTY, Ratios
 from ppa_lang.population.population import Population, fit_population
 from ppa_lang.repairs.figures import settled
 from ppa_lang.repairs.setting import Setting
-from ppa_solvers.arrays import Floats, add_by, ratio
+from ppa_lang.repairs.trust import RECOMPUTED
+from ppa_solvers.arrays import Floats, Ints, add_by, number, ratio
 from ppa_solvers.partitions import combine_at
 
 _KNOWN_MAY_MOVE = 1e-6
 
 
 def repair_shares(setting: Setting) -> tuple[Population, Floats]:
-    """The population, and the repaired value of each share over [question, run]."""
+    """The population, and the repaired value of each share or count over [question, run]."""
     statements, shares, trust = setting.statements, setting.estimates.shares, setting.trust
     graph, order, pairs = statements.graph, statements.order, len(statements.base)
     stated = ~np.isnan(statements.value) & (shares.base != shares.part)[:, None]
@@ -29,6 +30,7 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
     value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), pairs), pooled)
 
     tier = trust.tiers(graph, graph.views[()], shares.part, stated, statements.empty)
+    by_question = None
     if tier is not None or shares.known.any():
         by_question = np.where(shares.known[:, None], -1, np.zeros(stated.shape, np.int64) if tier is None else tier)
         tier = np.full(pooled.shape, np.iinfo(np.int64).max)
@@ -46,7 +48,23 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
     # Weights are ratios of shares, so a small share's move counts against its own size.
     repaired = settled(shares.value, repaired, np.clip(25 * shares.value, 1e-4, 1))
     _refuse_moved_census(setting, np.abs(repaired - shares.value) * shares.known[:, None])
-    return population, repaired
+    return population, repaired * _members(setting, repaired, by_question) if shares.counted.any() else repaired
+
+
+def _members(setting: Setting, repaired: Floats, tier: Ints | None) -> Floats:
+    """What turns each share back into a count: the size of its base that best fits the most trusted counts."""
+    shares, runs = setting.estimates.shares, repaired.shape[1]
+    counted = shares.counted[:, None]
+    count = mean_by(shares.slot, setting.estimates.dump.rows.value[shares.answers.rows], repaired.size)
+    count = np.where(counted & (repaired > 0), count.reshape(repaired.shape), np.nan)
+    base, first = number(shares.base)
+    if tier is not None:
+        tier = np.where(np.isnan(count), RECOMPUTED + 1, tier)
+        lowest = np.full((len(first), runs), RECOMPUTED + 1)
+        combine_at(np.minimum, lowest, base, tier)
+        count = np.where(tier == lowest[base], count, np.nan)
+    top, bottom = (mean_by(base, each, len(first)) for each in (count * repaired, 0 * count + repaired**2))
+    return np.where(counted, ratio(top, bottom)[base], 1)
 
 
 def _refuse_moved_census(setting: Setting, moved: Floats) -> None:

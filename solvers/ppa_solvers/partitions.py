@@ -58,6 +58,16 @@ class Partitions:
         order = np.argsort(ranks, kind="stable")
         return [self.select(part) for part in np.split(order, np.flatnonzero(np.diff(ranks[order])) + 1)]
 
+    @cached_property
+    def upward(self) -> tuple[Ints, Ints]:
+        """If no node is split in two ways: the cells and then each layer's parents, and each node's place there."""
+        order = np.concatenate(
+            [np.flatnonzero(self.ways == 0), *(each.partitions.parent for each in self.layers[::-1])]
+        )
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        return order, place
+
     def select(self, ids: Ints) -> Layer:
         edges = self.edges_of(ids)[1]
         return Layer(Partitions(self.parent[ids], self.arity[ids], self.child[edges], self.rank), ids, edges)

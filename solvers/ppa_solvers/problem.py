@@ -40,6 +40,10 @@ class Projection:
     sums_to_one: Mask | None = None
     ties: tuple[Ints, Ints] | None = None
     tied: Mask | None = None
+    total: int | None = None
+    """A node whose bounds pin it to 1 and that is the plain sum of all cells, which are ≥ 0: a hint for solvers."""
+    near: bool = False
+    """Whether the places to start from are near the answer: another hint."""
     stiffness: Floats | None = None
     """[node, column]. The weight that a node would have if it had an estimate, if that is far from 1."""
 

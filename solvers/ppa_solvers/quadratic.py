@@ -64,6 +64,7 @@ class Quadratic:
     upper: Floats
     stiffness: Floats
     """The order of the objective's curvature along each variable."""
+    near: bool
 
     def residual(self, x: Floats) -> Floats:
         return self.pattern.by_row(self.coefficient * x[self.pattern.variable]) - self.right
@@ -136,4 +137,5 @@ def lower(problem: Projection) -> Quadratic:
         flat(problem.lower, 0.0),
         flat(problem.upper, np.where(loose, np.inf, 0.0)),
         stiffness,
+        problem.near,
     )

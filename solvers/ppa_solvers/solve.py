@@ -9,6 +9,7 @@ import numpy as np
 
 from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.conic import conic
+from ppa_solvers.gradient import descend, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
 from ppa_solvers.problem import Projection, Solution, take_columns
@@ -18,17 +19,32 @@ Solver = Literal["auto", "cvxpy"]
 
 _CHUNK = 60_000
 """Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
+_TINY = 2_000
+"""With fewer variables than this in all, Newton's method is done before sparse matrices would have been loaded."""
 
 
 def project(problem: Projection, solver: Solver = "auto") -> Solution:
+    """Under `auto`, each column goes to gradient steps, then Newton's method, then cvxpy, until one is proved right."""
     nodes, channels, columns = problem.estimate.shape
     x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
-    size = max(1, _CHUNK // (nodes * channels * (1 + min(nodes * channels, DENSE_ROWS) // 32)))
-    for first in range(0, columns, size):
-        chunk = slice(first, first + size)
+    size, cells = nodes * channels, problem.partitions.ways == 0
+    if solver == "auto" and x.size > _TINY:
+        suited, small = suits(problem), size <= DENSE_ROWS
+        if small and suited.any():
+            # Without an estimate of its own a cell is slow to settle, and Newton's method is cheap at this size.
+            suited &= (problem.weight[cells] > 0).all(axis=0)
+        for chunk in _chunks(suited, _CHUNK // size):
+            x[..., chunk], solved[chunk] = descend(take_columns(problem, chunk), 100 if small else 20_000)
+    for chunk in _chunks(~solved, _CHUNK // (size * (1 + min(size, DENSE_ROWS) // 32))):
         answer, solved[chunk] = _solve(lower(take_columns(problem, chunk)), solver)
-        x[..., chunk] = answer[: nodes * channels].reshape(nodes, channels, -1)
+        x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
     return Solution(x, solved)
+
+
+def _chunks(wanted: Mask, size: int) -> list[Ints | slice]:
+    columns, size = np.flatnonzero(wanted), max(size, 1)
+    slices = [slice(first, first + size) for first in range(0, len(columns), size)]
+    return [chunk if len(columns) == len(wanted) else columns[chunk] for chunk in slices]
 
 
 def project_in_tiers(problem: Projection, tier: Ints | None, solver: Solver = "auto") -> Solution:

@@ -1,0 +1,111 @@
+"""Our solvers against the peers, on arrays. No time is reported unless the answers agree."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import peers
+from inputs import Study
+
+from ppa_lang.population.masses import Ratios
+from ppa_lang.population.population import fit_population, mixture
+from ppa_solvers.problem import take_columns
+from ppa_solvers.solve import project
+
+SAMPLE = 1000
+"""The slow peers solve this many runs, and their time is scaled up to all."""
+
+
+def timed(call: Callable[[], np.ndarray]) -> tuple[float, np.ndarray]:
+    """The least processor time of up to 15 calls within two seconds, and the answer."""
+    times: list[float] = []
+    while len(times) < 15 and sum(times) < 2:
+        start = time.process_time()
+        answer = call()
+        times.append(time.process_time() - start)
+    return min(times), answer
+
+
+def agree(ours: np.ndarray, theirs: np.ndarray, study: Study, within: float) -> float:
+    runs = theirs.shape[-1]
+    gap = float((np.abs(ours[..., :runs] - theirs) * study.weight[:, None, :runs]).max())
+    if not gap <= within:
+        raise SystemExit(f"{study}: the answers differ by {gap:.1e}")
+    return gap
+
+
+def solved(problem) -> np.ndarray:
+    x, done = project(problem)
+    assert done.all()
+    return x
+
+
+def row(name: str, ours: float, gap: float, peer: str, theirs: float, target: int) -> str:
+    verdict = "" if theirs / ours >= target else " (missed)"
+    return f"| {name} | {ours * 1000:,.1f} | {peer} | {theirs * 1000:,.0f} | {theirs / ours:,.1f}×{verdict} | {target}× | {gap:.0e} |"
+
+
+def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasting: bool = False) -> Iterator[str]:
+    runs = min(study.runs, SAMPLE)
+    scale = study.runs / runs
+    ours, answer = timed(partial(solved, study.projection()))
+    gap = agree(answer, peers.cvxpy_matrix(study, runs, **peers.TIGHT)(), study, 1e-6)
+    times = {"cvxpy": scale * timed(peers.cvxpy_matrix(study, runs))[0]}
+    if forecasting:
+        # It knows no upper bound, so it is compared with our answer to the problem that it does solve.
+        seconds, theirs = timed(peers.hierarchicalforecast(study, runs, nonnegative=True))
+        agree(solved(take_columns(study.projection(0, np.inf), slice(runs))), theirs, study, 5e-3)
+        times["MinTraceSparse, nonnegative"] = scale * seconds
+    yield row(name, ours, gap, *min(times.items(), key=lambda each: each[1]), bounded)
+    if unbounded:
+        reference = solved(study.projection(-np.inf, np.inf))
+        kinds = [("MinTraceSparse", runs, False), *[("MinTrace", study.runs, True)] * (study.sums.nodes < 100)]
+        times = {}
+        for peer, count, dense in kinds:
+            seconds, theirs = timed(peers.hierarchicalforecast(study, count, dense=dense))
+            agree(reference, theirs, study, 5e-3)
+            times[f"{peer}, unbounded"] = seconds * study.runs / count
+        yield row("the same", ours, gap, *min(times.items(), key=lambda each: each[1]), unbounded)
+
+
+def conditional(study: Study) -> str:
+    identities = study.graph.identities
+    base, part = identities.spread(identities.parent), identities.child
+    shares = mixture(identities, study.mass) * study.rng.uniform(0.8, 1.2, (len(part), study.runs))
+    shares /= identities.spread(identities.sum(shares))
+
+    def both_stages() -> np.ndarray:
+        population = fit_population(study.sums, Ratios(base, part, shares), np.ones(shares.shape), None, "auto")
+        assert population.solved.all()
+        return solved(replace(study.projection(), mix=mixture(study.sums, population.mass)))
+
+    ours, answer = timed(both_stages)
+    peer = partial(peers.cvxpy_conditional, study, base, part, shares[:, :SAMPLE])
+    gap = agree(answer, peer(1e-9, **peers.TIGHT)(), study, 1e-6)
+    return row(
+        "20,000 runs, conditional shares and then a probability",
+        ours,
+        gap,
+        "cvxpy",
+        timed(peer(1e-6))[0] * study.runs / SAMPLE,
+        20,
+    )
+
+
+def table(seed: int, folder: Path) -> Iterator[str]:
+    yield "| input | ppa, ms | fastest peer | its ms | ratio | target | largest gap to cvxpy |\n|---|---|---|---|---|---|---|"
+    made = partial(Study, seed=seed)
+    yield from compare("20,000 runs of a 2-split lattice", made("lattice", 2, 20_000), 200, 2, True)
+    yield from compare("the same with 5 outcomes", made("lattice", 2, 20_000, 5), 100)
+    yield from compare("lattice of 10 splits", made("lattice", 10), 30, 2, True)
+    yield from compare("tree of depth 14", made("tree", 14), 25, 0, True)
+    yield from compare("5,000 runs of a crosstab over 12 splits", made("crosstab", 12, 5_000), 20)
+    gappy = made("lattice", 2, 20_000)
+    gappy.weight *= gappy.rng.random(gappy.weight.shape) >= 0.1
+    yield from compare("20,000 runs, a tenth of the estimates missing", gappy, 20)
+    yield conditional(made("lattice", 2, 20_000, same_shares=False))

@@ -1,0 +1,152 @@
+"""Projected gradient steps on the cells, for many columns at once.
+
+Where only the cells are constrained, the other nodes follow from them, and a step is two passes over the partitions.
+Each cell's step is scaled by its curvature, and each column's by the curvature along its last step (Barzilai and
+Borwein's two lengths, alternated), which behaves much like conjugate gradients without needing the active bounds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ppa_solvers.arrays import Floats, Mask
+from ppa_solvers.ladder import Ladder
+from ppa_solvers.problem import Projection, Solution
+
+ERROR = 1e-8
+"""A column stops once no estimated node can be further than this from the optimum."""
+_UNWEIGHTED = 1e-10
+"""A cell with no estimate has no curvature of its own to bound its error by. It stops at a gradient of 1e-13."""
+_MEMORY = 4
+
+
+def suits(problem: Projection) -> Mask:
+    """The columns whose only constraints are on cells, or on the sum of all cells."""
+    partitions, columns = problem.partitions, problem.columns
+    if not len(partitions) or partitions.ways.max() > 1 or problem.ties is not None:
+        return np.zeros(columns, np.bool_)
+    inner = partitions.parent
+    if problem.total is not None:
+        inner = inner[inner != problem.total]
+    constrained = np.zeros(columns, np.bool_)
+    for bound in (problem.lower, problem.upper):
+        constrained |= np.isfinite(bound[inner] if len(bound) > 1 else bound).any(axis=(0, 1))
+    if problem.sums_to_one is not None:
+        constrained |= (problem.sums_to_one != (partitions.ways == 0)[:, None]).any(axis=0)
+    if problem.at_least is not None:
+        constrained |= problem.at_least.any(axis=0)
+    return ~constrained
+
+
+def descend(problem: Projection, steps: int) -> Solution:
+    partitions, (nodes, channels, columns) = problem.partitions, problem.estimate.shape
+    ladder = Ladder(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
+    cells = nodes - len(partitions)
+    shape = cells, columns, channels
+    weight, goal = ladder.arranged(problem.weight[:, None]), ladder.arranged(problem.estimate)
+    shift: Floats | float = 0.0
+    if problem.offset is not None:
+        shift = ladder.arranged(_offsets(problem))
+        goal = goal - shift
+
+    # With mixes ≥ 0, the row sums of AᵀWA bound it from above.
+    bounding = ladder if problem.mix.min() >= 0 else Ladder(partitions, np.abs(problem.mix), channels)
+    values = bounding.up(1.0)
+    values *= weight
+    curvature = bounding.down(values)[:, :1].reshape(cells, columns, 1)
+    curvature = (
+        np.where(curvature > 0, curvature, 1)
+        if problem.total is None
+        else curvature.max(axis=0, keepdims=True) + 1e-300
+    )
+    own = weight[: ladder.cells].reshape(cells, columns, 1)
+    lightest = np.min(problem.weight, axis=0, where=problem.weight > 0, initial=1)
+    leverage = 1 / (np.where(own > 0, own, _UNWEIGHTED * lightest[:, None]) * lightest[:, None])
+    confine = _confinement(problem, ladder, shape)
+
+    def gradient(x: Floats) -> Floats:
+        values = ladder.up(x.reshape(-1, channels))
+        values -= goal
+        values *= weight
+        return ladder.down(values).reshape(shape)
+
+    x = confine(goal[: ladder.cells].reshape(shape).copy())
+    slope, softness = gradient(x), 1 / curvature
+    answer, solved = x.copy(), np.zeros(columns, np.bool_)
+    length, short = np.ones((columns, 1)), np.full((_MEMORY, columns), np.inf)
+    threshold = np.full(columns, 0.5)
+    for step in range(steps):
+        moved = confine(x - (length * softness) * slope)
+        new_slope = gradient(moved)
+        shift_, turn = moved - x, new_slope - slope
+        x, slope = moved, new_slope
+        # `turn - pushed / length` is a subgradient at x, so its norm under the cells' own weights bounds the error.
+        pushed = shift_ * curvature
+        miss = turn - pushed / length
+        proved = (_dot(miss * leverage, miss) <= ERROR**2) & ~solved
+        if proved.any():
+            np.copyto(answer, x, where=proved[:, None])
+            solved |= proved
+            if solved.all():
+                break
+        along = np.maximum(_dot(shift_, turn), 1e-300)
+        turn *= shift_ != 0
+        if problem.sums_to_one is not None or problem.total is not None:
+            turn = _along_simplex(turn, shift_ != 0, 2 if problem.total is None else 0)
+        with np.errstate(over="ignore"):
+            long, short[step % _MEMORY] = (
+                _dot(pushed, shift_) / along,
+                along / np.maximum(_dot(turn * softness, turn), 1e-300),
+            )
+        cautious = short[step % _MEMORY] < threshold * long
+        threshold *= np.where(cautious, 0.9, 1.1)
+        length = np.where(solved, 1, np.clip(np.where(cautious, short.min(axis=0), long), 1, 1e10))[:, None]
+    np.copyto(answer, x, where=~solved[:, None])
+    return Solution(ladder.restored(ladder.up(answer.reshape(-1, channels)) + shift), solved)
+
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    products: Floats = np.einsum("cnk,cnk->n", one, other)
+    return products
+
+
+def _along_simplex(turn: Floats, free: Mask, axis: int) -> Floats:
+    """A change that all free entries share cannot move a point on a simplex, so it says nothing of the curvature."""
+    return turn - free * (turn.sum(axis=axis, keepdims=True) / np.maximum(free.sum(axis=axis, keepdims=True), 1))  # type: ignore[no-any-return]
+
+
+def _offsets(problem: Projection) -> Floats:
+    """Each node's value when every cell is 0."""
+    assert problem.offset is not None
+    values = np.zeros(problem.weight.shape)
+    for layer, ids, edges in reversed(problem.partitions.layers):
+        values[layer.parent] = layer.sum(problem.mix[edges] * values[layer.child]) + problem.offset[ids]
+    return values[:, None]
+
+
+def _confinement(problem: Projection, ladder: Ladder, shape: tuple[int, int, int]) -> Callable[[Floats], Floats]:
+    """The projection of the cells, over [cell, column, channel], onto what they may be. It overwrites them."""
+    if problem.sums_to_one is not None or problem.total is not None:
+        return lambda x: _onto_simplex(x, 2 if problem.total is None else 0)
+    lower, upper = (
+        bound.transpose(0, 2, 1) if len(bound) == 1 else ladder.arranged(bound, shape[0]).reshape(*shape[:2], -1)
+        for bound in (problem.lower, problem.upper)
+    )
+    return lambda x: np.minimum(np.maximum(x, lower, out=x), upper, out=x)
+
+
+def _onto_simplex(x: Floats, axis: int) -> Floats:
+    """max(x - level, 0) with the level that makes it sum to 1. Raising the level drops entries until none drops."""
+    ones = np.ones(x.shape[axis])
+
+    def total(values: Floats) -> Floats:
+        return (values @ ones)[..., None] if axis else values.sum(axis=0, keepdims=True)
+
+    x -= (total(x) - 1) / len(ones)
+    while (x < 0).any():
+        np.maximum(x, 0, out=x)
+        kept = (x > 0).astype(np.float64)
+        x -= kept * ((total(x) - 1) / total(kept))
+    return x

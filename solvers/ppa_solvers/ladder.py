@@ -1,0 +1,80 @@
+"""Every node's value as a linear function of the cells', applied one layer at a time.
+
+A node comes from its few children rather than from all its cells, so a lattice of n binary splits costs 2 × 3^n
+operations and not 4^n.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppa_solvers.arrays import Floats, offsets, spans
+from ppa_solvers.partitions import Partitions
+
+
+class _Rung(NamedTuple):
+    rows: slice
+    columns: slice
+    up: Any
+    down: Any
+
+
+class Ladder:
+    """For partitions that split each node in at most one way. Vectors are over [node × column, channel].
+
+    Nodes are put in the order of `partitions.upward`, so each layer is one slice and one sparse matrix.
+    """
+
+    def __init__(self, partitions: Partitions, mix: Floats, channels: int) -> None:
+        from scipy.sparse import csr_array
+
+        self.columns = columns = mix.shape[1]
+        self.order, place = partitions.upward
+        self.cells = (partitions.nodes - len(partitions)) * columns
+        self._values = np.empty((partitions.nodes * columns, channels))
+        self._rungs: list[_Rung] = []
+        first = self.cells
+        for layer, _, edges in reversed(partitions.layers):
+            child = place[layer.child]
+            least, rows = int(child.min()), len(layer) * columns
+            starts, indices, values = layer.start, child - least, mix[edges]
+            if columns > 1:
+                arity = np.repeat(layer.arity, columns)
+                row, edge = spans(np.repeat(layer.start[:-1], columns), arity)
+                starts, indices, values = (
+                    offsets(arity),
+                    indices[edge] * columns + row % columns,
+                    values[edge, row % columns],
+                )
+            width = (int(child.max()) - least + 1) * columns
+            up = csr_array((values.ravel(), indices.astype(np.int32), starts.astype(np.int32)), (rows, width))
+            self._rungs.append(
+                _Rung(slice(first, first + rows), slice(least * columns, least * columns + width), up, up.T)
+            )
+            first += rows
+
+    def arranged(self, on_nodes: Floats, nodes: int | None = None) -> Floats:
+        """From [node, channel, column], for the first `nodes` of the order or all."""
+        taken = on_nodes.take(self.order[:nodes], axis=0)
+        return np.broadcast_to(taken, (*taken.shape[:2], self.columns)).transpose(0, 2, 1).reshape(-1, taken.shape[1])
+
+    def restored(self, vector: Floats) -> Floats:
+        on_nodes = np.empty((len(self.order), vector.shape[1], self.columns))
+        on_nodes[self.order] = vector.reshape(len(self.order), self.columns, -1).transpose(0, 2, 1)
+        return on_nodes
+
+    def up(self, cells: Floats | float) -> Floats:
+        """A × cells. The result is a buffer that the next call overwrites."""
+        values = self._values
+        values[: self.cells] = cells
+        for rung in self._rungs:
+            values[rung.rows] = rung.up @ values[rung.columns]
+        return values
+
+    def down(self, values: Floats) -> Floats:
+        """Aᵀ × values, which it overwrites."""
+        for rung in reversed(self._rungs):
+            values[rung.columns] += rung.down @ values[rung.rows]
+        return values[: self.cells].copy()
