@@ -15,6 +15,7 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import estimated_subgroups
 from ppa_lang.population.statements import Statements
 from ppa_lang.population.weights import find_weights
+from ppa_solvers.progress import begin
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Checked:
 
 def run_checks(estimates: Estimates, tolerance: float | None) -> Checked:
     """`tolerance` overrides the spec's and its targets'."""
+    begin("Checking")
     spec, statements = estimates.graph.spec, Statements(estimates)
     subjects = []
     for view in estimates.graph.views.values():

@@ -9,6 +9,7 @@ import typer
 
 from ppa_lang import api
 from ppa_lang.cli.options import By, Dumps, Ignore, Percent, Shares, SkipInvalid, SpecPath, fraction, joined
+from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import SpecError
 from ppa_lang.text import counted, file_label, listed, printable, shown
@@ -84,17 +85,18 @@ def check(
     skip_invalid: SkipInvalid = False,
 ) -> None:
     """Find the estimates that do not add up. Exit 1 if there are violations."""
-    report = api.check(
-        spec,
-        dumps,
-        tolerance=tolerance,
-        pool=joined(pool),
-        shares=shares,
-        by=joined(by) if by else None,
-        ignore=joined(ignore),
-        percent=percent,
-        skip_invalid=skip_invalid,
-    )
+    with progress_bar():
+        report = api.check(
+            spec,
+            dumps,
+            tolerance=tolerance,
+            pool=joined(pool),
+            shares=shares,
+            by=joined(by) if by else None,
+            ignore=joined(ignore),
+            percent=percent,
+            skip_invalid=skip_invalid,
+        )
     from ppa_lang.render.check_data import write_check_csv, write_check_json
     from ppa_lang.render.check_text import check_text
     from ppa_lang.render.notes import reading_notes
@@ -134,18 +136,19 @@ def repair(
     from ppa_lang.render.repair_text import repair_text
 
     check_destination(output, [spec, *dumps, shares or spec])
-    repaired = api.repair(
-        spec,
-        dumps,
-        trust=trust,
-        solver=solver,
-        shares=shares,
-        by=joined(by) if by else None,
-        ignore=joined(ignore),
-        percent=percent,
-        skip_invalid=skip_invalid,
-    )
-    summary = repair_text(repaired, "standard output" if output == "-" else output)
+    with progress_bar():
+        repaired = api.repair(
+            spec,
+            dumps,
+            trust=trust,
+            solver=solver,
+            shares=shares,
+            by=joined(by) if by else None,
+            ignore=joined(ignore),
+            percent=percent,
+            skip_invalid=skip_invalid,
+        )
+        summary = repair_text(repaired, "standard output" if output == "-" else output)
     repaired.write(output)
     print(summary, end="", file=sys.stderr if output == "-" else sys.stdout)
     raise typer.Exit(0 if repaired.complete else 1)
@@ -167,6 +170,8 @@ def _complain(error: BaseException | str) -> int:
 
 
 def main() -> None:
+    # The matrices here are small, and idle BLAS threads would only take processors from Polars.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if hasattr(signal, "SIGPIPE"):
         # `ppa check ... | head` ends quietly, as other commands do.
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)

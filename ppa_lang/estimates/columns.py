@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -17,29 +18,38 @@ class Coded(NamedTuple):
     labels: pl.Series
 
 
+LABEL = pl.Categorical(pl.Categories("labels", "ppa_lang"))
+"""Text that repeats from row to row, in four bytes a cell."""
+
+
 def coded(column: pl.Series) -> Coded:
-    """A null counts as empty text. The labels come in no particular order."""
-    categories = pl.Categories.random()
+    """A null counts as empty text. The labels come in order of first appearance."""
     # The categories hold their labels only while a series uses them.
-    categorical = column.fill_null("").cast(pl.Categorical(categories))
-    codes = categorical.to_physical().to_numpy()
-    return Coded(
-        codes, categories.to_series().head(int(codes.max(initial=0)) + 1 if len(codes) else 0).rename(column.name)
+    labels = column.cast(LABEL).fill_null("")
+    codes, first = number(labels.to_physical().to_numpy())
+    return Coded(codes, labels.gather(first).cast(pl.String))
+
+
+def relabelled(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """The column with a change made to each distinct label. Empty text becomes null."""
+    labels = column.unique().drop_nulls().cast(pl.String)
+    if (change(labels) == labels).all() and "" not in labels:
+        return column
+    codes, labels = coded(column)
+    return change(labels).replace("", None).cast(LABEL).gather(codes).rename(column.name)
+
+
+def as_text(frame: pl.DataFrame) -> pl.DataFrame:
+    return frame.with_columns(
+        pl.col(name).cast(pl.String).fill_null("") for name, kind in frame.schema.items() if kind == LABEL
     )
-
-
-def trimmed(column: pl.Series) -> Coded:
-    """The same, with outer spaces left out."""
-    raw = coded(column)
-    clean = coded(raw.labels.str.strip_chars())
-    return Coded(clean.codes[raw.codes], clean.labels)
 
 
 def distinct_rows(frame: pl.DataFrame, height: int) -> tuple[Ints, pl.DataFrame]:
     """Numbers the distinct rows of text columns in order of first appearance, and lists them."""
-    columns = [trimmed(column) for column in frame]
-    numbers, first = number(*(column.codes for column in columns), np.zeros(height, np.int8))
-    return numbers, pl.DataFrame([column.labels.gather(column.codes[first]) for column in columns])
+    labels = frame.select(pl.all().cast(LABEL).fill_null(""))
+    numbers, first = number(*(column.to_physical().to_numpy() for column in labels), np.zeros(height, np.int8))
+    return numbers, as_text(labels[first]) if frame.width else pl.DataFrame()
 
 
 def texts(labels: list[str] | pl.Series, codes: Ints) -> pl.Series:

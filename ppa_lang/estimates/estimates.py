@@ -21,6 +21,7 @@ from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
 from ppa_lang.text import StrPath
 from ppa_solvers.arrays import offsets
+from ppa_solvers.progress import begin
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def read_estimates(
     paths = tuple(source for source in [*sources, census] if source is not None and is_path(source))
     if not sources or paths.count("-") > 1:
         raise OptionError("standard input can be read only once" if sources else "no estimates were given")
+    begin("Reading")
     tables = [
         read_table(source, f"<frame {n + 1}>" if len(sources) > 1 else "<frame>") for n, source in enumerate(sources)
     ]

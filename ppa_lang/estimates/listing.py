@@ -35,7 +35,7 @@ def filled_outcomes(estimates: Estimates, panel: Panel) -> Filled:
     first_name = offsets(np.array([len(target.entries) for target in panel.targets]))[
         layout.target[column] - FIRST_TARGET
     ]
-    spelling = estimates.dump.spelling[estimates.dump.rows.origin[last_row[slot]]]
+    spelling = estimates.dump.spelled(estimates.dump.rows.origin[last_row[slot]])
     return Filled(
         (wording, entry, column), last_row[slot], spelling.with_columns(outcome=texts(names, first_name + entry))
     )
@@ -52,7 +52,7 @@ def filled_shares(estimates: Estimates) -> Filled:
         for each in (shares.questions.outcome, shares.wordings)
     )
     counted = pl.Series(shares.counted[question])
-    spelling = estimates.dump.spelling[estimates.dump.rows.origin[beside]].with_columns(
+    spelling = estimates.dump.spelled(estimates.dump.rows.origin[beside]).with_columns(
         given=pl.when(counted).then(whole).otherwise("given"), outcome=pl.when(~counted).then(outcome)
     )
     return Filled((question, run), beside, spelling)
@@ -110,7 +110,7 @@ def list_unreached(estimates: Estimates) -> RunFrame:
     target, outcome = dump.questions.target[rows.question], dump.questions.outcome[rows.question]
     rows = rows.take(number(rows.run, target, dump.questions.given[rows.question], outcome * (target == SHARE))[1])
     target = dump.questions.target[rows.question]
-    frame = dump.spelling[rows.origin].select(
+    frame = dump.spelled(rows.origin).select(
         target=estimates.target_names.gather(target),
         given=pl.col("given").fill_null(""),
         outcome=pl.when(pl.Series(target == SHARE)).then("outcome").otherwise(pl.lit("")),
@@ -143,8 +143,10 @@ class Reading:
 def summarise(estimates: Estimates, replaced: int) -> Reading:
     dump = estimates.dump
     own, answered = ~dump.rows.known, ~np.isnan(dump.rows.value)
-    used = np.flatnonzero(own & answered)
-    distinct = len(number(dump.rows.run[used], dump.rows.question[used])[1])
+    used = own & answered
+    seen = np.zeros(len(dump.asked[1]), np.bool_)
+    seen[dump.asked[0][used]] = True
+    rows, answers, distinct = (int(np.count_nonzero(each)) for each in (own, used, seen))
     incomplete = sum(
         int((np.isnan(panel.miss.ravel()[panel.layout.slot]) & ~np.isnan(panel.answers)).sum())
         for panel in estimates.panels
@@ -152,14 +154,13 @@ def summarise(estimates: Estimates, replaced: int) -> Reading:
     )
     invalid = int((~dump.origins.valid).sum())
     silent = np.flatnonzero(np.bincount(dump.rows.run[used], minlength=dump.run_count) == 0).tolist()
-    rows = int(own.sum())
     return Reading(
         rows,
         dump.run_count - len(silent),
         silent,
         invalid,
-        rows - len(used),
-        len(used) - distinct,
+        rows - answers,
+        answers - distinct,
         incomplete,
         replaced,
     )

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cache
 
 import numpy as np
 
 from ppa_lang.estimates.averaging import mean_by
-from ppa_solvers.arrays import Floats, Ints, Mask, join, number, offsets, spans
+from ppa_solvers.arrays import Floats, Ints, Mask, join, number
 
 ABSENT = -1
 
@@ -22,7 +22,7 @@ class Lookup:
     def __init__(
         self, key: Ints, keys: int, value: Floats, wordings: Ints, sources: Callable[[], tuple[Ints, Ints]]
     ) -> None:
-        self.key, self.wordings, self._sources = key, wordings, sources
+        self.key, self.wordings, self._sources = key, wordings, cache(sources)
         self.questions, self.columns = len(key), value.shape[-1]
         self._several = np.flatnonzero(np.bincount(key, minlength=keys)[key] > 1)
         self._pool, first = number(key[self._several])
@@ -42,20 +42,16 @@ class Lookup:
         pooled, member = join(table_rows - self.questions, self._pool)
         owner = np.concatenate([own, pooled])
         slot = np.concatenate([table_rows[own], self._several[member]]) * self.columns + columns[owner]
-        starts, origins = self._rows_by_slot
-        position, item = spans(starts[slot], starts[slot + 1] - starts[slot])
-        return owner[position], origins[item]
+        slots, origins = self._sources()
+        wanted = np.zeros(self.questions * self.columns, np.bool_)
+        wanted[slot] = True
+        candidates = np.flatnonzero(wanted[slots])
+        position, item = join(slot, slots[candidates])
+        return owner[position], origins[candidates[item]]
 
     def wording(self, table_rows: Ints) -> Ints:
         """A mean of wordings goes by the first of them."""
         return self.wordings.take(self._question_of_row[table_rows], axis=0)
-
-    @cached_property
-    def _rows_by_slot(self) -> tuple[Ints, Ints]:
-        slot, origin = self._sources()
-        return offsets(np.bincount(slot, minlength=self.questions * self.columns)), origin[
-            np.argsort(slot, kind="stable")
-        ]
 
 
 class Choice:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError, OptionError
-from ppa_lang.estimates.columns import distinct_rows, texts, trimmed
+from ppa_lang.estimates.columns import LABEL, as_text, coded, distinct_rows
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.questions import SHARE, Questions, read_questions
@@ -55,6 +56,14 @@ class Dump:
     def run_count(self) -> int:
         return max(self.runs.height, 1)
 
+    @cached_property
+    def asked(self) -> tuple[Ints, Ints]:
+        """Numbers the distinct questions of all runs: each row's, and each one's first row."""
+        return number(self.rows.run, self.rows.question)
+
+    def spelled(self, origins: Ints) -> pl.DataFrame:
+        return as_text(self.spelling[origins])
+
 
 def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | None, options: ReadOptions) -> Dump:
     tables = [_standard(table) for table in tables]
@@ -67,27 +76,23 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     file = np.repeat(np.arange(len(everything), dtype=np.int32), [table.frame.height for table in everything])
     origins = Origins([table.name for table in everything], file, np.concatenate([t.lines for t in everything]))
     frame = _concatenated(everything)
-    known = np.arange(frame.height) >= own
+    known = file >= len(tables)
 
     question, questions = read_questions(graph, frame, origins)
     value = _read_values(graph, everything, questions, question, known, options, origins)
     columns = [name for name in _concatenated(tables).columns if name not in DUMP_COLUMNS[:5]]
-    if "file" not in map(fold, columns):
-        frame = (
-            frame.with_columns(file=texts(origins.files, file))
-            if len(tables) > 1 or options.by or options.ignore or graph.spec.runs
-            else frame
-        )
     ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
+    if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
+        frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(file))
     run, runs = distinct_rows(frame.head(own).select(run_columns), own)
-    sample = trimmed(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
+    sample = coded(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
 
     if ignored:
         sample = _samples_of_repeats(
             frame.select(ignored), np.append(run, np.full(frame.height - own, -1)), question, questions, sample
         )
-    rows = Rows(np.arange(own), run, question[:own], sample[:own], value[:own], known[:own])
+    rows = Rows(np.arange(own, dtype=np.int32), run, question[:own], sample[:own], value[:own], known[:own])
     if census:
         origin, run = _runs_served(everything[-1], runs)
         origin += own
@@ -112,8 +117,8 @@ def _standard(table: Table) -> Table:
             f"this one has {listed([shown(name) for name in frame.columns]) or 'no columns'}.{''.join(close)}"
         )
     if "outcome" not in frame:
-        frame = frame.with_columns(outcome=pl.lit(None, pl.String))
-    blank = frame["target"].fill_null("").str.strip_chars_start() == ""
+        frame = frame.with_columns(outcome=pl.lit(None, LABEL))
+    blank = frame["target"].is_null()
     if not blank.any():
         return replace(table, frame=frame)
     filled = frame.select(pl.any_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() != "")).to_series()
@@ -122,7 +127,7 @@ def _standard(table: Table) -> Table:
 
 def _only_sizes(census: Table) -> Table:
     """A reference dump can serve as a census: its estimates of targets are passed over."""
-    target = census.frame["target"].fill_null("").str.strip_chars().str.to_lowercase()
+    target = census.frame["target"].cast(pl.String).fill_null("").str.to_lowercase()
 
     kept = target.is_in(["share", "count"])
     if not kept.any():
@@ -204,7 +209,7 @@ def _runs_served(census: Table, runs: pl.DataFrame) -> tuple[Ints, Ints]:
     shared = {fold(name): name for name in census.frame.columns}
     for run_column in runs:
         if fold(run_column.name) in shared:
-            codes = trimmed(pl.concat([run_column, census.frame[shared[fold(run_column.name)]]])).codes
+            codes = coded(pl.concat([run_column.cast(LABEL), census.frame[shared[fold(run_column.name)]]])).codes
             of_runs, of_rows = codes[: runs.height], codes[runs.height :]
             # A model that no run has, such as `census`, only says where the shares are from.
             if fold(run_column.name) != "model" or of_rows.min() != of_rows.max() or of_rows[0] in of_runs:
@@ -231,7 +236,7 @@ def _refuse_hidden_runs(rows: Rows, others: pl.DataFrame, run_columns: list[str]
     later, earlier = rows.origin[again], rows.origin[first[estimate[again]]]
     differing = {}
     for column in others:
-        one, other = (column.gather(index).fill_null("").str.strip_chars() for index in (earlier, later))
+        one, other = (column.gather(index).fill_null("") for index in (earlier, later))
         if len(differ := (one != other).arg_true()):
             differing[column.name] = differ[0], one[differ[0]], other[differ[0]]
     if differing:

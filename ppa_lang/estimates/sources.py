@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError, FileError, OptionError
-from ppa_lang.estimates.columns import texts
+from ppa_lang.estimates.columns import LABEL, relabelled, texts
 from ppa_lang.estimates.spreadsheet import unguarded
 from ppa_lang.language.names import fold
 from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes, shown
@@ -29,7 +29,7 @@ _LEADING_BLANKS = re.compile(rb"(\xef\xbb\xbf)?([ \t,\r]*\n)*")
 
 @dataclass(frozen=True)
 class Table:
-    """Columns of text (a frame's `value` may hold numbers), with the line that each row starts on."""
+    """Columns of trimmed labels and a `value` of text or numbers, with the line that each row starts on."""
 
     name: str
     frame: pl.DataFrame
@@ -62,16 +62,21 @@ def _read_file(path: StrPath) -> Table:
 
 def _read_csv(content: bytes, name: str, first_line: int) -> Table:
     try:
-        frame = pl.read_csv(content, has_header=False, infer_schema=False)
+        cells = pl.scan_csv(content, has_header=False, infer_schema=False)
+        header = cells.head(1).collect().row(0)
+        labels = [column for column, cell in zip(cells.collect_schema(), header) if fold(cell or "") != "value"]
+        breaks = (
+            pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+            if b'"' in content
+            else pl.lit(0, pl.UInt8)
+        )
+        frame = cells.with_columns(pl.col(labels).cast(LABEL), breaks=breaks).collect(engine="streaming")
     except pl.exceptions.PolarsError:
         _refuse_csv(content, name, first_line)
-    lines = np.arange(first_line, first_line + frame.height)
-    if b'"' in content:
-        breaks = frame.select(pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))).to_series()
-        lines[1:] += np.cumsum(breaks.to_numpy(), dtype=np.int64)[:-1]
-    if b"'" in content:
-        frame = pl.DataFrame([unguarded(column) for column in frame])
-    return Table(name, _named(frame[1:], frame.row(0), f"{name}:{first_line}"), lines[1:], first_line)
+    lines = np.arange(first_line + 1, first_line + frame.height, dtype=np.int32)
+    if frame["breaks"].max():
+        lines += np.cumsum(frame["breaks"].to_numpy(), dtype=np.int32)[:-1]
+    return Table(name, _named(frame.drop("breaks")[1:], header, f"{name}:{first_line}"), lines, first_line)
 
 
 def _refuse_csv(content: bytes, name: str, first_line: int) -> NoReturn:
@@ -178,4 +183,13 @@ def _named(frame: pl.DataFrame, header: Sequence[str | None], place: str) -> pl.
         if fold(name) in seen:
             raise FileError(f"{printable(place)}: two columns are called {shown(name)}. Rename or remove one.")
         seen.add(fold(name))
-    return frame.rename(dict(zip(frame.columns, names)))
+    return pl.DataFrame(
+        [
+            column.rename(name) if fold(name) == "value" else relabelled(column.cast(LABEL), _cleaned).rename(name)
+            for column, name in zip(frame.get_columns(), names)
+        ]
+    )
+
+
+def _cleaned(labels: pl.Series) -> pl.Series:
+    return unguarded(labels.str.strip_chars())

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import polars as pl
 
+from ppa_lang.estimates.columns import LABEL, relabelled
+
 _FORMULA = r"'*[=@+\-\t\r]"
 _NUMBER = r"^[+-][0-9.]+$"
 
 
 def guarded(frame: pl.DataFrame) -> pl.DataFrame:
     """Puts an apostrophe before text that would start a formula. `unguarded` takes it off again."""
-    frame = frame.with_columns(_guard(column) for column in frame if column.dtype == pl.String)
+    frame = frame.with_columns(relabelled(column, _guard) for column in frame if column.dtype in (pl.String, LABEL))
     return frame.rename(dict(zip(frame.columns, _guard(pl.Series(frame.columns, dtype=pl.String)))))
 
 

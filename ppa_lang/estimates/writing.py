@@ -11,17 +11,17 @@ from typing import IO
 import polars as pl
 
 from ppa_lang.errors import FileError
+from ppa_lang.estimates.columns import as_text
 from ppa_lang.estimates.spreadsheet import guarded
 from ppa_lang.text import StrPath, printable, shown
 
 
 def write_csv(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    text = pl.col(pl.String)
-    guarded(frame).with_columns(pl.when(text != "").then(text)).write_csv(file)
+    guarded(frame).write_csv(file)
 
 
 def _write_json_lines(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    frame.write_ndjson(file)
+    as_text(frame).write_ndjson(file)
 
 
 _WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], None]] = {

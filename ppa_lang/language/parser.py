@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
+from importlib.resources import files
 from typing import Any
 
 from lark import Lark, Token, Transformer, v_args
 from lark.lark import PostLex
+from lark.parsers.lalr_analysis import Shift
 
 from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings
@@ -28,14 +31,16 @@ class _KeepStrays(PostLex):
 
 
 def build_parser(strict: bool = False) -> Lark:
-    return Lark.open_from_package(
-        "ppa_lang.grammars",
-        "ppa.lark",
+    """The parse table is kept beside the package's bytecode, which is trusted as much and written as freely."""
+    folder = files("ppa_lang.grammars")
+    return Lark(
+        (folder / "ppa.lark").read_text(encoding="utf-8"),
         parser="lalr",
         lexer="basic",
         postlex=_KeepStrays(),
         transformer=_Builder(),
         strict=strict,
+        cache=not strict and str(folder / "__pycache__" / f"ppa.{sys.implementation.cache_tag}.lalr"),
     )
 
 
@@ -76,7 +81,7 @@ def _accepts(state: Any, kind: str) -> bool:
     table, stack = state.parse_conf.states, state.state_stack[:]
     while kind in table[stack[-1]]:
         action, rule = table[stack[-1]][kind]
-        if action.name == "Shift":
+        if action is Shift:
             return True
         del stack[len(stack) - len(rule.expansion) :]
         stack.append(table[stack[-1]][rule.origin.name][1])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
+from ppa_lang.estimates.columns import as_text
 from ppa_lang.render.layout import and_more, figure, run_label, subgroup, table
 from ppa_lang.render.notes import reading_notes
 from ppa_lang.repairs.result import Repair
@@ -28,14 +29,21 @@ def _largest_moves(repair: Repair) -> list[str]:
     """A mean, sd or count moves by a fraction of its size, so that it can be ranked with the probabilities."""
     run, rows = repair.rows
     relative = ["count", *(name for name, target in repair.spec.targets.items() if target.kind == "numeric")]
-    spellings = [name for name in rows["target"].unique() if name.strip().casefold() in map(str.casefold, relative)]
+    spellings = [
+        name
+        for name in rows["target"].unique().cast(pl.String)
+        if name.strip().casefold() in map(str.casefold, relative)
+    ]
     size = (
         pl.when(pl.col("target").is_in(spellings))
         .then(pl.max_horizontal(pl.col("value", "elicited").abs()))
         .otherwise(1)
     )
-    moves = rows.with_columns(run=run).lazy().filter(pl.col("change") != 0)
-    largest = moves.sort(pl.col("change").abs() / size, descending=True, maintain_order=True).head(_MOVES).collect()
+    moved = rows.select(pl.col("change").abs() / size).to_series().fill_nan(0).fill_null(0)
+    least = moved.top_k(_MOVES).min()
+    top = ((moved >= least) & (moved > 0)).arg_true()
+    top = top.gather(moved.gather(top).rank("ordinal", descending=True).arg_sort().head(_MOVES))
+    largest = as_text(rows[top]).with_columns(run=run[top.to_numpy()])
     lines = [
         [
             target,

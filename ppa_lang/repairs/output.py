@@ -10,7 +10,7 @@ from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
 from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
-from ppa_solvers.arrays import Floats, Ints, number
+from ppa_solvers.arrays import Floats, Ints
 
 
 def repaired_rows(repaired: Repaired) -> RunFrame:
@@ -45,7 +45,7 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
                 _extra(filled, values, np.flatnonzero(~np.isin(panel.completed, place) & columns[filled.index[2]]))
             )
 
-    item, first = number(rows.run, rows.question)
+    item, first = dump.asked
     elicited = rows.value
     if len(first) < len(item):
         # A known share stands as elicited only where the dump has no answer of its own.
@@ -62,13 +62,12 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         if len(first) == dump.spelling.height and not rows.known.any()
         else dump.spelling[rows.origin[first]]
     )
-    frame = pl.concat(
-        [spelling.with_columns(value=numbers(value), elicited=numbers(elicited)), *(extra[1] for extra in extras)]
-    )
+    own = spelling.with_columns(value=numbers(value), elicited=numbers(elicited))
+    frame = pl.concat([own, *(extra[1].cast(own.schema) for extra in extras)])
     if len(beside) > len(first):
         order = np.argsort(beside, kind="stable")
         beside, frame = beside[order], frame[order]
-    frame = frame.with_columns(pl.col("given", "outcome").fill_null(""), change=pl.col("value") - pl.col("elicited"))
+    frame = frame.with_columns(change=pl.col("value") - pl.col("elicited"))
     return RunFrame(rows.run[beside], frame)
 
 
@@ -92,7 +91,7 @@ def _without_twins(extra: tuple[Ints, pl.DataFrame], repaired: Repaired) -> tupl
     """The dump's shares and the known ones may each fill in, or state, the same question."""
     dump, (beside, frame) = repaired.estimates.dump, extra
     stated = repaired.estimates.shares.answers.rows
-    both = pl.concat([dump.spelling[dump.rows.origin[stated]], frame.select(dump.spelling.columns)])
+    both = pl.concat([dump.spelled(dump.rows.origin[stated]), frame.select(dump.spelling.columns)])
     keys = both.select(
         pl.all().fill_null("").str.replace_all(r"\s", "").str.to_lowercase(),
         run=dump.rows.run[np.concatenate([stated, beside])],

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import polars as pl
 
+from ppa_lang.estimates.columns import LABEL, as_text
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
 from ppa_lang.estimates.writing import write_dump
 from ppa_lang.repairs.output import repaired_rows
@@ -24,7 +25,7 @@ class Repair:
     @cached_property
     def estimates(self) -> pl.DataFrame:
         """The repaired dump: `target`, `given`, `outcome`, `value`, `elicited` and `change`."""
-        return with_runs(self.runs, *self.rows)
+        return as_text(self._compact())
 
     @property
     def complete(self) -> bool:
@@ -55,7 +56,10 @@ class Repair:
 
     def write(self, path: StrPath) -> None:
         """Writes CSV, or JSON Lines to a `.jsonl` file. It never overwrites an input, nor leaves a partial file."""
-        write_dump(self.estimates, path, [self.spec.source.name, *self._estimates.paths])
+        write_dump(self._compact(), path, [self.spec.source.name, *self._estimates.paths])
+
+    def _compact(self) -> pl.DataFrame:
+        return with_runs(self.runs.cast(LABEL), *self.rows)
 
     def __repr__(self) -> str:
         return f"<Repair: {self.rows.frame.height:,} rows, {self.left_out_rows.frame.height:,} targets left out>"

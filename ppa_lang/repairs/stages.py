@@ -22,6 +22,7 @@ from ppa_lang.repairs.trust import Trust
 from ppa_lang.repairs.variances import repair_variances
 from ppa_solvers.arrays import Floats, Ints, Mask, number
 from ppa_solvers.partitions import combine_at, fill_at
+from ppa_solvers.progress import begin
 from ppa_solvers.solve import Solver
 
 _LACKS_SHARES = "it lacks shares"
@@ -43,11 +44,13 @@ class Repaired:
 
 
 def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
+    begin("Repairing shares")
     setting = set_up(estimates, trust, solver)
     population, shares = repair_shares(setting)
     unsolved = np.flatnonzero(~population.solved)
     panels, left_out = [], [RunFrame(unsolved, _left_out(pl.repeat("share", len(unsolved), eager=True), _UNSOLVED))]
     for panel in estimates.panels:
+        begin(f"Repairing {panel.layout.kind} targets")
         value, done, lacking = _repair_panel(setting, population, panel)
         panels.append((value, done))
         columns = np.flatnonzero(~done)

@@ -22,11 +22,21 @@ def number(*columns: Ints) -> tuple[Ints, Ints]:
     count = len(keys)
     if size > 4 * count + 1024:
         keys, size = _compress(keys)
-    table = np.full(size, count)
-    np.minimum.at(table, keys, np.arange(count))
-    first = np.sort(table[table < count])
-    table[keys[first]] = np.arange(len(first))
-    return table[keys], first
+    # Fresh memory costs more than arithmetic here, so the work arrays are narrow and `keys` is reused.
+    narrow = np.int32 if count < 2**31 else np.int64
+    table, rows = np.full(size, count, narrow), np.arange(count, dtype=narrow)
+    np.minimum.at(table, keys, rows)
+    first = (
+        np.flatnonzero(table.take(keys) == rows)
+        if size > count // 8
+        else np.sort(table[table < count]).astype(np.int64)
+    )
+    if len(first) == count:
+        keys[:] = rows
+        return keys, first
+    table[keys[first]] = rows[: len(first)]
+    keys[:] = table.take(keys)
+    return keys, first
 
 
 def number_rows(rows: Ints) -> tuple[Ints, Ints]:

@@ -126,8 +126,7 @@ def lower(problem: Projection) -> Quadratic:
     # A node that enters the constraints only with a tiny coefficient has next to no effect on the objective.
     reach = pattern.by_variable(coefficient**2)
     stiffness = flat(1.0 if problem.stiffness is None else problem.stiffness[:, None], 1.0)
-    if problem.stiffness is None:
-        stiffness *= np.where(reach > 0, np.minimum(reach, 1), 1)
+    stiffness = np.minimum(stiffness, np.where(reach > 0, reach, 1))
     return Quadratic(
         pattern,
         coefficient,

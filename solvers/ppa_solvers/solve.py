@@ -13,6 +13,7 @@ from ppa_solvers.gradient import descend, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
 from ppa_solvers.problem import Projection, Solution, take_columns
+from ppa_solvers.progress import tracked
 from ppa_solvers.quadratic import Quadratic, lower
 
 Solver = Literal["auto", "cvxpy"]
@@ -33,9 +34,9 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
         if small and suited.any():
             # Without an estimate of its own a cell is slow to settle, and Newton's method is cheap at this size.
             suited &= (problem.weight[cells] > 0).all(axis=0)
-        for chunk in _chunks(suited, _CHUNK // size):
+        for chunk in tracked(_chunks(suited, _CHUNK // size)):
             x[..., chunk], solved[chunk] = descend(take_columns(problem, chunk), 100 if small else 20_000)
-    for chunk in _chunks(~solved, _CHUNK // (size * (1 + min(size, DENSE_ROWS) // 32))):
+    for chunk in tracked(_chunks(~solved, _CHUNK // (size * (1 + min(size, DENSE_ROWS) // 32)))):
         answer, solved[chunk] = _solve(lower(take_columns(problem, chunk)), solver)
         x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
     return Solution(x, solved)

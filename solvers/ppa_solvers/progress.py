@@ -1,0 +1,35 @@
+"""Where a long job stands, for whoever wants to show it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextvars import ContextVar
+from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Progress:
+    """The job writes to it, and another thread may read it at any time."""
+
+    stage: str = ""
+    done: int = 0
+    total: int | None = None
+
+
+watched: ContextVar[Progress | None] = ContextVar("watched", default=None)
+
+
+def begin(stage: str) -> None:
+    if progress := watched.get():
+        progress.stage, progress.done, progress.total = stage, 0, None
+
+
+def tracked(items: Collection[Item]) -> Iterator[Item]:
+    progress = watched.get()
+    for done, item in enumerate(items):
+        if progress and len(items) > 1:
+            progress.done, progress.total = done, len(items)
+        yield item
