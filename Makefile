@@ -5,7 +5,7 @@ PPA ?= $(BIN)/ppa
 DEMO = build/demo
 STUDY = $(DEMO)/us_income
 
-.PHONY: demo run-demo test lint
+.PHONY: demo run-demo test bench lint
 
 demo: $(VENV)/.installed
 	@$(MAKE) --no-print-directory run-demo
@@ -22,6 +22,9 @@ run-demo:
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q
 
+bench: $(VENV)/.installed-bench
+	$(BIN)/python benchmarks/run.py
+
 lint: $(VENV)/.installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,6 +35,7 @@ $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ppa needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	$(BIN)/python -m compileall -q ppa_lang solvers
 	touch $@
 
 $(VENV)/.installed-%: $(VENV)/.installed

@@ -55,6 +55,29 @@ def cvxpy_matrix(study: Study, runs: int, **tolerances: float) -> Call:
     return solve
 
 
+def cvxpy_per_run(study: Study, runs: int) -> Call:
+    """One compiled problem, solved again with each run's estimates."""
+    sums, cells = study.sums, np.flatnonzero(study.cells)
+    identities = sparse.identity(sums.nodes, format="csr")[sums.parent] - _children(study)
+    x = cp.Variable((sums.nodes, study.outcomes))
+    weight, weighted = cp.Parameter((sums.nodes, 1)), cp.Parameter(x.shape)
+    constraints = [
+        identities @ x == 0,
+        x[cells] >= 0,
+        x[cells] <= 1 if study.outcomes == 1 else cp.sum(x[cells], axis=1) == 1,
+    ]
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(cp.multiply(weight, x) - weighted)), constraints)
+
+    def solve(run: int) -> np.ndarray:
+        weight.value = study.weight[:, run, None]
+        weighted.value = weight.value * study.estimate[:, :, run]
+        problem.solve(cp.CLARABEL)
+        return x.value
+
+    solve(0)
+    return lambda: np.stack([solve(run) for run in range(runs)], axis=2)
+
+
 def cvxpy_conditional(
     study: Study, base: np.ndarray, part: np.ndarray, shares: np.ndarray, settled: float, **tolerances: float
 ) -> Call:

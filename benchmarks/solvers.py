@@ -47,7 +47,7 @@ def solved(problem) -> np.ndarray:
 
 def row(name: str, ours: float, gap: float, peer: str, theirs: float, target: int) -> str:
     verdict = "" if theirs / ours >= target else " (missed)"
-    return f"| {name} | {ours * 1000:,.1f} | {peer} | {theirs * 1000:,.0f} | {theirs / ours:,.1f}×{verdict} | {target}× | {gap:.0e} |"
+    return f"| {name} | {ours * 1000:,.1f} | {peer} | {theirs * 1000:,.1f} | {theirs / ours:,.{2 if theirs < ours else 0 if theirs > 10 * ours else 1}f}×{verdict} | {target}× | {gap:.0e} |"
 
 
 def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasting: bool = False) -> Iterator[str]:
@@ -55,13 +55,19 @@ def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasti
     scale = study.runs / runs
     ours, answer = timed(partial(solved, study.projection()))
     gap = agree(answer, peers.cvxpy_matrix(study, runs, **peers.TIGHT)(), study, 1e-6)
-    times = {"cvxpy": scale * timed(peers.cvxpy_matrix(study, runs))[0]}
+    times = {
+        "cvxpy, all runs in one problem" if runs > 1 else "cvxpy": scale * timed(peers.cvxpy_matrix(study, runs))[0]
+    }
     if forecasting:
         # It knows no upper bound, so it is compared with our answer to the problem that it does solve.
         seconds, theirs = timed(peers.hierarchicalforecast(study, runs, nonnegative=True))
         agree(solved(take_columns(study.projection(0, np.inf), slice(runs))), theirs, study, 5e-3)
         times["MinTraceSparse, nonnegative"] = scale * seconds
     yield row(name, ours, gap, *min(times.items(), key=lambda each: each[1]), bounded)
+    if runs > 1:
+        seconds, theirs = timed(peers.cvxpy_per_run(study, 200))
+        agree(answer, theirs, study, 5e-3)
+        yield row("the same", ours, gap, "cvxpy, a call for each run", seconds * study.runs / 200, bounded)
     if unbounded:
         reference = solved(study.projection(-np.inf, np.inf))
         kinds = [("MinTraceSparse", runs, False), *[("MinTrace", study.runs, True)] * (study.sums.nodes < 100)]
@@ -73,7 +79,7 @@ def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasti
         yield row("the same", ours, gap, *min(times.items(), key=lambda each: each[1]), unbounded)
 
 
-def conditional(study: Study) -> str:
+def conditional(study: Study) -> Iterator[str]:
     identities = study.graph.identities
     base, part = identities.spread(identities.parent), identities.child
     shares = mixture(identities, study.mass) * study.rng.uniform(0.8, 1.2, (len(part), study.runs))
@@ -87,18 +93,14 @@ def conditional(study: Study) -> str:
     ours, answer = timed(both_stages)
     peer = partial(peers.cvxpy_conditional, study, base, part, shares[:, :SAMPLE])
     gap = agree(answer, peer(1e-9, **peers.TIGHT)(), study, 1e-6)
-    return row(
-        "20,000 runs, conditional shares and then a probability",
-        ours,
-        gap,
-        "cvxpy",
-        timed(peer(1e-6))[0] * study.runs / SAMPLE,
-        20,
-    )
+    theirs = timed(peer(1e-6))[0] * study.runs / SAMPLE
+    yield row("20,000 runs with conditional shares", ours, gap, "cvxpy, all runs in one problem", theirs, 20)
+    alone = peers.cvxpy_conditional(study, base, part, shares[:, :1], 1e-6)
+    yield row("the same", ours, gap, "cvxpy, a call for each run", timed(alone)[0] * study.runs, 20)
 
 
 def table(seed: int, folder: Path) -> Iterator[str]:
-    yield "| input | ppa, ms | fastest peer | its ms | ratio | target | largest gap to cvxpy |\n|---|---|---|---|---|---|---|"
+    yield "| input | ppa, ms | peer | its ms | ratio | target | largest gap to cvxpy |\n|---|---|---|---|---|---|---|"
     made = partial(Study, seed=seed)
     yield from compare("20,000 runs of a 2-split lattice", made("lattice", 2, 20_000), 200, 2, True)
     yield from compare("the same with 5 outcomes", made("lattice", 2, 20_000, 5), 100)
@@ -108,4 +110,4 @@ def table(seed: int, folder: Path) -> Iterator[str]:
     gappy = made("lattice", 2, 20_000)
     gappy.weight *= gappy.rng.random(gappy.weight.shape) >= 0.1
     yield from compare("20,000 runs, a tenth of the estimates missing", gappy, 20)
-    yield conditional(made("lattice", 2, 20_000, same_shares=False))
+    yield from conditional(made("lattice", 2, 20_000, same_shares=False))

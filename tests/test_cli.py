@@ -120,7 +120,7 @@ def test_repair_loses_nothing(ppa, monkeypatch):
         assert ppa("repair", "s.ppa", "d.csv", "-o", name).status == 2
     assert ppa("repair", "s.ppa", "bad.csv", "-o", "out.csv", bad_csv=DUMP + "t,,,45\n", out_csv="before").status == 2
 
-    def disk_full(frame, file):
+    def disk_full(frame, file, **_):
         file.write(b"half")
         raise OSError(28, "No space left on device")
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -16,7 +16,7 @@ from ppa_lang.estimates.columns import distinct_rows
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
 from ppa_lang.language.names import Names
 from ppa_lang.text import counted, listed, printable
-from ppa_solvers.arrays import Ints
+from ppa_solvers.arrays import Ints, add_by
 
 
 class Report:
@@ -106,10 +106,21 @@ class Report:
     def unreached_rows(self) -> RunFrame:
         return list_unreached(self._estimates)
 
-    def check_rows(self, with_passed: bool = True) -> RunFrame:
-        least = PASSED if with_passed else VIOLATED
-        places = [(block, np.flatnonzero(block.status >= least)) for block in self._checked.blocks]
-        return check_frame(self._estimates, places)
+    def check_batches(self, with_passed: bool = True, size: int = 200_000) -> Iterator[RunFrame]:
+        """The checks in order, about `size` at a time."""
+        least, blocks = PASSED if with_passed else VIOLATED, self._checked.blocks
+        counts = [np.count_nonzero(block.status >= least, axis=0) for block in blocks]
+        by_run = sum(
+            add_by(block.columns.run, count, self._estimates.dump.run_count) for block, count in zip(blocks, counts)
+        )
+        batch = (np.cumsum(by_run) - by_run) // size
+        for number in np.unique(batch):
+            wanted = [(block.status >= least) & (batch[block.columns.run] == number) for block in blocks]
+            yield check_frame(self._estimates, list(zip(blocks, map(np.flatnonzero, wanted))))
+
+    def check_rows(self) -> RunFrame:
+        runs, frames = zip(*self.check_batches())
+        return RunFrame(np.concatenate(runs), pl.concat(frames))
 
     def worst_rows(self, count: int) -> RunFrame:
         blocks = self._checked.blocks

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from ppa_lang.estimates.columns import Coded, coded, texts
+from ppa_lang.estimates.columns import Coded, coded, distinct_rows, texts
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.wordings import parse_wordings
 from ppa_lang.graph.constraint_graph import ConstraintGraph
@@ -42,9 +42,8 @@ def target_names(graph: ConstraintGraph) -> list[str]:
 
 def read_questions(graph: ConstraintGraph, frame: pl.DataFrame, origins: Origins) -> tuple[Ints, Questions]:
     """Each row's question. Every distinct spelling is read once, however many rows have it."""
-    target, given, outcome = (coded(frame[name]) for name in ("target", "given", "outcome"))
-    spelling, first = number(target.codes, given.codes, outcome.codes)
-    reader = _Reader(graph, *(Coded(column.codes[first], column.labels) for column in (target, given, outcome)))
+    spelling, distinct = distinct_rows(frame.select("target", "given", "outcome"), frame.height)
+    reader = _Reader(graph, *map(coded, distinct))
     if reader.causes:
         rows = np.flatnonzero(reader.cause[spelling] >= 0)
         origins.reject(rows, texts(reader.causes, reader.cause[spelling[rows]]))

@@ -16,8 +16,8 @@ from ppa_lang.estimates.spreadsheet import guarded
 from ppa_lang.text import StrPath, printable, shown
 
 
-def write_csv(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    guarded(frame).write_csv(file)
+def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool = True) -> None:
+    guarded(frame).write_csv(file, include_header=header)
 
 
 def _write_json_lines(frame: pl.DataFrame, file: IO[bytes]) -> None:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from functools import cache
 from importlib.resources import files
@@ -33,6 +35,9 @@ class _KeepStrays(PostLex):
 def build_parser(strict: bool = False) -> Lark:
     """The parse table is kept beside the package's bytecode, which is trusted as much and written as freely."""
     folder = files("ppa_lang.grammars")
+    table = os.path.join(str(folder), "__pycache__", f"ppa.{sys.implementation.cache_tag}.lalr")
+    with suppress(OSError):
+        os.makedirs(os.path.dirname(table), exist_ok=True)
     return Lark(
         (folder / "ppa.lark").read_text(encoding="utf-8"),
         parser="lalr",
@@ -40,7 +45,7 @@ def build_parser(strict: bool = False) -> Lark:
         postlex=_KeepStrays(),
         transformer=_Builder(),
         strict=strict,
-        cache=not strict and str(folder / "__pycache__" / f"ppa.{sys.implementation.cache_tag}.lalr"),
+        cache=not strict and table,
     )
 
 

@@ -14,7 +14,8 @@ from ppa_solvers.problem import Projection, Solution, take_columns
 from ppa_solvers.solve import Solver, project
 
 _STEPS = 200
-_SETTLED = 1e-10
+_SETTLED = 1e-9
+_ROUGHEST = 1e9
 _NEARLY_SETTLED = 1e-7
 _KEEP_FROM_VANISHING = 1e-2
 _ROUNDING = 1e-15
@@ -46,21 +47,30 @@ class ShareFit:
         combine_at(np.logical_or, conditioned, self.base, used)
         combine_at(np.logical_or, sized, self.part, (self.weight > 0) | self.held)
         curved = (used & (self.weight > 0)).any(axis=0)
-        mass, solved = self.step(start, False, solver, _KEEP_FROM_VANISHING * (conditioned & ~sized & curved), start)
+        pull, roughness = _KEEP_FROM_VANISHING * (conditioned & ~sized & curved), _ROUGHEST if curved.all() else 1
+        mass, solved = self.step(start, False, solver, pull, start, roughness)
 
         going = np.flatnonzero(curved & solved)
         for _ in range(_STEPS):
             if not len(going):
                 break
-            mass[:, going], moved, solved[going] = take_columns(self, going)._descend(mass[:, going], solver)
-            unsettled = (moved > _SETTLED) & solved[going]
+            mass[:, going], moved, solved[going] = take_columns(self, going)._descend(mass[:, going], solver, roughness)
+            unsettled = ((moved > _SETTLED) | (roughness > 100)) & solved[going]
+            # A step need not be solved much more finely than the last one moved.
+            roughness = min(max(float(np.median(moved)) / _SETTLED, 1), _ROUGHEST)
             going, moved = going[unsettled], moved[unsettled]
         else:
             solved[going] = moved < _NEARLY_SETTLED
         return Solution(mass, solved)
 
     def step(
-        self, mass: Floats, tangent: bool, solver: Solver, pull: Floats | float = 0, towards: Floats | float = 0
+        self,
+        mass: Floats,
+        tangent: bool,
+        solver: Solver,
+        pull: Floats | float = 0,
+        towards: Floats | float = 0,
+        roughness: float = 1,
     ) -> Solution:
         """One convex fit. A ratio r = m(part) / m(base) is replaced by r₀ + (m(part) - r₀ m(base)) / d.
 
@@ -112,7 +122,7 @@ class ShareFit:
         )
         if len(base):
             offset = np.concatenate([np.zeros((len(sums), mass.shape[1])), centre])
-            problem = replace(problem, offset=offset, near=tangent)
+            problem = replace(problem, offset=offset, near=tangent, roughness=roughness)
         elif not self.held.any():
             problem = replace(problem, total=EVERYONE)
         x, solved = project(problem, solver)
@@ -120,9 +130,9 @@ class ShareFit:
         fitted = sums.add_up(np.where(fitted < 1e-14, 0, fitted))
         return Solution(ratio(fitted, fitted[EVERYONE]), solved)
 
-    def _descend(self, mass: Floats, solver: Solver) -> tuple[Floats, Floats, Mask]:
+    def _descend(self, mass: Floats, solver: Solver, roughness: float) -> tuple[Floats, Floats, Mask]:
         """A Gauss-Newton step, halved until it helps. Returns the masses, how far the ratios moved, and success."""
-        goal, solved = self.step(mass, True, solver)
+        goal, solved = self.step(mass, True, solver, roughness=roughness)
         length, before = np.ones(mass.shape[1]), self._misfit(mass)
         for _ in range(40):
             moved = mass + length * (goal - mass)

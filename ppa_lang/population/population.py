@@ -11,7 +11,8 @@ from ppa_lang.population.masses import EMPTY, Ratios, work_out
 from ppa_solvers.arrays import Floats, Ints, Mask, ratio
 from ppa_solvers.partitions import Partitions, fill_at
 from ppa_solvers.problem import Projection, columns_of, take_columns
-from ppa_solvers.solve import Solver, project
+from ppa_solvers.progress import tracked
+from ppa_solvers.solve import Solver, chunks, project
 
 _SAME_DRIFT = 1e-7
 
@@ -46,6 +47,18 @@ def mixture(sums: Partitions, mass: Floats) -> Floats:
 
 def fit_population(sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver) -> Population:
     """Each tier of ratios is fitted with the lower ones held where their own fit left them."""
+    runs = ratios.value.shape[1]
+    parts = [
+        _fit(sums, take_columns(ratios, chunk), weight[:, chunk], None if tier is None else tier[:, chunk], solver)
+        for chunk in tracked(chunks(np.ones(runs, np.bool_), sums.nodes + len(ratios.base)))
+    ]
+    value, mass, drift, solved = (np.concatenate(each, axis=-1) for each in zip(*parts))
+    return Population(sums, replace(ratios, value=value), mass, drift, solved)
+
+
+def _fit(
+    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver
+) -> tuple[Floats, Floats, Floats, Mask]:
     stated = ~np.isnan(ratios.value)
     determined = work_out(sums, ratios).mass
     mass = _guess(sums, ratios, determined)
@@ -68,7 +81,7 @@ def fit_population(sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints 
         fit = take_columns(ShareFit.of(sums, ratios, np.zeros(value.shape), stated), runs)
         mass[:, runs] = _spread_out(fit, columns_of(mass, runs), open_, solver)
         drift[:, runs], solved[runs] = _drift(fit, columns_of(mass, runs), open_, solver)
-    return Population(sums, ratios, mass, drift, solved)
+    return value, mass, drift, solved
 
 
 def _guess(sums: Partitions, ratios: Ratios, mass: Floats) -> Floats:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
-from io import IOBase
-from typing import IO, cast
+from typing import IO
 
 import polars as pl
 
@@ -16,26 +16,27 @@ from ppa_lang.estimates.writing import write_csv
 
 def write_check_json(report: Report, file: IO[bytes]) -> None:
     summary = {"consistent": report.consistent, "tolerance": report.tolerance, "reading": asdict(report.reading)}
-    lists = {
-        "scores": _nested(report.pooled_runs, report.score_rows),
-        "checks": _nested(report.runs, report.check_rows()),
-        "levels": _nested(report.runs, report.level_rows),
-        "filled": _nested(report.runs, report.filled_rows),
-        "unreached": _nested(report.runs, report.unreached_rows),
-        "invalid": report.invalid,
+    lists: dict[str, Iterable[pl.DataFrame]] = {
+        "scores": [_nested(report.pooled_runs, report.score_rows)],
+        "checks": (_nested(report.runs, batch) for batch in report.check_batches()),
+        "levels": [_nested(report.runs, report.level_rows)],
+        "filled": [_nested(report.runs, report.filled_rows)],
+        "unreached": [_nested(report.runs, report.unreached_rows)],
+        "invalid": [report.invalid],
     }
     file.write(json.dumps(summary)[:-1].encode())
-    for key, frame in lists.items():
-        file.write(f',\n"{key}": '.encode())
-        file.flush()
-        frame.write_json(cast(IOBase, file))
+    for key, frames in lists.items():
+        file.write(f',\n"{key}": ['.encode())
+        for index, piece in enumerate(piece for frame in frames for piece in frame.iter_slices(50_000)):
+            file.write(b"," * (index > 0) + piece.write_json()[1:-1].encode())
+        file.write(b"]")
     file.write(b"}\n")
 
 
 def write_check_csv(report: Report, file: IO[bytes], everything: bool) -> None:
-    run, checks = report.check_rows(with_passed=everything)
-    checks = checks.with_columns(pl.col("stated", "implied", "rows").cast(pl.List(pl.String)).list.join(" "))
-    write_csv(with_runs(report.runs, run, checks), file)
+    for index, (run, checks) in enumerate(report.check_batches(with_passed=everything)):
+        checks = checks.with_columns(pl.col("stated", "implied", "rows").cast(pl.List(pl.String)).list.join(" "))
+        write_csv(with_runs(report.runs, run, checks), file, header=index == 0)
 
 
 def _nested(runs: pl.DataFrame, rows: RunFrame) -> pl.DataFrame:

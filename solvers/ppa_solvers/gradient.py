@@ -40,7 +40,8 @@ def suits(problem: Projection) -> Mask:
     return ~constrained
 
 
-def descend(problem: Projection, steps: int) -> Solution:
+def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
+    """Stops after `steps`, or once all but a fraction `stragglers` of the columns are solved."""
     partitions, (nodes, channels, columns) = problem.partitions, problem.estimate.shape
     ladder = Ladder(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
     cells = nodes - len(partitions)
@@ -85,11 +86,11 @@ def descend(problem: Projection, steps: int) -> Solution:
         # `turn - pushed / length` is a subgradient at x, so its norm under the cells' own weights bounds the error.
         pushed = shift_ * curvature
         miss = turn - pushed / length
-        proved = (_dot(miss * leverage, miss) <= ERROR**2) & ~solved
+        proved = (_dot(miss * leverage, miss) <= (ERROR * problem.roughness) ** 2) & ~solved
         if proved.any():
             np.copyto(answer, x, where=proved[:, None])
             solved |= proved
-            if solved.all():
+            if np.count_nonzero(~solved) <= stragglers * columns:
                 break
         along = np.maximum(_dot(shift_, turn), 1e-300)
         turn *= shift_ != 0

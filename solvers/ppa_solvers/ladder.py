@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, offsets, spans
+from ppa_solvers.arrays import Floats
 from ppa_solvers.partitions import Partitions
 
 
@@ -28,28 +28,25 @@ class Ladder:
     """
 
     def __init__(self, partitions: Partitions, mix: Floats, channels: int) -> None:
-        from scipy.sparse import csr_array
+        from scipy.sparse import coo_array, csr_array
 
         self.columns = columns = mix.shape[1]
         self.order, place = partitions.upward
         self.cells = (partitions.nodes - len(partitions)) * columns
         self._values = np.empty((partitions.nodes * columns, channels))
         self._rungs: list[_Rung] = []
-        first = self.cells
+        first, column = self.cells, np.arange(columns, dtype=np.int32)
         for layer, _, edges in reversed(partitions.layers):
             child = place[layer.child]
             least, rows = int(child.min()), len(layer) * columns
-            starts, indices, values = layer.start, child - least, mix[edges]
-            if columns > 1:
-                arity = np.repeat(layer.arity, columns)
-                row, edge = spans(np.repeat(layer.start[:-1], columns), arity)
-                starts, indices, values = (
-                    offsets(arity),
-                    indices[edge] * columns + row % columns,
-                    values[edge, row % columns],
-                )
             width = (int(child.max()) - least + 1) * columns
-            up = csr_array((values.ravel(), indices.astype(np.int32), starts.astype(np.int32)), (rows, width))
+            places = [
+                (index.astype(np.int32)[:, None] * np.int32(columns) + column).ravel()
+                for index in (layer.owner, child - least)
+            ]
+            up: Any = coo_array((mix[edges].ravel(), (places[0], places[1])), (rows, width))
+            if columns == 1:
+                up = csr_array((up.data, places[1], layer.start.astype(np.int32)), up.shape)
             self._rungs.append(
                 _Rung(slice(first, first + rows), slice(least * columns, least * columns + width), up, up.T)
             )
@@ -70,11 +67,16 @@ class Ladder:
         values = self._values
         values[: self.cells] = cells
         for rung in self._rungs:
-            values[rung.rows] = rung.up @ values[rung.columns]
+            values[rung.rows] = _times(rung.up, values[rung.columns])
         return values
 
     def down(self, values: Floats) -> Floats:
         """Aᵀ × values, which it overwrites."""
         for rung in reversed(self._rungs):
-            values[rung.columns] += rung.down @ values[rung.rows]
+            values[rung.columns] += _times(rung.down, values[rung.rows])
         return values[: self.cells].copy()
+
+
+def _times(matrix: Any, vectors: Floats) -> Floats:
+    # scipy's product of a COO matrix drops axes of length 1.
+    return np.reshape(matrix @ vectors, (-1, vectors.shape[1]))

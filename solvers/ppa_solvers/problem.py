@@ -44,6 +44,8 @@ class Projection:
     """A node whose bounds pin it to 1 and that is the plain sum of all cells, which are ≥ 0: a hint for solvers."""
     near: bool = False
     """Whether the places to start from are near the answer: another hint."""
+    roughness: float = 1
+    """By how much a solver may miss its usual accuracy, in a step that a better one will follow."""
     stiffness: Floats | None = None
     """[node, column]. The weight that a node would have if it had an estimate, if that is far from 1."""
 

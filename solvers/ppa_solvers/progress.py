@@ -28,8 +28,12 @@ def begin(stage: str) -> None:
 
 
 def tracked(items: Collection[Item]) -> Iterator[Item]:
+    """Only the outermost loop of several items counts."""
     progress = watched.get()
-    for done, item in enumerate(items):
-        if progress and len(items) > 1:
-            progress.done, progress.total = done, len(items)
+    if progress is None or progress.total is not None or len(items) < 2:
+        yield from items
+        return
+    progress.total = len(items)
+    for progress.done, item in enumerate(items):
         yield item
+    progress.done, progress.total = 0, None

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask
+from ppa_solvers.arrays import Floats, Ints, Mask, add_by
 from ppa_solvers.problem import Projection
 
-_DENSE_SCATTER = 40_000
+_SMALL = 5_000
 FEASIBLE = 1e-8
 STATIONARY = 1e-9
 
@@ -20,18 +20,19 @@ class Scatter:
     """Adds up rows by group, for many columns at once."""
 
     def __init__(self, groups: Ints, size: int) -> None:
-        self._matrix: Any
-        if size * len(groups) <= _DENSE_SCATTER:
-            # Small problems should not wait for scipy to load.
-            self._matrix = (np.arange(size)[:, None] == groups).astype(np.float64)
-        else:
-            from scipy.sparse import csr_array
-
-            self._matrix = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))), (size, len(groups)))
+        self._groups, self._size = groups, size
 
     def __call__(self, values: Floats) -> Floats:
-        sums: Floats = self._matrix @ values
+        # A small problem should not wait for scipy to load.
+        sums: Floats = add_by(self._groups, values, self._size) if values.size < _SMALL else self._matrix @ values
         return sums
+
+    @cached_property
+    def _matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        count = len(self._groups)
+        return csr_array((np.ones(count), (self._groups, np.arange(count))), (self._size, count))
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from ppa_solvers.quadratic import Quadratic, lower
 
 Solver = Literal["auto", "cvxpy"]
 
-_CHUNK = 60_000
+_CHUNK = 100_000
 """Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
 _TINY = 2_000
 """With fewer variables than this in all, Newton's method is done before sparse matrices would have been loaded."""
@@ -28,22 +28,21 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
     """Under `auto`, each column goes to gradient steps, then Newton's method, then cvxpy, until one is proved right."""
     nodes, channels, columns = problem.estimate.shape
     x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
-    size, cells = nodes * channels, problem.partitions.ways == 0
+    size = nodes * channels
     if solver == "auto" and x.size > _TINY:
-        suited, small = suits(problem), size <= DENSE_ROWS
-        if small and suited.any():
-            # Without an estimate of its own a cell is slow to settle, and Newton's method is cheap at this size.
-            suited &= (problem.weight[cells] > 0).all(axis=0)
-        for chunk in tracked(_chunks(suited, _CHUNK // size)):
-            x[..., chunk], solved[chunk] = descend(take_columns(problem, chunk), 100 if small else 20_000)
-    for chunk in tracked(_chunks(~solved, _CHUNK // (size * (1 + min(size, DENSE_ROWS) // 32)))):
+        # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
+        steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)
+        for chunk in tracked(chunks(suits(problem), size)):
+            x[..., chunk], solved[chunk] = descend(take_columns(problem, chunk), steps, stragglers)
+    for chunk in tracked(chunks(~solved, size * (1 + min(size, DENSE_ROWS) // 32))):
         answer, solved[chunk] = _solve(lower(take_columns(problem, chunk)), solver)
         x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
     return Solution(x, solved)
 
 
-def _chunks(wanted: Mask, size: int) -> list[Ints | slice]:
-    columns, size = np.flatnonzero(wanted), max(size, 1)
+def chunks(wanted: Mask, variables: int) -> list[Ints | slice]:
+    """The wanted columns, a few at a time."""
+    columns, size = np.flatnonzero(wanted), max(_CHUNK // variables, 1)
     slices = [slice(first, first + size) for first in range(0, len(columns), size)]
     return [chunk if len(columns) == len(wanted) else columns[chunk] for chunk in slices]
 
