@@ -81,7 +81,7 @@ def cvxpy_per_run(study: Study, runs: int) -> Call:
 def cvxpy_conditional(
     study: Study, base: np.ndarray, part: np.ndarray, shares: np.ndarray, settled: float, **tolerances: float
 ) -> Call:
-    """Gauss-Newton steps on the shares, then the target. Runs differ in their matrices, so each step is block-diagonal."""
+    """Gauss-Newton steps on the shares, then the target. Runs have their own matrices, set along a diagonal."""
     holds = study.sums.add_up(np.eye(study.sums.nodes)[:, study.cells])
     cells, runs = holds.shape[1], shares.shape[1]
     of_base, of_part = holds[base], holds[part]

@@ -46,8 +46,9 @@ def solved(problem) -> np.ndarray:
 
 
 def row(name: str, ours: float, gap: float, peer: str, theirs: float, target: int) -> str:
-    verdict = "" if theirs / ours >= target else " (missed)"
-    return f"| {name} | {ours * 1000:,.1f} | {peer} | {theirs * 1000:,.1f} | {theirs / ours:,.{2 if theirs < ours else 0 if theirs > 10 * ours else 1}f}×{verdict} | {target}× | {gap:.0e} |"
+    ratio = theirs / ours
+    verdict = f"{ratio:,.{2 if ratio < 1 else 1 if ratio < 10 else 0}f}×{' (missed)' * (ratio < target)}"
+    return f"| {name} | {ours * 1000:,.1f} | {peer} | {theirs * 1000:,.1f} | {verdict} | {target}× | {gap:.0e} |"
 
 
 def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasting: bool = False) -> Iterator[str]:

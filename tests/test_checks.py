@@ -20,6 +20,13 @@ def outcomes(kind):
     return f"split a {{ y, n }}\ntarget t: {kind} {{ lo, mid, hi }}"
 
 
+def test_checks_come_in_batches_without_loss():
+    rows = "; ".join(f"m{n},t,,,0.{n}; m{n},t,a=y,,0.5; m{n},t,a=n,,0.5; m{n},share,,a=y,0.5" for n in range(9))
+    report = check(ONE_SPLIT, rows, f"model,{HEADER}")
+    batches = [batch.frame for batch in report.check_batches(size=4)]
+    assert len(batches) > 2 and pl.concat(batches).equals(report.checks.drop("model"))
+
+
 def test_us_income():
     report = ppa.check(INCOME / "us_income.ppa", INCOME / "estimates.csv")
     scores = report.scores.filter(target="earnings").select("kind", "passed", "total").rows()

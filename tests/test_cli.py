@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+import threading
 import tomllib
 from pathlib import Path
 
@@ -166,3 +167,13 @@ def test_every_package_goes_into_the_wheel():
     assert {".".join(path.parent.relative_to(ROOT).parts) for path in ROOT.glob("ppa_lang/**/__init__.py")} <= set(
         declared
     )
+
+
+def test_long_work_shows_progress_on_a_terminal_only(ppa, monkeypatch):
+    painted = threading.Event()
+    monkeypatch.setattr("ppa_lang.cli.progress._paint", lambda progress, finished: painted.set())
+    ppa("check", "s.ppa", "d.csv")
+    assert not painted.is_set()
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    ppa("check", "s.ppa", "d.csv")
+    assert painted.is_set()

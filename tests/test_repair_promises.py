@@ -1,8 +1,11 @@
 """The promises of repair, on generated populations."""
 
+from unittest.mock import patch
+
 import cvxpy as cp
 import numpy as np
 import polars as pl
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -42,6 +45,19 @@ def test_row_order_other_runs_and_the_solver_change_nothing(made, style, trust, 
     assert values(together.filter(model="u")) == approx(values(alone), abs=1e-6, rel=1e-6)
 
 
+@given(worlds, share_styles, policies, losses)
+def test_gradient_steps_agree_with_cvxpy(made, style, trust, dropped):
+    frame = made.noisy(style, dropped=dropped)
+    with patch("ppa_solvers.solve._TINY", 0):
+        fast = ppa.repair(made.spec, frame, trust=trust).estimates
+    reference = ppa.repair(made.spec, frame, trust=trust, solver="cvxpy").estimates
+    # An sd near 0 is the square root of a solver's last digits, so compare the variances.
+    squared = pl.when(outcome="sd").then(pl.col("value") ** 2 / 100).otherwise("value")
+    assert values(fast.with_columns(value=squared)) == approx(
+        values(reference.with_columns(value=squared)), abs=1e-6, rel=1e-6
+    )
+
+
 @given(worlds, share_styles)
 def test_with_the_true_shares_repair_never_moves_away_from_the_truth(made, style):
     truth, noisy = values(made.exact(style)), made.noisy(style, "pmr", shares_too=False, dropped=0.2)
@@ -54,6 +70,7 @@ def test_with_the_true_shares_repair_never_moves_away_from_the_truth(made, style
         ).sum() + 1e-12
 
 
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @given(worlds, losses)
 def test_the_result_is_the_nearest_that_a_population_can_have(made, dropped):
     """Against a projection over the joint masses of all cells, written out from the definition."""

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from ppa_solvers import hull
+from ppa_solvers import gradient, hull, solve
 from ppa_solvers.arrays import find, number
 from ppa_solvers.partitions import Partitions
 from ppa_solvers.problem import Projection
@@ -33,11 +35,11 @@ def test_a_projection_meets_its_optimality_conditions(solver, seed, depth, missi
     )
     assert solved.all()
     assert x[tree.parent, 0] == approx(tree.sum(mix * x[tree.child, 0]), abs=1e-10)
-    gradient = weight * (x - estimate)[:, 0]
+    slope = weight * (x - estimate)[:, 0]
     for edge, (child, parent) in enumerate(zip(tree.child, tree.spread(tree.parent))):
-        gradient[child] += mix[edge] * gradient[parent]
+        slope[child] += mix[edge] * slope[parent]
     leaves = x[tree.ways == 0, 0]
-    assert np.clip(leaves - gradient[tree.ways == 0], 0, 1) == approx(leaves, abs=1e-7)
+    assert np.clip(leaves - slope[tree.ways == 0], 0, 1) == approx(leaves, abs=1e-7)
 
 
 def test_an_infeasible_problem_is_not_called_solved():
@@ -71,3 +73,52 @@ def test_rows_are_numbered_in_order_of_appearance(rows):
     distinct = list(dict.fromkeys(rows))
     assert number(*np.array(rows).T)[0].tolist() == [distinct.index(row) for row in rows]
     assert find(np.array(rows), np.array([rows[-1], (1, 1, 1, 1)])).tolist() == [rows.index(rows[-1]), -1]
+
+
+def batch(runs, channels=1):
+    rng, tree = np.random.default_rng(0), binary_tree(3)
+    mix = np.repeat(rng.uniform(0.1, 0.9, (len(tree), runs)), 2, axis=0)
+    mix[1::2] = 1 - mix[1::2]
+    estimate = rng.dirichlet([0.3] * 3, (tree.nodes, runs)).transpose(0, 2, 1)[:, :channels].copy()
+    cells = (tree.ways == 0)[:, None, None]
+    bounds = np.where(cells, 0.0, -np.inf), np.where(cells, 1.0, np.inf)
+    return Projection(
+        tree, mix, estimate, np.ones((tree.nodes, runs)), *bounds, sums_to_one=cells[:, 0] if channels > 1 else None
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_gradient_steps_stop_within_their_error_bound(channels):
+    problem = batch(40, channels)
+    assert gradient.suits(problem).all()
+    x, solved = gradient.descend(problem, 200)
+    assert solved.all()
+    assert np.abs(x - project(problem, "cvxpy").x).max() <= gradient.ERROR
+
+
+def test_pinned_distributions_stay_under_gradient_steps():
+    problem = batch(40, 3)
+    pinned = (np.arange(15) == 9)[:, None, None]
+    lower, upper = (np.where(pinned, problem.estimate, bound) for bound in (problem.lower, problem.upper))
+    assert gradient.descend(replace(problem, lower=lower, upper=upper), 200).x[9] == approx(problem.estimate[9])
+
+
+def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
+    problem, expected, sizes = batch(200), project(batch(200)).x, []
+    descend, newton, conic = solve.descend, solve.newton, solve.conic
+
+    def all_but_one(*arguments):
+        x, solved = descend(arguments[0], 200)
+        x[..., 7], solved[7] = 0, False
+        return x, solved
+
+    monkeypatch.setattr(solve, "descend", all_but_one)
+    monkeypatch.setattr(
+        solve,
+        "newton",
+        lambda program, *start: newton(program, *start) if start else (program.estimate, np.zeros(1, bool)),
+    )
+    monkeypatch.setattr(solve, "conic", lambda program: sizes.append(program.estimate.shape[1]) or conic(program))
+    x, solved = project(problem)
+    assert (sizes, solved.all()) == ([1], True)
+    assert x == approx(expected, abs=1e-7)

@@ -126,8 +126,8 @@ class ShareFit:
         elif not self.held.any():
             problem = replace(problem, total=EVERYONE)
         x, solved = project(problem, solver)
-        fitted = x[: sums.nodes, 0] * unit
-        fitted = sums.add_up(np.where(fitted < 1e-14, 0, fitted))
+        found = x[: sums.nodes, 0] * unit
+        fitted = sums.add_up(np.where(found < 1e-14, 0, found))
         return Solution(ratio(fitted, fitted[EVERYONE]), solved)
 
     def _descend(self, mass: Floats, solver: Solver, roughness: float) -> tuple[Floats, Floats, Mask]:

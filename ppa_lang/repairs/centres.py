@@ -10,11 +10,10 @@ from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.repairs.figures import Figures, Placement, numeric_unit, settled
 from ppa_lang.repairs.trust import RECOMPUTED
-from ppa_solvers.arrays import Floats, Ints, Mask, ratio
+from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.problem import Projection, Solution, columns_of, take_columns
 from ppa_solvers.solve import project_in_tiers
 
-_SMALL = 1e-2
 _AT_BOUND = 1e-11
 """Nearer than this to a bound is the solver's noise."""
 
@@ -51,7 +50,7 @@ def repair_centres(placement: Placement, wanted: Mask) -> tuple[Figures, Solutio
         lowest[:, None],
         highest[:, None],
         sums_to_one=cells if panel.is_distribution else None,
-        stiffness=_stiffness(figures),
+        stiffness=figures.stiffness,
     )
 
     # Where cells' shares are open, any choice of them that is positive serves an unbounded mean. Others must search.
@@ -76,15 +75,6 @@ def written_centres(figures: Figures, on_nodes: Floats) -> Floats:
         figures.written(on_nodes),
         numeric_unit(panel, figures.value) if panel.layout.kind == "numeric" else 1.0,
     )
-
-
-def _stiffness(figures: Figures) -> Floats | None:
-    """A node without an estimate bends the objective by its squared weight in the estimates around it."""
-    mass, estimated = figures.placement.mass, figures.weight > 0
-    if figures.stiffness is not None or not (~estimated & (mass < _SMALL)).any():
-        return figures.stiffness
-    around = figures.placement.sums.carry_down(np.minimum, np.where(estimated, mass, 1))
-    return np.clip(ratio(mass, _SMALL * around, 1) ** 2, 1e-12, 1)
 
 
 def _scaling(figures: Figures, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:

@@ -14,6 +14,7 @@ from ppa_lang.repairs.setting import Setting
 from ppa_solvers.arrays import Floats, Mask, add_by, ratio
 from ppa_solvers.partitions import combine_at
 
+_SMALL = 1e-2
 _UNCHANGED = 4e-9
 """Estimates that are consistent to 1e-9 would move by no more than this, and come back as they are."""
 
@@ -89,6 +90,12 @@ class Figures:
         if by_question is not None:
             self.tier = np.zeros(self.weight.shape, np.int64)
             combine_at(np.maximum, self.tier, placement.node, by_question * self.stated)
+
+        # A node without an estimate bends the objective by its squared weight in the estimates around it.
+        counts = (self.weight > 0) & (self.tier is None or self.tier == 0)
+        if self.stiffness is None and (~counts & (placement.mass < _SMALL)).any():
+            around = placement.sums.carry_down(np.minimum, np.where(counts, placement.mass, 1))
+            self.stiffness = np.clip(ratio(placement.mass, _SMALL * around, 1) ** 2, 1e-12, 1)
 
     def written(self, on_nodes: Floats) -> Floats:
         """Back over [question, entry, column]. What did not take part is kept."""

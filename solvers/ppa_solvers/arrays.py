@@ -23,7 +23,7 @@ def number(*columns: Ints) -> tuple[Ints, Ints]:
     if size > 4 * count + 1024:
         keys, size = _compress(keys)
     # Fresh memory costs more than arithmetic here, so the work arrays are narrow and `keys` is reused.
-    narrow = np.int32 if count < 2**31 else np.int64
+    narrow: Any = np.int32 if count < 2**31 else np.int64
     table, rows = np.full(size, count, narrow), np.arange(count, dtype=narrow)
     np.minimum.at(table, keys, rows)
     first = (

@@ -35,6 +35,8 @@ def suits(problem: Projection) -> Mask:
         constrained |= np.isfinite(bound[inner] if len(bound) > 1 else bound).any(axis=(0, 1))
     if problem.sums_to_one is not None:
         constrained |= (problem.sums_to_one != (partitions.ways == 0)[:, None]).any(axis=0)
+        on_simplex = (problem.lower == 0) & (problem.upper >= 1) | (problem.lower == problem.upper)
+        constrained |= ~np.broadcast_to(on_simplex, problem.estimate.shape)[partitions.ways == 0].all(axis=(0, 1))
     if problem.at_least is not None:
         constrained |= problem.at_least.any(axis=0)
     return ~constrained
@@ -81,10 +83,11 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
     for step in range(steps):
         moved = confine(x - (length * softness) * slope)
         new_slope = gradient(moved)
-        shift_, turn = moved - x, new_slope - slope
+        stride = moved - x
+        turn: Floats = new_slope - slope
         x, slope = moved, new_slope
         # `turn - pushed / length` is a subgradient at x, so its norm under the cells' own weights bounds the error.
-        pushed = shift_ * curvature
+        pushed = stride * curvature
         miss = turn - pushed / length
         proved = (_dot(miss * leverage, miss) <= (ERROR * problem.roughness) ** 2) & ~solved
         if proved.any():
@@ -92,13 +95,13 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
             solved |= proved
             if np.count_nonzero(~solved) <= stragglers * columns:
                 break
-        along = np.maximum(_dot(shift_, turn), 1e-300)
-        turn *= shift_ != 0
+        along = np.maximum(_dot(stride, turn), 1e-300)
+        turn *= stride != 0
         if problem.sums_to_one is not None or problem.total is not None:
-            turn = _along_simplex(turn, shift_ != 0, 2 if problem.total is None else 0)
+            turn = _along_simplex(turn, stride != 0, 2 if problem.total is None else 0)
         with np.errstate(over="ignore"):
             long, short[step % _MEMORY] = (
-                _dot(pushed, shift_) / along,
+                _dot(pushed, stride) / along,
                 along / np.maximum(_dot(turn * softness, turn), 1e-300),
             )
         cautious = short[step % _MEMORY] < threshold * long
@@ -129,13 +132,17 @@ def _offsets(problem: Projection) -> Floats:
 
 def _confinement(problem: Projection, ladder: Ladder, shape: tuple[int, int, int]) -> Callable[[Floats], Floats]:
     """The projection of the cells, over [cell, column, channel], onto what they may be. It overwrites them."""
-    if problem.sums_to_one is not None or problem.total is not None:
-        return lambda x: _onto_simplex(x, 2 if problem.total is None else 0)
     lower, upper = (
         bound.transpose(0, 2, 1) if len(bound) == 1 else ladder.arranged(bound, shape[0]).reshape(*shape[:2], -1)
         for bound in (problem.lower, problem.upper)
     )
-    return lambda x: np.minimum(np.maximum(x, lower, out=x), upper, out=x)
+    if problem.total is not None:
+        return lambda x: _onto_simplex(x, 0)
+    if problem.sums_to_one is None:
+        return lambda x: np.minimum(np.maximum(x, lower, out=x), upper, out=x)
+    if (pinned := lower == upper).any():
+        return lambda x: np.where(pinned, lower, _onto_simplex(x, 2))
+    return lambda x: _onto_simplex(x, 2)
 
 
 def _onto_simplex(x: Floats, axis: int) -> Floats:
