@@ -35,12 +35,12 @@ def hierarchicalforecast(study: Study, runs: int, nonnegative: bool = False, den
     return lambda: method.fit_predict(S=summing, y_hat=estimate)["mean"][np.argsort(order), None]
 
 
-def cvxpy_matrix(study: Study, runs: int, **tolerances: float) -> Call:
+def cvxpy_matrix(study: Study, runs: int, first: int = 0, **tolerances: float) -> Call:
     """All runs in one problem, with a variable for each subgroup and a sparse row for each identity."""
     sums, cells, outcomes = study.sums, np.flatnonzero(study.cells), study.outcomes
     identities = sparse.identity(sums.nodes, format="csr")[sums.parent] - _children(study)
-    estimate = study.estimate[:, :, :runs].reshape(sums.nodes, -1)
-    weight = np.tile(study.weight[:, :runs], outcomes)
+    estimate = study.estimate[:, :, first : first + runs].reshape(sums.nodes, -1)
+    weight = np.tile(study.weight[:, first : first + runs], outcomes)
 
     def solve() -> np.ndarray:
         x = cp.Variable(estimate.shape)

@@ -55,7 +55,9 @@ def compare(name: str, study: Study, bounded: int, unbounded: int = 0, forecasti
     runs = min(study.runs, SAMPLE)
     scale = study.runs / runs
     ours, answer = timed(partial(solved, study.projection()))
-    gap = agree(answer, peers.cvxpy_matrix(study, runs, **peers.TIGHT)(), study, 1e-6)
+    # A solver's tolerance applies to a whole problem, so the reference takes few runs at a time.
+    tight = [peers.cvxpy_matrix(study, min(runs, 20), first, **peers.TIGHT)() for first in range(0, runs, 20)]
+    gap = agree(answer, np.concatenate(tight, axis=2), study, 1e-6)
     times = {
         "cvxpy, all runs in one problem" if runs > 1 else "cvxpy": scale * timed(peers.cvxpy_matrix(study, runs))[0]
     }

@@ -96,9 +96,9 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
             if np.count_nonzero(~solved) <= stragglers * columns:
                 break
         along = np.maximum(_dot(stride, turn), 1e-300)
-        turn *= stride != 0
+        turn *= (free := stride != 0)
         if problem.sums_to_one is not None or problem.total is not None:
-            turn = _along_simplex(turn, stride != 0, 2 if problem.total is None else 0)
+            turn = _along_simplex(turn, free, 2 if problem.total is None else 0)
         with np.errstate(over="ignore"):
             long, short[step % _MEMORY] = (
                 _dot(pushed, stride) / along,
@@ -118,7 +118,9 @@ def _dot(one: Floats, other: Floats) -> Floats:
 
 def _along_simplex(turn: Floats, free: Mask, axis: int) -> Floats:
     """A change that all free entries share cannot move a point on a simplex, so it says nothing of the curvature."""
-    return turn - free * (turn.sum(axis=axis, keepdims=True) / np.maximum(free.sum(axis=axis, keepdims=True), 1))  # type: ignore[no-any-return]
+    total, count = (np.einsum("cnk->cn" if axis else "cnk->nk", each) for each in (turn, free.astype(np.float64)))
+    along: Floats = turn - free * np.expand_dims(total / np.maximum(count, 1), axis)
+    return along
 
 
 def _offsets(problem: Projection) -> Floats:
@@ -147,14 +149,10 @@ def _confinement(problem: Projection, ladder: Ladder, shape: tuple[int, int, int
 
 def _onto_simplex(x: Floats, axis: int) -> Floats:
     """max(x - level, 0) with the level that makes it sum to 1. Raising the level drops entries until none drops."""
-    ones = np.ones(x.shape[axis])
-
-    def total(values: Floats) -> Floats:
-        return (values @ ones)[..., None] if axis else values.sum(axis=0, keepdims=True)
-
-    x -= (total(x) - 1) / len(ones)
-    while (x < 0).any():
-        np.maximum(x, 0, out=x)
-        kept = (x > 0).astype(np.float64)
-        x -= kept * ((total(x) - 1) / total(kept))
-    return x
+    entries = np.ascontiguousarray(np.moveaxis(x, axis, 0))
+    level, count = (entries.sum(axis=0) - 1) / len(entries), entries.size
+    while (kept := entries > level).any() and count > (count := int(np.count_nonzero(kept))):
+        excess = np.maximum(entries - level, 0).sum(axis=0) - 1
+        level += excess / np.maximum(kept.sum(axis=0, dtype=np.int32), 1)
+    x -= np.expand_dims(level, axis)
+    return np.maximum(x, 0, out=x)
