@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api import check, lint, load, parse, repair
+from ppa_lang.api import check, draft, lint, load, parse, repair
 from ppa_lang.errors import DumpError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
@@ -26,11 +27,16 @@ __all__ = [
     "Spec",
     "SpecError",
     "check",
+    "draft",
     "lint",
     "load",
     "parse",
     "repair",
 ]
+
+# Python started in a clone imports this package from there, where the grammar and the examples lie beside it.
+if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars", "ppa.lark")):
+    __path__.append(_clone)
 
 # These need Polars and numpy, which linting a spec should not wait for.
 _LATE = {"Report": "ppa_lang.checks.report", "Repair": "ppa_lang.repairs.result"}

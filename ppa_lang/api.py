@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ppa_lang import limits
 from ppa_lang.errors import LimitError, OptionError
+from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.graph.size import check_size
 from ppa_lang.language import parser
 from ppa_lang.language.diagnostics import Diagnostic, Findings, Source, SpecError
@@ -24,6 +25,23 @@ if TYPE_CHECKING:
 
 Columns = str | Sequence[str]
 """Names of columns: a list, or one text with commas between them."""
+
+
+class Reading(TypedDict, total=False):
+    """How to read a dump: the keyword arguments of every function that takes one."""
+
+    shares: Dump | None
+    """Known shares or counts, which serve every run."""
+    by: Columns | None
+    """The columns that tell runs apart."""
+    ignore: Columns
+    """Columns that only tell repeats apart."""
+    percent: bool
+    """Whether bare probabilities and shares are percentages."""
+    skip_invalid: bool
+    sheet: str | None
+    encoding: str | None
+    decimal: str | None
 
 
 def load(path: StrPath) -> Spec:
@@ -44,33 +62,38 @@ def lint(path: StrPath) -> tuple[Diagnostic, ...]:
     return _analyse(_spec_text(path), file_label(path))[1]
 
 
+def draft(estimates: Dump | Sequence[Dump], **reading: Unpack[Reading]) -> str:
+    """The text of a spec that fits these estimates. Its comments mark what they cannot tell."""
+    from ppa_lang.drafts.draft import draft_spec
+
+    text = draft_spec(estimates, _options(reading))
+    parse(text, "<draft>")
+    return text
+
+
 def check(
     spec: Spec | StrPath,
     estimates: Dump | Sequence[Dump],
     *,
     tolerance: float | None = None,
+    rounded: float = 0,
     pool: Columns = (),
-    shares: Dump | None = None,
-    by: Columns | None = None,
-    ignore: Columns = (),
-    percent: bool = False,
-    skip_invalid: bool = False,
+    **reading: Unpack[Reading],
 ) -> Report:
     """Checks estimates, given as paths or data frames, against the identities of a spec.
 
-    `tolerance` overrides the spec's. `pool` adds the scores up over run columns. `shares` gives known shares or counts
-    for every run. `by` names the run columns, and `ignore` those that only tell repeats apart. `percent` reads bare
-    probabilities and shares as percentages. `skip_invalid` goes on without invalid rows.
+    `tolerance` overrides the spec's. `rounded` is the step that probabilities and shares were rounded to. `pool` adds
+    the scores up over run columns.
     """
     if tolerance is not None and not 0 < tolerance <= 1:
         raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
+    if not 0 <= rounded < 1:
+        raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
     graph = _compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
 
-    return Report(
-        run_checks(_read(graph, estimates, shares, by, ignore, percent, skip_invalid), tolerance), _names(pool)
-    )
+    return Report(run_checks(_read(graph, estimates, reading), tolerance, rounded), _names(pool))
 
 
 def repair(
@@ -79,15 +102,11 @@ def repair(
     *,
     trust: str = "equal",
     solver: Literal["auto", "cvxpy"] = "auto",
-    shares: Dump | None = None,
-    by: Columns | None = None,
-    ignore: Columns = (),
-    percent: bool = False,
-    skip_invalid: bool = False,
+    **reading: Unpack[Reading],
 ) -> Repair:
     """Finds the nearest estimates that one population can have.
 
-    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. The other options are those of `check`.
+    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`.
     """
     if solver not in ("auto", "cvxpy"):
         raise OptionError(f"--solver must be `auto` or `cvxpy`, not {shown(str(solver))}")
@@ -97,7 +116,7 @@ def repair(
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    return Repair(run_stages(_read(graph, estimates, shares, by, ignore, percent, skip_invalid), policy, solver))
+    return Repair(run_stages(_read(graph, estimates, reading), policy, solver))
 
 
 def _spec_text(path: StrPath) -> str:
@@ -130,20 +149,17 @@ def _compiled(spec: Spec | StrPath) -> ConstraintGraph:
     return compile_graph(spec)
 
 
-def _read(
-    graph: ConstraintGraph,
-    estimates: Dump | Sequence[Dump],
-    shares: Dump | None,
-    by: Columns | None,
-    ignore: Columns,
-    percent: bool,
-    skip_invalid: bool,
-) -> Estimates:
+def _read(graph: ConstraintGraph, estimates: Dump | Sequence[Dump], reading: Reading) -> Estimates:
     from ppa_lang.estimates.estimates import read_estimates
-    from ppa_lang.estimates.options import ReadOptions
 
-    options = ReadOptions(None if by is None else _names(by), _names(ignore), percent, skip_invalid)
-    return read_estimates(graph, estimates, shares, options)
+    return read_estimates(graph, estimates, reading.get("shares"), _options(reading))
+
+
+def _options(reading: Reading) -> ReadOptions:
+    given: dict[str, Any] = {key: value for key, value in reading.items() if key != "shares" and value is not None}
+    if unknown := given.keys() - Reading.__annotations__.keys():
+        raise OptionError(f"there is no option {shown(min(unknown))}")
+    return ReadOptions(**given | {key: _names(given[key]) for key in ("by", "ignore") if key in given})
 
 
 def _names(columns: Columns) -> tuple[str, ...]:

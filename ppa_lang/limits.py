@@ -1,6 +1,7 @@
 """The largest inputs that ppa takes. Anything beyond is refused before it is allocated."""
 
 SPEC_BYTES = 2_000_000
+UNPACKED_BYTES = 2**32
 SPLITS = 10_000
 BRANCHES = 10_000
 """Branches of one split, outcomes of one target, or values of one listed attribute."""

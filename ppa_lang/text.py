@@ -12,7 +12,7 @@ from ppa_lang.errors import FileError
 StrPath = str | os.PathLike[str]
 
 # Control characters, and the marks that reverse the direction of the text after them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def file_label(path: StrPath) -> str:
@@ -30,17 +30,21 @@ def read_bytes(path: StrPath, at_most: int = -1) -> bytes:
         raise FileError(f"{printable(file_label(path))}: cannot read it: {error.strerror}") from None
 
 
-def decode(content: bytes, label: str) -> str:
+def decode(
+    content: bytes, label: str, advice: str = "Save it as UTF-8.", line: int = 1, encoding: str = "utf-8"
+) -> str:
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(encoding)
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FileError(f"{printable(label)}:{line}: this is not UTF-8 text. Save the file as UTF-8.") from None
+        line += content.count(b"\n", 0, error.start)
+        raise FileError(
+            f"{printable(label)}:{line}: this is not {printable(encoding.upper())} text. {advice}"
+        ) from None
 
 
 def printable(text: str) -> str:
     """The text with everything that could steer a terminal spelled out as an escape."""
-    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+    return UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
 def shown(text: str, width: int = 80) -> str:

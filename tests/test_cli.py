@@ -86,6 +86,7 @@ def test_json(ppa, content, run):
     assert report["levels"][1] == {
         "run": run,
         "target": "t",
+        "outcome": None,
         "tree": "all",
         "level": 1,
         "aggregate": [0.4],

@@ -38,7 +38,7 @@ def test_files_as_people_save_them(tmp_path, content):
 @pytest.mark.parametrize(
     ("content", "says"),
     [
-        (CLEAN + "t,a=y,,0,5\n", "d.csv:6: 5 cells"),
+        (CLEAN + "t,a=y,,0,5\n", "d.csv:6: more cells"),
         (CLEAN + 't,"a=y,,0.5\n', "d.csv:6: a quote"),
         (CLEAN.encode() + b"t,a=\xe9,,0.5\n", "d.csv:6: this is not UTF-8"),
         (CLEAN.replace("given", "givn"), "Is `givn` meant to be `given`"),
@@ -46,7 +46,7 @@ def test_files_as_people_save_them(tmp_path, content):
         ("", "empty"),
         (HEADER, "nothing to check"),
         ('{"target": "t"}\n{oops\n', "d.csv:2: this line is not JSON"),
-        (f'note,{HEADER}\n"two\nlines",t,,,0.5\n\nx,t,a=y,,7\n', "d.csv:5: 7 is outside"),
+        (f'note,{HEADER}\n"two\nlines",t,,,0.5\n\nx,t,a=y,,7\n', "d.csv:5: `7` is outside"),
     ],
 )
 def test_a_bad_file_is_named_with_its_line(tmp_path, content, says):
@@ -59,7 +59,7 @@ def test_a_bad_file_is_named_with_its_line(tmp_path, content, says):
     [
         ("t,a=y,,45", "--percent"),
         ("t,a=y,,-0.1", "outside"),
-        ("t,a=y,,145%", "1.45"),
+        ("t,a=y,,145%", "outside 0% to 100%"),
         ("t,a=y,,inf", "not a number"),
         ("t,a=y,,half", "`half` is not a number"),
         ("tt,,,0.5", "Did you mean `t`"),

@@ -59,9 +59,11 @@ def test_the_hulls_formulas_agree_with_its_linear_program(seed, cumulative, two_
         np.stack([one, other], axis=1) * (1 - known[:, None]) * two_corners,
     )
     usable = np.full((20, 2), two_corners)
-    nearest = hull.nearest_mixture(goal, fixed * known, free, corners, usable, cumulative)
+    nearest = hull.nearest_mixture(goal, fixed * known, free, corners, usable, np.full(5, cumulative))
     # A repeated corner changes nothing, but leaves only the linear program.
-    again = hull.nearest_mixture(goal, fixed * known, free, corners[:, [0, 1, 1]], np.ones((20, 3), bool), cumulative)
+    again = hull.nearest_mixture(
+        goal, fixed * known, free, corners[:, [0, 1, 1]], np.ones((20, 3), bool), np.full(5, cumulative)
+    )
     gaps = [
         np.abs(np.cumsum(goal - each, axis=1) if cumulative else goal - each).sum(axis=1) for each in (nearest, again)
     ]

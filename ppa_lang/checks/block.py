@@ -63,6 +63,7 @@ class Columns(NamedTuple):
 
     run: Ints
     target: Ints
+    option: Ints
     tolerance: Floats
 
 

@@ -27,8 +27,8 @@ class Checked:
     tolerance: float
 
 
-def run_checks(estimates: Estimates, tolerance: float | None) -> Checked:
-    """`tolerance` overrides the spec's and its targets'."""
+def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0) -> Checked:
+    """`tolerance` overrides the spec's and its targets'. `step` is what the figures were rounded to."""
     begin("Checking")
     spec, statements = estimates.graph.spec, Statements(estimates)
     subjects = []
@@ -39,11 +39,11 @@ def run_checks(estimates: Estimates, tolerance: float | None) -> Checked:
                 tolerances = panel.per_column(
                     [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
                 )
-                columns = Columns(panel.layout.run, panel.layout.target, tolerances)
-                subjects.append(Subject(estimates, panel, weights, statements.empty, columns))
+                columns = Columns(panel.layout.run, panel.layout.target, panel.layout.option, tolerances)
+                subjects.append(Subject(estimates, panel, weights, statements, columns, step))
     checks = total_probability, order, total_variance, own_limits
     blocks = [block for subject in subjects for check in checks for block in check(subject)]
-    blocks += ShareChecks(statements, tolerance or spec.tolerance)
+    blocks += ShareChecks(statements, tolerance or spec.tolerance, step)
     return Checked(
         estimates, statements, subjects, [block for block in blocks if block.status.any()], tolerance or spec.tolerance
     )

@@ -76,6 +76,7 @@ def _block_frame(estimates: Estimates, block: Block, checks: Ints, columns: Ints
     terms, made = evidence.terms(), status < SKIPPED
     frame = {
         "target": estimates.target_names.gather(block.columns.target[columns]),
+        "outcome": estimates.outcome_names(block.columns.target[columns], block.columns.option[columns]),
         "kind": pl.repeat(block.kind, len(checks), eager=True),
         "given": wording_texts(space, evidence.given),
         "split": texts([split.name for split in space.splits], block.split[checks]),
@@ -123,6 +124,7 @@ def _places(estimates: Estimates, owner: Ints, rows: Ints, owners: int) -> pl.Se
 
 _LEVELS: dict[str, Any] = {
     "target": pl.String,
+    "outcome": pl.String,
     "tree": pl.String,
     "level": pl.Int64,
     "aggregate": pl.List(pl.Float64),
@@ -133,10 +135,11 @@ _LEVELS: dict[str, Any] = {
 def level_frame(checked: Checked) -> RunFrame:
     frames, keys = [pl.DataFrame(schema=_LEVELS)], [np.zeros((2, 0), np.int64)]
     for subject in checked.subjects:
-        run, target, _ = subject.columns
+        run, target, option, _ = subject.columns
         for level, value, discrepancy in aggregates(subject, checked.statements):
             columns = [
                 checked.estimates.target_names.gather(target),
+                checked.estimates.outcome_names(target, option),
                 level.tree,
                 level.depth,
                 vectors(value.T),

@@ -8,10 +8,12 @@ import numpy as np
 
 from ppa_lang.checks.block import Columns, Evidence, Terms, looked_up
 from ppa_lang.checks.distances import Ruler
+from ppa_lang.checks.rounding import misplaced_weight
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.lookup import Choice, Lookup, first_at
 from ppa_lang.estimates.panels import MEAN, Panel
 from ppa_lang.graph.space import followed_by, widened
+from ppa_lang.population.statements import Statements
 from ppa_lang.population.weights import Weights
 from ppa_solvers.arrays import Floats, Ints, Mask
 
@@ -71,13 +73,22 @@ class Measure:
 class Subject:
     """A panel, with the weights and tolerances that its checks use. Arrays end in the panel's columns."""
 
-    def __init__(self, estimates: Estimates, panel: Panel, weights: Weights, empty: Mask, columns: Columns) -> None:
+    def __init__(
+        self,
+        estimates: Estimates,
+        panel: Panel,
+        weights: Weights,
+        statements: Statements,
+        columns: Columns,
+        step: float,
+    ) -> None:
         self.estimates, self.panel, self.weights, self.columns = estimates, panel, weights, columns
         self.branches, self.identities = weights.branches, weights.branches.identities
         self.phrasing = self.branches.phrasing(panel.wordings, panel.subgroup)
-        self.ruler = Ruler.of(panel)
+        self.ruler = Ruler(panel, step)
+        self._misplaced = misplaced_weight(statements, weights, step)[:, None, columns.run] if step else None
         self.numeric = panel.layout.kind == "numeric"
-        self.empty: Mask = empty.take(columns.run, axis=1)
+        self.empty: Mask = statements.empty.take(columns.run, axis=1)
         self.weight: Floats = weights.value.take(columns.run, axis=1)
         self.weightless: Mask = self.weight == 0
         self.lacks_weights = self.identities.any(np.isnan(self.weight))
@@ -89,6 +100,17 @@ class Subject:
     def mixed(self, on_edges: Floats) -> Floats:
         """Σ weight × value over each identity's children."""
         return self.identities.sum(self.weight[:, None] * on_edges)
+
+    def slack(self, children: Floats) -> Floats | float:
+        """How far rounded shares can move each entry of an aggregate of these children."""
+        if self._misplaced is None:
+            return 0
+        highest, lowest = (self.identities.reduce(extreme, children) for extreme in (np.fmax, np.fmin))
+        # A share that was rounded to 0 may hide a child with any value.
+        unseen = self.identities.any(np.isnan(children) | self.weightless[:, None]) & (not self.numeric)
+        spread = np.where(unseen, 1, np.nan_to_num(highest - lowest))
+        slack: Floats = self._misplaced * spread
+        return slack
 
     def magnitude(self, children: Floats) -> Floats | None:
         """For a mean, the largest among the parent's and the children's."""

@@ -16,9 +16,9 @@ from ppa_solvers.arrays import Floats, Ints
 def own_limits(subject: Subject) -> Iterator[Block]:
     panel = subject.panel
     if panel.is_distribution:
-        block = _block(
-            "sum", subject, subject.centre, panel.miss, panel.total[:, None], np.ones(panel.total.shape)[:, None]
-        )
+        rounding = subject.ruler.rounding
+        miss = np.maximum(panel.miss - (rounding.error.sum(axis=0) if rounding else 0), 0)
+        block = _block("sum", subject, subject.centre, miss, panel.total[:, None], np.ones(panel.total.shape)[:, None])
         yield replace(block, could_fail=bool((~panel.filled & ~np.isnan(panel.miss)).any()))
     elif subject.sd and np.isfinite(panel.bounds).any():
         mean = np.clip(panel.centre, *panel.bounds)

@@ -13,7 +13,7 @@ from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.graph.space import lengths
 from ppa_lang.population.masses import Basis
 from ppa_lang.population.statements import Statements
-from ppa_solvers.arrays import Ints, offsets, spans
+from ppa_solvers.arrays import Floats, Ints, offsets, spans
 from ppa_solvers.partitions import fill_at
 
 _EXACT = 1e-9
@@ -21,11 +21,19 @@ _EXACT = 1e-9
 
 
 class ShareChecks:
-    def __init__(self, statements: Statements, tolerance: float) -> None:
+    def __init__(self, statements: Statements, tolerance: float, step: float) -> None:
         self.statements, self.shares, self.graph = statements, statements.shares, statements.graph
         runs = statements.value.shape[1]
-        self.columns = Columns(np.arange(runs), np.full(runs, SHARE), np.full(runs, tolerance))
+        self.columns = Columns(np.arange(runs), np.full(runs, SHARE), np.full(runs, -1), np.full(runs, tolerance))
         self.mass, self.basis = statements.masses.mass, statements.masses.basis
+
+        # A rounded share is off by half a step, and by its part of its partition's miss once that is divided out.
+        self.error = step / 2 * (~np.isnan(statements.value[~self.shares.known & ~self.shares.counted])).any(axis=0)
+        self.miss = np.fmax.reduce(self.shares.sums.miss, axis=0, initial=0) * (self.error > 0)
+
+    def _unexplained(self, distance: Floats, shares: Ints | int, size: Floats | float) -> Floats:
+        """What is left of a distance between this many shares of this total size, after rounding."""
+        return np.maximum(distance - shares * self.error - size * self.miss, 0) if self.error.any() else distance
 
     def __iter__(self) -> Iterator[Block]:
         if len(self.statements.order):
@@ -39,6 +47,7 @@ class ShareChecks:
         total = identities.sum(np.nan_to_num(children))
         excess = total - mass[identities.parent]
         distance = np.minimum(np.where(identities.any(np.isnan(children)), np.maximum(excess, 0), np.abs(excess)), 1)
+        distance = self._unexplained(distance, 2 * identities.arity[:, None], 2 * total)
         independent = (basis == Basis.STATED) | (basis == Basis.SUM)
         if (basis == Basis.PRODUCT).any():
             direct = self.statements.find(identities.spread(identities.parent), identities.child)
@@ -76,7 +85,7 @@ class ShareChecks:
         pairs = np.flatnonzero(ratios.base != EVERYONE)
         base, part, value = ratios.base[pairs], ratios.part[pairs], ratios.value[pairs]
         product = self.mass[base] * value
-        distance = np.abs(product - self.mass[part])
+        distance = self._unexplained(np.abs(product - self.mass[part]), 4, 4 * product)
         route = np.full(self.mass.shape, np.nan)
         fill_at(route, part, np.where(np.isnan(product), np.nan, np.arange(len(pairs))[:, None]))
         second_route = (self.basis[part] == Basis.PRODUCT) & (route[part] != np.arange(len(pairs))[:, None])
@@ -117,7 +126,9 @@ class ShareChecks:
         fill_at(first, pair, np.where(np.isnan(value), np.nan, several[:, None]))
         reference = np.nan_to_num(first[pair], nan=ABSENT).astype(np.int64)
         other = np.take_along_axis(lookup.table[:, 0], reference, axis=0)
-        distance = np.where(reference == several[:, None], np.nan, np.abs(value - other))
+        distance = np.where(
+            reference == several[:, None], np.nan, self._unexplained(np.abs(value - other), 2, value + other)
+        )
 
         def evidence(checks: Ints, runs: Ints) -> Evidence:
             def terms() -> list[Terms]:
@@ -140,13 +151,14 @@ class ShareChecks:
         sums, questions = self.shares.sums, self.shares.questions
         outcome = np.column_stack([questions.outcome[sums.question], np.full(len(sums.question), -1)])
         last = outcome[np.arange(len(outcome)), lengths(outcome) - 1]
+        distance = np.minimum(self._unexplained(sums.miss, sums.size[:, None], 0), 1)
         unmade = (
             np.isnan(sums.miss)
             | self.statements.replaced[sums.question]
             | ((sums.size == 1)[:, None] & (sums.miss < _EXACT))
         )
         status = judge(
-            np.minimum(sums.miss, 1),
+            distance,
             self.columns,
             (unmade, NOT_MADE),
             (self.statements.empty[self.shares.base[sums.question]], IS_EMPTY),
@@ -163,9 +175,7 @@ class ShareChecks:
             )
 
         split = np.append(self.graph.space.split_of, -1)[last]
-        return Block(
-            "sum", self.columns, split, np.minimum(sums.miss, 1), status, evidence, bool((~unmade & ~sums.filled).any())
-        )
+        return Block("sum", self.columns, split, distance, status, evidence, bool((~unmade & ~sums.filled).any()))
 
     def _masses(self, role: str, check: Ints, subgroups: Ints, runs: Ints) -> Terms:
         """A mass that was not stated has no rows of its own, except for the last factor of a product."""

@@ -16,7 +16,9 @@ from ppa_solvers.partitions import fill_at
 def total_probability(subject: Subject) -> Iterator[Block]:
     centre = subject.centre
     implied = subject.mixed(centre.children)
-    distance = subject.ruler.distance(centre.parents, implied, subject.magnitude(centre.children))
+    distance = subject.ruler.distance(
+        centre.parents, implied, subject.magnitude(centre.children), subject.slack(centre.children)
+    )
     status = judge(
         distance,
         subject.columns,
@@ -60,8 +62,8 @@ def _hull(subject: Subject, open_: Mask) -> Block:
             edges, at = identities.start[check, None] + np.arange(arity), (check, slice(None), column)
             usable = unweighted[edges, column[:, None]] & (rest[check, column] > 0)[:, None]
             corners = np.nan_to_num(children[edges, :, column[:, None]]) * rest[check, column, None, None]
-            ordinal = subject.panel.layout.kind == "ordinal"
-            nearest[at] = nearest_mixture(parents[at], fixed[at], free[check, column], corners, usable, ordinal)
+            on_scale = subject.ruler.on_scale & (subject.panel.layout.kind == "ordinal")
+            nearest[at] = nearest_mixture(parents[at], fixed[at], free[check, column], corners, usable, on_scale)
     else:
         corners = np.where(unweighted, children[:, 0], np.nan)
         ends = [
@@ -71,7 +73,9 @@ def _hull(subject: Subject, open_: Mask) -> Block:
             for bound, extreme in ((lower, np.fmin), (upper, np.fmax))
         ]
         nearest[:, 0] = np.where(open_, np.clip(parents[:, 0], *ends), np.nan)
-    distance = subject.ruler.distance(parents, nearest, subject.magnitude(children))
+    distance = subject.ruler.distance(
+        parents, nearest, subject.magnitude(children), subject.slack(children), whole=True
+    )
     return _block("hull", subject, distance, judge(distance, subject.columns), nearest)
 
 
@@ -84,7 +88,7 @@ def _bridge(subject: Subject, gaps: Mask) -> Block:
         fill_at(value, layer.parent, layer.sum(np.where(weight == 0, 0, weight * value[layer.child])))
     children = np.where(np.isnan(centre.children), value[identities.child], centre.children)
     implied = subject.mixed(children)
-    distance = subject.ruler.distance(centre.parents, implied, subject.magnitude(children))
+    distance = subject.ruler.distance(centre.parents, implied, subject.magnitude(children), subject.slack(children))
 
     def evidence(checks: Ints, columns: Ints) -> Evidence:
         found = subject.evidence(checks, columns, implied, centre)

@@ -3,12 +3,12 @@
 import os
 import signal
 import sys
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import typer
 
 from ppa_lang import api
-from ppa_lang.cli.options import By, Dumps, Ignore, Percent, Shares, SkipInvalid, SpecPath, fraction, joined
+from ppa_lang.cli.options import Dumps, Format, SpecPath, fraction, joined, reads_dumps
 from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import SpecError
@@ -61,12 +61,16 @@ def lint(
 
 
 @app.command()
+@reads_dumps
 def check(
     spec: SpecPath,
     dumps: Dumps,
     tolerance: Annotated[
         float | None,
         typer.Option(parser=fraction, metavar="T", help="A check passes below this distance. Overrides the spec."),
+    ] = None,
+    rounded: Annotated[
+        float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
     ] = None,
     pool: Annotated[
         list[str] | None, typer.Option(metavar="COLUMNS", help="Add the scores up over these run columns.")
@@ -75,14 +79,8 @@ def check(
         float | None, typer.Option(parser=fraction, metavar="S", help="Exit 0 if every score is at least this.")
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List passed checks too.")] = False,
-    output: Annotated[
-        Literal["text", "json", "csv"], typer.Option("--format", help="JSON is always complete.")
-    ] = "text",
-    shares: Shares = None,
-    by: By = None,
-    ignore: Ignore = None,
-    percent: Percent = False,
-    skip_invalid: SkipInvalid = False,
+    output: Format = "text",
+    **reading: Any,
 ) -> None:
     """Find the estimates that do not add up. Exit 1 if there are violations."""
     with progress_bar():
@@ -90,12 +88,9 @@ def check(
             spec,
             dumps,
             tolerance=tolerance,
+            rounded=rounded or 0,
             pool=joined(pool),
-            shares=shares,
-            by=joined(by) if by else None,
-            ignore=joined(ignore),
-            percent=percent,
-            skip_invalid=skip_invalid,
+            **reading,
         )
     from ppa_lang.render.check_data import write_check_csv, write_check_json
     from ppa_lang.render.check_text import check_text
@@ -112,46 +107,53 @@ def check(
 
 
 @app.command()
+@reads_dumps
 def repair(
     spec: SpecPath,
     dumps: Dumps,
     output: Annotated[
         str,
         typer.Option(
-            "--output", "-o", metavar="FILE", help="A .csv or .jsonl file; - is standard output.", show_default=False
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Its ending picks the format; - is standard output.",
+            show_default=False,
         ),
     ],
     trust: Annotated[
         str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
     ] = "equal",
+    long: Annotated[bool, typer.Option("--long", help="Write a wide dump in the long layout.")] = False,
     solver: Annotated[Literal["auto", "cvxpy"], typer.Option(help="cvxpy is the reference, and slower.")] = "auto",
-    shares: Shares = None,
-    by: By = None,
-    ignore: Ignore = None,
-    percent: Percent = False,
-    skip_invalid: SkipInvalid = False,
+    **reading: Any,
 ) -> None:
     """Write the nearest consistent estimates. Exit 1 if some had to be left out."""
     from ppa_lang.estimates.writing import check_destination
     from ppa_lang.render.repair_text import repair_text
 
-    check_destination(output, [spec, *dumps, shares or spec])
+    check_destination(output, [spec, *dumps, reading.get("shares", spec)])
     with progress_bar():
         repaired = api.repair(
             spec,
             dumps,
             trust=trust,
             solver=solver,
-            shares=shares,
-            by=joined(by) if by else None,
-            ignore=joined(ignore),
-            percent=percent,
-            skip_invalid=skip_invalid,
+            **reading,
         )
         summary = repair_text(repaired, "standard output" if output == "-" else output)
-    repaired.write(output)
+    repaired.write(output, long)
     print(summary, end="", file=sys.stderr if output == "-" else sys.stdout)
     raise typer.Exit(0 if repaired.complete else 1)
+
+
+@app.command()
+@reads_dumps
+def init(dumps: Dumps, **reading: Any) -> None:
+    """Draft a spec from a dump: ppa init DUMP > study.ppa"""
+    with progress_bar():
+        text = api.draft(dumps, **reading)
+    sys.stdout.buffer.write(text.encode())
 
 
 @app.command()

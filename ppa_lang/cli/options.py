@@ -1,40 +1,59 @@
 """Arguments and options that several commands take."""
 
-from __future__ import annotations
-
-from typing import Annotated
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, Literal
 
 import typer
-
-_READING = "Reading the dump"
 
 SpecPath = Annotated[str, typer.Argument(metavar="SPEC", help="A .ppa file.", show_default=False)]
 Dumps = Annotated[
     list[str],
-    typer.Argument(metavar="DUMP...", help="Estimates as CSV or JSON Lines; - is standard input.", show_default=False),
-]
-Shares = Annotated[
-    str | None,
-    typer.Option(metavar="FILE", help="Known shares or counts. They replace the dump's own.", rich_help_panel=_READING),
-]
-By = Annotated[
-    list[str] | None,
-    typer.Option(
-        metavar="COLUMNS", help="The columns that tell runs apart, in place of the spec's.", rich_help_panel=_READING
+    typer.Argument(
+        metavar="DUMP...", help="Files of estimates, in any format and layout; - is standard input.", show_default=False
     ),
 ]
-Ignore = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMNS", help="Columns that only tell repeats apart.", rich_help_panel=_READING),
+Format = Annotated[
+    Literal["text", "json", "csv"], typer.Option("--format", help="Text is a summary; JSON is complete.")
 ]
-Percent = Annotated[
-    bool,
-    typer.Option("--percent", help="Read bare probabilities and shares as percentages.", rich_help_panel=_READING),
-]
-SkipInvalid = Annotated[
-    bool,
-    typer.Option("--skip-invalid", help="Go on without invalid rows, and count them.", rich_help_panel=_READING),
-]
+
+_READING: dict[str, tuple[Any, str, str]] = {
+    "shares": (str | None, "FILE", "Known shares or counts. They replace the dump's own."),
+    "by": (list[str] | None, "COLUMNS", "The columns that tell runs apart, in place of the spec's."),
+    "ignore": (list[str] | None, "COLUMNS", "Columns that only tell repeats apart."),
+    "percent": (bool, "", "Read bare probabilities and shares as percentages."),
+    "skip_invalid": (bool, "", "Go on without invalid rows, and count them."),
+    "sheet": (str | None, "NAME", "The sheet of a workbook that has several."),
+    "encoding": (str | None, "NAME", "The encoding of text that is not UTF-8, such as cp1252."),
+    "decimal": (str | None, "MARK", "The decimal mark, . or , where 1,234 could be read both ways."),
+}
+
+
+def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
+    """Gives a command the options for reading a dump. It gets those that were set as keyword arguments."""
+
+    @functools.wraps(command)
+    def with_options(**given: Any) -> None:
+        reading = {name: given.pop(name) for name in _READING}
+        command(
+            **given,
+            **{name: joined(value) if isinstance(value, list) else value for name, value in reading.items() if value},
+        )
+
+    signature = inspect.signature(command)
+    parameters = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+    for name, (kind, metavar, help) in _READING.items():
+        option = typer.Option(
+            f"--{name.replace('_', '-')}", metavar=metavar or None, help=help, rich_help_panel="Reading the dump"
+        )
+        default = False if kind is bool else None
+        parameters.append(
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
+        )
+    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_options
 
 
 def fraction(text: str) -> float:

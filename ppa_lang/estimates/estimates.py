@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.columns import texts
+from ppa_lang.estimates.layouts.vocabulary import Vocabulary
+from ppa_lang.estimates.layouts.wide import roles_in
 from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.panels import Panel, average_panel, lay_out
 from ppa_lang.estimates.questions import FIRST_TARGET, target_names
 from ppa_lang.estimates.rows import Dump, read_rows
 from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
-from ppa_lang.estimates.sources import Source, as_list, is_path, read_table
+from ppa_lang.estimates.sources import Source, as_list, is_path, read_tables
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
 from ppa_lang.text import StrPath
-from ppa_solvers.arrays import offsets
+from ppa_solvers.arrays import Ints, offsets
 from ppa_solvers.progress import begin
 
 
@@ -38,19 +41,30 @@ class Estimates:
     def target_names(self) -> pl.Series:
         return pl.Series(target_names(self.graph))
 
+    def outcome_names(self, target: Ints, entry: Ints) -> pl.Series:
+        """Null for a negative entry."""
+        targets = self.graph.spec.targets.values()
+        first = offsets(np.array([0] * FIRST_TARGET + [len(each.entries) for each in targets]))
+        return texts(
+            [name for each in targets for name in each.entries], np.where(entry < 0, -1, first[target] + entry)
+        )
+
 
 def read_estimates(
     graph: ConstraintGraph, sources: Source | Sequence[Source], census: Source | None, options: ReadOptions
 ) -> Estimates:
     sources = as_list(sources)
     paths = tuple(source for source in [*sources, census] if source is not None and is_path(source))
-    if not sources or paths.count("-") > 1:
-        raise OptionError("standard input can be read only once" if sources else "no estimates were given")
+    if paths.count("-") > 1:
+        raise OptionError("standard input can be read only once")
     begin("Reading")
-    tables = [
-        read_table(source, f"<frame {n + 1}>" if len(sources) > 1 else "<frame>") for n, source in enumerate(sources)
-    ]
-    dump = read_rows(graph, tables, None if census is None else read_table(census, "<shares>"), options)
+    words = Vocabulary(graph.spec)
+    roles = partial(roles_in, graph.spec, words=words)
+    tables = read_tables(sources, options, words, roles)
+    # `--sheet` names a sheet of the dump. The census is another file, unless it is the same one.
+    of_census = options if is_path(census) and paths.count(census) > 1 else replace(options, sheet=None)
+    known = None if census is None else read_tables([census], of_census, words, roles, "shares")[0]
+    dump = read_rows(graph, tables, known, options)
     del tables
     while True:
         estimates = _average(graph, dump)

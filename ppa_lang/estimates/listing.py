@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ppa_lang.estimates.columns import numbers, texts
+from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
-from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
+from ppa_lang.estimates.questions import SHARE
 from ppa_lang.estimates.wordings import wording_texts
-from ppa_solvers.arrays import Ints, number, offsets
+from ppa_solvers.arrays import Ints, number
 
 
 class Filled(NamedTuple):
@@ -31,13 +31,11 @@ def filled_outcomes(estimates: Estimates, panel: Panel) -> Filled:
     last_row = np.zeros(panel.miss.size, np.int64)
     if len(slot):
         last_row[layout.slot] = layout.rows
-    names = [name for target in panel.targets for name in target.entries]
-    first_name = offsets(np.array([len(target.entries) for target in panel.targets]))[
-        layout.target[column] - FIRST_TARGET
-    ]
     spelling = estimates.dump.spelled(estimates.dump.rows.origin[last_row[slot]])
     return Filled(
-        (wording, entry, column), last_row[slot], spelling.with_columns(outcome=texts(names, first_name + entry))
+        (wording, entry, column),
+        last_row[slot],
+        spelling.with_columns(outcome=estimates.outcome_names(layout.target[column], entry)),
     )
 
 
@@ -138,6 +136,8 @@ class Reading:
     """Rows of distributions that lack too many outcomes to be used."""
     replaced: int
     """Rows whose shares the known ones replace."""
+    unused: list[str]
+    """Columns of a wide dump that hold numbers, but are no target's."""
 
 
 def summarise(estimates: Estimates, replaced: int) -> Reading:
@@ -163,4 +163,5 @@ def summarise(estimates: Estimates, replaced: int) -> Reading:
         answers - distinct,
         incomplete,
         replaced,
+        dump.unused,
     )

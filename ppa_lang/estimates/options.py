@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 from dataclasses import dataclass
+
+from ppa_lang.errors import OptionError
+from ppa_lang.text import shown
 
 
 @dataclass(frozen=True)
@@ -11,3 +15,15 @@ class ReadOptions:
     ignore: tuple[str, ...] = ()
     percent: bool = False
     skip_invalid: bool = False
+    sheet: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise OptionError(f"--decimal must be `.` or `,`, not {shown(str(self.decimal))}")
+        try:
+            codecs.lookup(self.encoding or "utf-8")
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise OptionError(f"--encoding: {shown(str(self.encoding))} is not known. Try cp1252 or utf-16.") from None

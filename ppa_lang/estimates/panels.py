@@ -14,7 +14,7 @@ from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised,
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.rows import Dump
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
-from ppa_lang.language.spec import Target, TargetKind
+from ppa_lang.language.spec import Condition, Target, TargetKind
 from ppa_solvers.arrays import Floats, Ints, Mask, number
 
 MEAN, SD, VARIANCE = range(3)
@@ -30,15 +30,22 @@ class Layout:
 
     kind: TargetKind
     view: View
-    entries: int
+    on_scale: tuple[bool, ...]
+    """For each entry, whether it is not excluded from an ordinal's scale."""
     wording: Ints
     """Rows of the dump's wordings."""
     run: Ints
     target: Ints
+    option: Ints
+    """Each option of a `probability each` has a column of its own. For other targets, -1."""
     rows: Ints
     slot: Ints
     """For each of `rows`, wording × columns + column."""
     entry: Ints
+
+    @property
+    def entries(self) -> int:
+        return len(self.on_scale)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -116,36 +123,35 @@ class Panel:
 
 def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
     targets = list(graph.spec.targets.values())
-    shapes = list(dict.fromkeys((target.kind, len(target.entries), target.within) for target in targets))
-    panel_of = np.array(
-        [-1] * FIRST_TARGET + [shapes.index((t.kind, len(t.entries), t.within)) for t in targets], np.int32
-    )
+    shapes: dict[tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]], int] = {}
+    panel_of = [-1] * FIRST_TARGET + [shapes.setdefault(_shape(target), len(shapes)) for target in targets]
+    has_options = np.array([False] * FIRST_TARGET + [bool(target.outcomes) for target in targets])
     questions, layouts = dump.questions, []
-    panel = panel_of[questions.target][dump.rows.question]
-    for index, (kind, entries, within) in enumerate(shapes):
+    panel = np.array(panel_of, np.int32)[questions.target][dump.rows.question]
+    for (kind, on_scale, within), index in shapes.items():
         rows = np.flatnonzero(panel == index)
         if not len(rows):
             continue
         question, run = dump.rows.question[rows], dump.rows.run[rows]
-        target, given = questions.target[question], questions.given[question]
-        (column, columns), (wording, wordings) = number(run, target), number(given)
-        view = graph.views[within]
-        check_figures(max(len(wordings), int(graph.identities.arity[view.identities].sum())) * entries, len(columns))
+        options = has_options[questions.target] & (kind == "probability")
+        option, entry = np.where(options, questions.outcome, -1), np.where(options, 0, questions.outcome)
+        figure = number(questions.target, option)[0]
+        (column, columns), (wording, wordings) = number(run, figure[question]), number(questions.given[question])
+        view, first = graph.views[within], question[columns]
+        check_figures(
+            max(len(wordings), int(graph.identities.arity[view.identities].sum())) * len(on_scale), len(columns)
+        )
+        of_columns = run[columns], questions.target[first], option[first]
         slot = wording * len(columns) + column
         layouts.append(
-            Layout(
-                kind,
-                view,
-                entries,
-                given[wordings],
-                run[columns],
-                target[columns],
-                rows,
-                slot,
-                questions.outcome[question],
-            )
+            Layout(kind, view, on_scale, questions.given[question[wordings]], *of_columns, rows, slot, entry[question])
         )
     return layouts
+
+
+def _shape(target: Target) -> tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]]:
+    entries = ("",) if target.kind == "probability" else target.entries
+    return target.kind, tuple(entry not in target.off_scale for entry in entries), target.within
 
 
 def check_figures(per_run: int, runs: int) -> None:
@@ -182,7 +188,7 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
         if off.any():
             rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
             sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")
-            advice = ", not 1. A question that allows several answers needs a `probability` target for each."
+            advice = ", not 1. A question that allows several answers is a `probability each`."
             dump.origins.reject(dump.rows.origin[layout.rows[rows]], "this distribution sums to " + sums + advice)
         total = np.where(usable & ~off, total, np.nan)
         value = normalised(np.where(absent, fill[:, None], value), total[:, None])

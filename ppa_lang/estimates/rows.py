@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -12,18 +12,17 @@ import polars as pl
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.columns import LABEL, as_text, coded, distinct_rows
 from ppa_lang.estimates.invalid import Origins
+from ppa_lang.estimates.layouts.table import Table, WideCells
 from ppa_lang.estimates.options import ReadOptions
-from ppa_lang.estimates.questions import SHARE, Questions, read_questions
-from ppa_lang.estimates.sources import Table
-from ppa_lang.estimates.values import checked_values, parse_values
+from ppa_lang.estimates.questions import Questions, read_questions
+from ppa_lang.estimates.values import ValueReader
 from ppa_lang.graph.constraint_graph import ConstraintGraph
-from ppa_lang.language.names import Names, fold, nearest
+from ppa_lang.language.names import Names, fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.text import listed, printable, shown
 from ppa_solvers.arrays import Floats, Ints, Mask, find, join, number
 
 SPELLING = ["target", "given", "outcome"]
-_REQUIRED = ("target", "given", "value")
 
 
 @dataclass(frozen=True)
@@ -51,6 +50,9 @@ class Dump:
     spelling: pl.DataFrame
     """`target`, `given` and `outcome` as each row of the input has them."""
     origins: Origins
+    wide: WideCells | None
+    """Set if the dump is one wide sheet."""
+    unused: list[str]
 
     @property
     def run_count(self) -> int:
@@ -66,21 +68,20 @@ class Dump:
 
 
 def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | None, options: ReadOptions) -> Dump:
-    tables = [_standard(table) for table in tables]
     own = sum(table.frame.height for table in tables)
     if not own:
         raise DumpError(
             f"{printable(tables[0].name)}: there are no rows under the header, so there is nothing to check"
         )
-    everything = [*tables, _only_sizes(_standard(census))] if census else tables
+    everything = [*tables, _only_sizes(census)] if census else tables
     file = np.repeat(np.arange(len(everything), dtype=np.int32), [table.frame.height for table in everything])
     origins = Origins([table.name for table in everything], file, np.concatenate([t.lines for t in everything]))
-    frame = _concatenated(everything)
+    frame = concatenated_tables(everything)
     known = file >= len(tables)
 
     question, questions = read_questions(graph, frame, origins)
-    value = _read_values(graph, everything, questions, question, known, options, origins)
-    columns = [name for name in _concatenated(tables).columns if name not in DUMP_COLUMNS[:5]]
+    value = ValueReader(graph.spec, everything, questions, question, origins).read(options, known)
+    columns = [name for name in concatenated_tables(tables).columns if name not in DUMP_COLUMNS[:5]]
     ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
     if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
@@ -102,27 +103,10 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         rows = rows.take(origins.valid[rows.origin])
     others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored)]
     _refuse_hidden_runs(rows, frame.select(others), run_columns, origins)
-    return Dump(rows, questions, runs, frame.select(SPELLING), origins)
-
-
-def _standard(table: Table) -> Table:
-    """With ppa's own columns under their own names, and without empty rows."""
-    frame = table.frame.rename(lambda name: fold(name) if fold(name) in DUMP_COLUMNS else name)
-    if absent := [name for name in _REQUIRED if name not in frame]:
-        spare = [name for name in frame.columns if name not in DUMP_COLUMNS]
-        close = [f" Is {shown(found)} meant to be `{name}`?" for name in absent if (found := nearest(name, spare))]
-        raise DumpError(
-            f"{printable(table.name)}:{table.header}: there is no column {listed([*map(shown, absent)], 'or')}. "
-            f"A dump is separated by commas, and its header names `target`, `given`, `outcome` and `value`; "
-            f"this one has {listed([shown(name) for name in frame.columns]) or 'no columns'}.{''.join(close)}"
-        )
-    if "outcome" not in frame:
-        frame = frame.with_columns(outcome=pl.lit(None, LABEL))
-    blank = frame["target"].is_null()
-    if not blank.any():
-        return replace(table, frame=frame)
-    filled = frame.select(pl.any_horizontal(pl.all().cast(pl.String).fill_null("").str.strip_chars() != "")).to_series()
-    return replace(table, frame=frame.filter(filled), lines=table.lines[filled.to_numpy()])
+    unused = [name for table in tables for name in table.unused if name in others]
+    return Dump(
+        rows, questions, runs, frame.select(SPELLING), origins, tables[0].wide if len(tables) == 1 else None, unused
+    )
 
 
 def _only_sizes(census: Table) -> Table:
@@ -134,10 +118,10 @@ def _only_sizes(census: Table) -> Table:
         raise DumpError(
             f"{printable(census.name)}: --shares needs rows whose target is `share` or `count`, and there are none"
         )
-    return replace(census, frame=census.frame.filter(kept), lines=census.lines[kept.to_numpy()])
+    return census.filter(kept)
 
 
-def _concatenated(tables: Sequence[Table]) -> pl.DataFrame:
+def concatenated_tables(tables: Sequence[Table]) -> pl.DataFrame:
     """All columns but `value`. One whose letter case differs between files is one column."""
     names: dict[str, str] = {}
     frames = [
@@ -145,28 +129,6 @@ def _concatenated(tables: Sequence[Table]) -> pl.DataFrame:
         for t in tables
     ]
     return pl.concat(frames, how="diagonal")
-
-
-def _read_values(
-    graph: ConstraintGraph,
-    tables: Sequence[Table],
-    questions: Questions,
-    question: Ints,
-    known: Mask,
-    options: ReadOptions,
-    origins: Origins,
-) -> Floats:
-    parsed, start = [parse_values(table.frame["value"]) for table in tables], 0
-    for values in parsed:
-        advice = "` is not a number. Write it like 0.45, 45% or 4.5e-1, or leave the cell empty."
-        origins.reject(start + values.unreadable_rows, "`" + values.unreadable.str.head(60) + advice)
-        start += len(values.numbers)
-    value, bare = np.concatenate([each.numbers for each in parsed]), np.concatenate([each.bare for each in parsed])
-    percent = np.full(len(value), options.percent)
-    if options.percent:
-        # A census is another file, from another hand: its shares are percentages only if one of them shows it.
-        percent[known] = (value[known & bare & (questions.target[question] == SHARE)] > 1).any()
-    return checked_values(graph.spec, questions, question, value, bare, percent, origins)
 
 
 def _run_columns(

@@ -54,9 +54,8 @@ def share_rows(graph: ConstraintGraph, dump: Dump, subgroup_of_wording: Ints) ->
     base, members = _bases(graph, dump, counted, subgroup_of_wording[of_counts])
 
     # A base is a wording of the dump, or for a count a subgroup's canonical wording, or the counted subgroup itself.
-    view = graph.views[()]
     bases = np.unique(base[base >= 0])
-    wordings = stacked_wordings(questions.wordings, view.canonical[0][view.place(bases)])
+    wordings = stacked_wordings(questions.wordings, graph.canonical(bases)[0])
     given = np.concatenate(
         [
             questions.given[dump.rows.question[stated]],
@@ -88,7 +87,7 @@ def _bases(graph: ConstraintGraph, dump: Dump, counted: Ints, subgroup: Ints) ->
     dump.origins.reject(rows.origin[nobody], "these counts leave the population with no members")
 
     nowhere = np.iinfo(np.int64).max
-    usable = (members > 0) & graph.views[()].reaches(np.arange(nodes))[:, None]
+    usable = (members > 0) & graph.canonical(np.arange(nodes))[1][:, None]
     widest = identities.carry_down(
         np.minimum, np.where(usable, (identities.rank * nodes + np.arange(nodes))[:, None], nowhere)
     )

@@ -1,107 +1,102 @@
-"""The `value` column."""
+"""The `value` column, and the range that each kind of figure must lie in."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
 from ppa_lang.estimates.invalid import Origins
+from ppa_lang.estimates.layouts.table import Table
+from ppa_lang.estimates.numbers import parse_numbers
+from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.questions import COUNT, SHARE, Questions
 from ppa_lang.graph.space import lengths
 from ppa_lang.language.spec import Spec
-from ppa_solvers.arrays import Floats, Ints, Mask
+from ppa_solvers.arrays import Floats, Ints, Mask, offsets
 
-_UNANSWERED = ["", "na", "n/a", "nan", "null"]
 _LARGEST = 1e100
 """Sums of squares of anything smaller stay finite."""
 _FLOAT_NOISE = 1e-12
 
 
-class Values(NamedTuple):
-    numbers: Floats
-    """NaN where the question was not answered."""
-    bare: Mask
-    """Whether the number came without a percent sign."""
-    unreadable: pl.Series
-    """The text of each cell that is neither a number nor unanswered, with `unreadable_rows`."""
-    unreadable_rows: Ints
+class ValueReader:
+    """Reads the values of all tables, one after another, and rejects the rows whose values cannot be."""
 
+    def __init__(
+        self, spec: Spec, tables: Sequence[Table], questions: Questions, question: Ints, origins: Origins
+    ) -> None:
+        self.tables, self.questions, self.question, self.origins = tables, questions, question, origins
+        self.targets = list(spec.targets.values())
+        self.starts = offsets(np.array([table.frame.height for table in tables]))
+        self.numeric = np.array([False, False, *(target.kind == "numeric" for target in self.targets)])[
+            questions.target
+        ]
+        self.fraction = (~self.numeric & (questions.target != COUNT))[question]
 
-def parse_values(column: pl.Series) -> Values:
-    parsed = column.cast(pl.Float64, strict=False)
-    numbers, bare = parsed.to_numpy(writable=True), np.ones(len(column), np.bool_)
-    rest = np.flatnonzero((parsed.is_null() & column.is_not_null()).to_numpy())
-    text = column.gather(rest).cast(pl.String).str.strip_chars().str.replace("−", "-", literal=True)
-    again = text.str.strip_suffix("%").str.strip_chars_end().cast(pl.Float64, strict=False)
-    bare[rest] = ~text.str.ends_with("%").to_numpy()
-    numbers[rest] = again.to_numpy() / np.where(bare[rest], 1, 100)
-    unreadable = again.is_null() & ~text.str.to_lowercase().is_in(_UNANSWERED)
-    return Values(numbers, bare, text.filter(unreadable), rest[unreadable.to_numpy()])
+    def read(self, options: ReadOptions, known: Mask) -> Floats:
+        questions, question = self.questions, self.question
+        parsed = [parse_numbers(table.frame["value"], table.separator, options.decimal) for table in self.tables]
+        value, bare = np.concatenate([each.value for each in parsed]), np.concatenate([each.bare for each in parsed])
+        for start, each in zip(self.starts, parsed):
+            self._reject(
+                start + each.unreadable, "is not a number. Write it like 0.45, 45% or 4.5e-1, or leave the cell empty."
+            )
+            either = start + each.ambiguous
+            cause = "could have a decimal mark or a thousands mark. Say which is the decimal one: --decimal , or --decimal ."
+            self._reject(either[~self.fraction[either]], cause)
 
+        shares = questions.target == SHARE
+        whole = (shares & (lengths(questions.wordings)[questions.outcome * shares] == 0))[question]
+        in_percent = ~bare
+        if options.percent:
+            # A census is another file, from another hand: its shares are percentages only if one of them shows it.
+            converted = (
+                self.fraction
+                & bare
+                & ~(whole & (value == 1))
+                & (~known | (value[known & bare & shares[question]] > 1).any())
+            )
+            value, in_percent = np.where(converted, value / 100, value), in_percent | converted
+        if ((value < 0) | (value > 1)).any():
+            self._check_ranges(value, in_percent)
+            value = np.where(self.fraction, np.clip(value, 0, 1), value)
+        if not bare.all():
+            self._check_percent_signs(value, bare)
+        cause = "must be 1: with no `outcome`, it is the share of `given` in itself. Name the subgroup in `outcome`."
+        self._reject(np.flatnonzero(whole)[np.abs(value[whole] - 1) > 1e-9], cause)
+        return value
 
-def checked_values(
-    spec: Spec, questions: Questions, question: Ints, value: Floats, bare: Mask, percent: Mask, origins: Origins
-) -> Floats:
-    """The values, in fractions where `percent` marks bare ones as percentages. Rejects those out of range."""
-    numeric = np.array([False, False, *(target.kind == "numeric" for target in spec.targets.values())])[
-        questions.target
-    ]
-    counts = questions.target == COUNT
-    fraction = (~numeric & ~counts)[question]
-    whole = (
-        (questions.target == SHARE)
-        & (lengths(questions.wordings)[questions.outcome * (questions.target == SHARE)] == 0)
-    )[question]
-    typed = value
-    if percent.any():
-        value = np.where(percent & fraction & bare & ~(whole & (value == 1)), value / 100, value)
-
-    def reject(rows: Mask, before: str, after: str) -> None:
-        index = np.flatnonzero(rows)
-        if len(index):
-            origins.reject(index, before + pl.Series(typed[index]).cast(pl.String).str.strip_suffix(".0") + after)
-
-    odd = (value < 0) | (value > 1)
-    if odd.any():
-        reject(np.abs(value) > _LARGEST, "", " is not a number that ppa can work with: the limit is 1e100")
-        outside = fraction & ((value < -_FLOAT_NOISE) | (value > 1 + _FLOAT_NOISE))
-        reject(
-            outside & bare & ~percent & (value > 1) & (value <= 100),
-            "",
-            " is outside [0, 1]. If it is a percentage, add a % sign or use --percent.",
+    def _check_ranges(self, value: Floats, in_percent: Mask) -> None:
+        odd = np.flatnonzero((value < -_FLOAT_NOISE) | (value > 1 + _FLOAT_NOISE))
+        value, fraction, question = value[odd], self.fraction[odd], self.question[odd]
+        self._reject(odd[np.abs(value) > _LARGEST], "is not a number that ppa can work with: the limit is 1e100")
+        self._reject(odd[fraction & in_percent[odd]], "is outside 0% to 100%")
+        self._reject(
+            odd[fraction & (value > 1) & (value <= 100)],
+            "is outside [0, 1]. If it is a percentage, add a % sign or use --percent.",
         )
-        reject(
-            outside & (~bare | percent) & (value == typed),
-            "a probability or share must lie in [0, 1], and this is ",
-            "",
+        self._reject(odd[fraction], "is outside [0, 1]")
+        self._reject(
+            odd[(self.numeric & (self.questions.outcome > 0))[question] & (value < 0)],
+            "is negative, which an sd or a variance cannot be",
         )
-        reject(outside & percent & bare, "", " is outside [0, 100]")
-        reject(outside, "", " is outside [0, 1]")
-        reject(
-            (numeric & (questions.outcome > 0))[question] & (value < 0),
-            "an sd or a variance cannot be negative, and this is ",
-            "",
+        self._reject(
+            odd[(self.questions.target[question] == COUNT) & (value < 0)], "is negative, which a count cannot be"
         )
-        reject(counts[question] & (value < 0), "a count cannot be negative, and this is ", "")
-        value = np.where(fraction, np.clip(value, 0, 1), value)
-    if not bare.all():
-        origins.reject(
-            np.flatnonzero(counts[question] & ~bare), "a count cannot be a percentage. Use the target `share`."
-        )
-        target = questions.target[question]
-        wide = np.array([False, False, *(1 < each.bounds[1] < np.inf for each in spec.targets.values())])
+
+    def _check_percent_signs(self, value: Floats, bare: Mask) -> None:
+        target = self.questions.target[self.question]
+        self._reject(np.flatnonzero((target == COUNT) & ~bare), "is not a count. Use the target `share`.")
+        wide = np.array([False, False, *(1 < each.bounds[1] < np.inf for each in self.targets)])
         wide |= np.bincount(target[bare & (np.abs(value) > 1)], minlength=len(wide)) > 0
-        cause = (
-            "this percentage could be the number before its % sign, or a hundredth of it. Write it without the sign."
-        )
-        origins.reject(np.flatnonzero(numeric[question] & ~bare & wide[target]), cause)
-    if whole.any():
-        advice = ". Name the subgroup whose share it is in `outcome`, and leave `given` empty for everyone."
-        reject(
-            whole & (np.abs(value - 1) > 1e-9),
-            "a share with no `outcome` is the whole of `given`, so it must be 1, not ",
-            advice,
-        )
-    return value
+        cause = "could be the number before the % sign, or a hundredth of it. Write it without the sign."
+        self._reject(np.flatnonzero(self.numeric[self.question] & ~bare & wide[target]), cause)
+
+    def _reject(self, rows: Ints, cause: str) -> None:
+        """The cause follows each cell as it was typed."""
+        for table, start, end in zip(self.tables, self.starts, self.starts[1:]):
+            if len(own := rows[(start <= rows) & (rows < end)]):
+                typed = table.frame["value"].gather(own - start).cast(pl.String).str.strip_chars().str.head(60)
+                self.origins.reject(own, "`" + typed + f"` {cause}")

@@ -55,9 +55,22 @@ def parse_wordings(space: Space, given: pl.Series) -> tuple[Ints, dict[int, str]
 def wording_texts(space: Space, wordings: Ints) -> pl.Series:
     if not wordings.size:
         return pl.repeat("", len(wordings), eager=True)
-    labels = pl.Series([f"{_spelled(split, '&=')}={_spelled(branch, '&')}" for split, branch in space.conditions])
+    labels = pl.Series([condition_text(*condition) for condition in space.conditions])
     columns = [texts(labels, conditions) for conditions in wordings.T]
     return pl.select(pl.concat_str(columns, separator=" & ", ignore_nulls=True)).to_series()
+
+
+def condition_text(split: str, branch: str) -> str:
+    return f"{_spelled(split, '&=')}={_spelled(branch, '&')}"
+
+
+def conditions_in(given: str) -> list[tuple[str, str]] | None:
+    """The names in a `given`, with no spec to go by. None if it is not conditions."""
+    if given.strip().lower() in ("", "all"):
+        return []
+    sides = [_SIDES.fullmatch(piece) for piece in (_split_quoted(given) if '"' in given else given.split("&"))]
+    found = [(_name(each[1]), _name(each[2])) for each in sides if each]
+    return found if len(found) == len(sides) and all(split and branch for split, branch in found) else None
 
 
 def _spelled(name: str, special: str) -> str:

@@ -1,7 +1,9 @@
-"""Frames to files."""
+"""Frames to files, in the format that the name ends in."""
 
 from __future__ import annotations
 
+import gzip
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -12,65 +14,80 @@ import polars as pl
 
 from ppa_lang.errors import FileError
 from ppa_lang.estimates.columns import as_text
+from ppa_lang.estimates.formats.workbook import write_workbook
 from ppa_lang.estimates.spreadsheet import guarded
-from ppa_lang.text import StrPath, printable, shown
+from ppa_lang.text import StrPath, listed, printable, shown
+
+Writer = Callable[[pl.DataFrame, IO[bytes]], object]
 
 
-def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool = True) -> None:
-    guarded(frame).write_csv(file, include_header=header)
+def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool = True, separator: str = ",") -> None:
+    guarded(frame).write_csv(file, include_header=header, separator=separator)
 
 
-def _write_json_lines(frame: pl.DataFrame, file: IO[bytes]) -> None:
-    as_text(frame).write_ndjson(file)
-
-
-_WRITERS: dict[str, Callable[[pl.DataFrame, IO[bytes]], None]] = {
-    "": write_csv,
+_WRITERS: dict[str, Writer] = {
     ".csv": write_csv,
-    ".txt": write_csv,
-    ".jsonl": _write_json_lines,
-    ".ndjson": _write_json_lines,
+    ".tsv": lambda frame, file: write_csv(frame, file, separator="\t"),
+    ".jsonl": lambda frame, file: as_text(frame).write_ndjson(file),
+    ".json": lambda frame, file: file.write(as_text(frame).write_json().encode()),
+    ".parquet": lambda frame, file: as_text(frame).write_parquet(file),
+    ".xlsx": lambda frame, file: write_workbook(as_text(frame), file),
 }
+_ALIASES = {"": ".csv", ".txt": ".csv", ".ndjson": ".jsonl"}
+
+
+def _writer(path: Path) -> Writer:
+    suffix = path.suffix.lower()
+    if suffix == ".gz":
+        inner = _writer(path.with_suffix(""))
+
+        def packed(frame: pl.DataFrame, file: IO[bytes]) -> None:
+            inner(frame, buffer := io.BytesIO())
+            file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
+
+        return packed
+    if (suffix := _ALIASES.get(suffix, suffix)) not in _WRITERS:
+        advice = f"End the name in {listed([*map(shown, _WRITERS)], 'or')}, with `.gz` after it if you like."
+        raise FileError(f"{printable(str(path))}: ppa cannot write {shown(suffix)} files. {advice}")
+    return _WRITERS[suffix]
 
 
 def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
-    if path == "-":
-        return
-    name = printable(os.fspath(path))
+    _writer(Path(path))
     read = [0 if each == "-" else each for each in inputs]
-    if os.path.isfile(path) and any(os.path.exists(each) and os.path.samefile(path, each) for each in read):
+    if (
+        path != "-"
+        and os.path.isfile(path)
+        and any(os.path.exists(each) and os.path.samefile(path, each) for each in read)
+    ):
+        name = printable(os.fspath(path))
         raise FileError(f"{name}: this is an input, and ppa never overwrites one. Choose another name for the output.")
-    if Path(path).suffix.lower() not in _WRITERS:
-        raise FileError(
-            f"{name}: ppa cannot write {shown(Path(path).suffix)} files. End the name in `.csv` or `.jsonl`."
-        )
 
 
 def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath]) -> None:
     check_destination(path, inputs)
-    write = _WRITERS[Path(path).suffix.lower()]
+    write_file(path, lambda file: _writer(Path(path))(frame, file))
+
+
+def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
+    """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
     if path == "-":
         sys.stdout.flush()
-        write(frame, sys.stdout.buffer)
+        write(sys.stdout.buffer)
         return
+    target = Path(os.path.realpath(path))
+    draft = (
+        target.with_name(f".ppa-{os.urandom(8).hex()}") if os.path.isfile(path) or not os.path.exists(path) else None
+    )
     try:
-        if os.path.exists(path) and not os.path.isfile(path):
-            with open(path, "wb") as file:
-                write(frame, file)
-        else:
-            _replace(Path(os.path.realpath(path)), lambda file: write(frame, file))
+        with open(draft or path, "xb" if draft else "wb") as file:
+            if draft and target.exists():
+                draft.chmod(target.stat().st_mode)
+            write(file)
+        if draft:
+            draft.replace(target)
     except OSError as error:
         raise FileError(f"{printable(os.fspath(path))}: cannot write it: {error.strerror or error}") from None
-
-
-def _replace(path: Path, write: Callable[[IO[bytes]], None]) -> None:
-    """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
-    draft = path.with_name(f".ppa-{os.urandom(8).hex()}")
-    try:
-        with open(draft, "xb") as file:
-            if path.exists():
-                draft.chmod(path.stat().st_mode)
-            write(file)
-        draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft and draft.exists():
+            draft.unlink()

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ppa_lang.graph.space import Space
+from ppa_lang.graph.space import Space, stacked_wordings
 from ppa_lang.language.spec import Condition, Spec
 from ppa_solvers.arrays import Ints, Mask
 from ppa_solvers.partitions import Partitions
@@ -72,3 +72,11 @@ class ConstraintGraph:
     condition: Ints
     """What each edge adds to its parent's wording."""
     views: dict[tuple[Condition, ...], View]
+
+    def canonical(self, subgroups: Ints) -> tuple[Ints, Mask]:
+        """Each subgroup's wording in the first view that reaches it, and whether any does."""
+        row, start = np.full(len(subgroups), -1), 0
+        for view in self.views.values():
+            place = view.place(subgroups)
+            row, start = np.where((row < 0) & (place >= 0), start + place, row), start + len(view.subgroups)
+        return stacked_wordings(*(view.canonical[-1] for view in self.views.values()))[row], row >= 0

@@ -28,7 +28,7 @@ class Span(NamedTuple):
         return Span(self.start, other.end)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     name: str
     text: str = field(repr=False)
@@ -107,7 +107,7 @@ class Findings:
         self.errors += rule.severity == "error"
 
     def sorted(self) -> tuple[Diagnostic, ...]:
-        return tuple(sorted(self._found, key=lambda found: (found.span, found.code)))
+        return tuple(sorted(dict.fromkeys(self._found), key=lambda found: (found.span, found.code)))
 
 
 class SpecError(PpaError):

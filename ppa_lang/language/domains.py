@@ -121,12 +121,15 @@ class Partitioner:
         self.owner, self.what, self.findings = owner, what, findings
 
     def free(self, entries: Sequence[syntax.Entry]) -> tuple[Part, ...]:
+        return self.enough(self.named(entries))
+
+    def named(self, entries: Sequence[syntax.Entry]) -> tuple[Part, ...]:
         """Parts that are only names."""
         check_names([entry.name for entry in entries], self.what, self.findings)
         if valued := next((entry.values for entry in entries if entry.values), None):
             advice = f"Name it before the braces with `{'on' if self.what == 'branch' else 'of'} ATTRIBUTE`."
             self.findings.add(Rule.WRONG_KIND, valued.span, "values need an attribute to belong to", advice)
-        return self.enough(Part(entry.name.text, None, entry.wording) for entry in entries)
+        return tuple(Part(entry.name.text, None, entry.wording) for entry in entries)
 
     def one_per_value(self, attribute: Attribute, available: ValueSet) -> tuple[Part, ...]:
         domain = attribute.domain

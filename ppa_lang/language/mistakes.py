@@ -24,6 +24,7 @@ _FORMS = {
     "attribute": "attribute age: integer 0..99 or missing from COLUMN default 0",
     "split": "split age_group on age { young: 0..30, old: else }",
     "target": 'target wins: probability within split=branch as "text" with tolerance 0.05',
+    "outcomes": "outcomes agreement { disagree, neutral, agree }",
     "tree": "tree main: a > b > c",
     "lattice": "lattice all: a, b, c depth 2",
 }

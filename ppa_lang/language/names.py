@@ -7,19 +7,24 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 
-from ppa_lang.text import listed, shown
+from ppa_lang.text import UNPRINTABLE, listed, shown
 
-_BARE = re.compile(r"[^\W\d]\w*|-?[0-9]+")
+_BARE = re.compile(r"[^\W\d]\w*|-?[0-9]{1,15}")
 _COMPARED_FOR_SUGGESTION = 500
 _SUGGESTIONS = 100
 
 
 def quote(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"')
+    return '"' + UNPRINTABLE.sub(lambda match: f"\\u{ord(match[0]):04x}", escaped) + '"'
 
 
 def unquote(quoted: str) -> str:
-    return re.sub(r'\\(["\\])', r"\1", quoted[1:-1])
+    return re.sub(
+        r'\\(["\\]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4})',
+        lambda match: chr(int(match[1][1:], 16)) if match[1][1:] else match[1],
+        quoted[1:-1],
+    )
 
 
 def spelled(name: str) -> str:

@@ -159,10 +159,16 @@ class _Builder(Transformer[Token, Any]):
     def probability(self, attribute: syntax.Name | None, event: syntax.Values | None) -> syntax.Kind:
         return syntax.Kind("probability", attribute, values=event)
 
-    def distribution(self, word: Token, attribute: syntax.Name | None, outcomes: Any) -> syntax.Kind:
+    def each(self, outcomes: Any) -> syntax.Kind:
+        return syntax.Kind("probability", entries=outcomes)
+
+    def distribution(self, word: Token, attribute: syntax.Name | None, outcomes: Any, excluded: Any) -> syntax.Kind:
         if isinstance(outcomes, syntax.Range):
-            return syntax.Kind(str(word), attribute, range=outcomes)
-        return syntax.Kind(str(word), attribute, entries=outcomes)
+            return syntax.Kind(str(word), attribute, range=outcomes, excluded=excluded)
+        return syntax.Kind(str(word), attribute, entries=outcomes, excluded=excluded)
+
+    def outcomes(self, name: syntax.Name, entries: tuple[syntax.Entry, ...]) -> syntax.Outcomes:
+        return syntax.Outcomes(name, entries)
 
     def numeric(self, bounds: syntax.Range | None, attribute: syntax.Name | None, scale: Token | None) -> syntax.Kind:
         return syntax.Kind("numeric", attribute, range=bounds, scale=_number(scale))

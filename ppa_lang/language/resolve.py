@@ -26,6 +26,7 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     """What the statements mean. If `findings` gains errors, the spec lacks the parts that have them."""
     attribute_scope = Scope(syntax.Attribute, "attribute", statements, findings)
     split_scope = Scope(syntax.Split, "split", statements, findings)
+    lists = Scope(syntax.Outcomes, "outcomes", statements, findings)
     target_scope = Scope(syntax.Target, "target", statements, findings)
     structure_scope = Scope(syntax.Structure, "tree or lattice", statements, findings)
     if len(split_scope.declared) > limits.SPLITS:
@@ -36,7 +37,7 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     attributes = {attribute.name: attribute for attribute in resolved if attribute}
     resolver = SplitResolver(split_scope, attribute_scope, attributes, findings)
     splits = resolver.all()
-    targets = [resolve_target(typed, resolver, findings) for typed in target_scope.declared.values()]
+    targets = [resolve_target(typed, resolver, lists, findings) for typed in target_scope.declared.values()]
     structures = tuple(_structure(typed, split_scope, findings) for typed in structure_scope.declared.values())
     if splits and not structures and not any(_is_broken_structure(statement) for statement in statements):
         last = split_scope.declared[list(splits)[-1]].name.span

@@ -12,7 +12,7 @@ from ppa_lang.language.names import suggestion
 from ppa_lang.language.rules import Rule
 from ppa_lang.text import shown
 
-Typed = TypeVar("Typed", syntax.Attribute, syntax.Split, syntax.Target, syntax.Structure)
+Typed = TypeVar("Typed", syntax.Attribute, syntax.Split, syntax.Outcomes, syntax.Target, syntax.Structure)
 _SUGGESTIONS = 50
 
 

@@ -52,6 +52,8 @@ class Target:
     name: str
     kind: TargetKind
     outcomes: tuple[Part, ...] = ()
+    """Of a probability, the options of `probability each`."""
+    off_scale: frozenset[str] = frozenset()
     attribute: str | None = None
     event: ValueSet | None = None
     bounds: tuple[float, float] = (-math.inf, math.inf)

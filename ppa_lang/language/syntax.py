@@ -91,15 +91,23 @@ class Split(NamedTuple):
     entries: tuple[Entry, ...] | None
 
 
+class Outcomes(NamedTuple):
+    """A list that several targets can use."""
+
+    name: Name
+    entries: tuple[Entry, ...]
+
+
 class Kind(NamedTuple):
     """What follows a target's colon. `values` is a probability's event; `range` numbers outcomes or bounds a mean."""
 
     word: str
     attribute: Name | None = None
     values: Values | None = None
-    entries: tuple[Entry, ...] | None = None
+    entries: tuple[Entry, ...] | Name | None = None
     range: Range | None = None
     scale: Number | None = None
+    excluded: tuple[Entry, ...] | Name | None = None
 
 
 class Target(NamedTuple):
@@ -124,4 +132,4 @@ class Broken(NamedTuple):
     name: str
 
 
-Statement = Population | Tolerance | Runs | Weight | Attribute | Split | Target | Structure | Broken
+Statement = Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Broken

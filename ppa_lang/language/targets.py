@@ -8,11 +8,15 @@ from typing import cast
 from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.domains import Partitioner, resolve_values
+from ppa_lang.language.names import suggestion
 from ppa_lang.language.rules import Rule
+from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import Attribute, Part, Target, TargetKind
 from ppa_lang.language.splits import SplitResolver
 from ppa_lang.language.values import Domain, ValueSet, between
 from ppa_lang.text import shown
+
+Entries = tuple[syntax.Entry, ...]
 
 
 def resolve_tolerance(typed: syntax.Number, findings: Findings) -> float:
@@ -22,7 +26,9 @@ def resolve_tolerance(typed: syntax.Number, findings: Findings) -> float:
     return float(typed.value)
 
 
-def resolve_target(typed: syntax.Target, splits: SplitResolver, findings: Findings) -> Target | None:
+def resolve_target(
+    typed: syntax.Target, splits: SplitResolver, lists: Scope[syntax.Outcomes], findings: Findings
+) -> Target | None:
     name, kind = typed.name, typed.kind
     if name.text in ("share", "count"):
         message = f"a dump uses `{name.text}` for the sizes of subgroups"
@@ -30,7 +36,8 @@ def resolve_target(typed: syntax.Target, splits: SplitResolver, findings: Findin
     tolerance = resolve_tolerance(typed.tolerance, findings) if typed.tolerance else None
     within = splits.within(typed.within)
     attribute = splits.attribute(kind.attribute) if kind.attribute else None
-    if within is None or (kind.attribute and not attribute):
+    entries, excluded = _entries(kind.entries, lists), _entries(kind.excluded, lists)
+    if within is None or (kind.attribute and not attribute) or entries is None or excluded is None:
         return None
     available = splits.available(attribute, within) if attribute else ValueSet()
     target = Target(
@@ -44,18 +51,46 @@ def resolve_target(typed: syntax.Target, splits: SplitResolver, findings: Findin
     if kind.word == "numeric":
         return _with_range(target, typed, attribute, available, findings)
     if kind.word == "probability":
-        return replace(
-            target, event=resolve_values(kind.values, attribute, findings) if kind.values and attribute else None
+        event = resolve_values(kind.values, attribute, findings) if kind.values and attribute else None
+        return replace(target, event=event, outcomes=Partitioner(name, "option", findings).named(entries))
+    outcomes = _outcomes(typed, entries, excluded, attribute, available, findings)
+    off_scale = frozenset(entry.name.text for entry in excluded)
+    if excluded and kind.word == "nominal":
+        message = "a nominal target has no scale for an answer to be off"
+        findings.add(Rule.WRONG_KIND, excluded[0].name.span, message, "List it with the others, or use `ordinal`.")
+    elif excluded and outcomes:
+        for entry in excluded:
+            if entry.name.text not in (known := [outcome.name for outcome in outcomes]):
+                message = f"{shown(entry.name.text)} is not an outcome of {shown(name.text)}"
+                findings.add(Rule.UNKNOWN_NAME, entry.name.span, message, suggestion(entry.name.text, known))
+        Partitioner(name, "outcome on its scale", findings).enough(
+            each for each in outcomes if each.name not in off_scale
         )
-    return replace(target, outcomes=_outcomes(typed, attribute, available, findings))
+    return replace(target, outcomes=outcomes, off_scale=off_scale)
+
+
+def _entries(typed: tuple[syntax.Entry, ...] | syntax.Name | None, lists: Scope[syntax.Outcomes]) -> Entries | None:
+    """None if they are a list that is not declared."""
+    if isinstance(typed, syntax.Name):
+        declared = lists.find(typed)
+        return declared.entries if declared else None
+    return typed or ()
 
 
 def _outcomes(
-    typed: syntax.Target, attribute: Attribute | None, available: ValueSet, findings: Findings
+    typed: syntax.Target,
+    entries: Entries,
+    excluded: Entries,
+    attribute: Attribute | None,
+    available: ValueSet,
+    findings: Findings,
 ) -> tuple[Part, ...]:
+    """Those that are excluded from the scale come last, unless they are listed with the others too."""
     kind, partitioner = typed.kind, Partitioner(typed.name, "outcome", findings)
-    if kind.entries is not None:
-        return partitioner.cut(kind.entries, attribute, available) if attribute else partitioner.free(kind.entries)
+    if entries:
+        listed = {entry.name.text for entry in entries}
+        entries = (*entries, *(entry for entry in excluded if entry.name.text not in listed))
+        return partitioner.cut(entries, attribute, available) if attribute else partitioner.free(entries)
     if kind.range and attribute:
         message = "outcomes come from an attribute or from a range, not both"
         findings.add(Rule.WRONG_KIND, kind.range.span, message, "Remove the range, and state it on the attribute.")
@@ -65,7 +100,11 @@ def _outcomes(
     if kind.range:
         numbers = between(kind.range.low, kind.range.high, whole=True)
         parts = partitioner.one_per_value(Attribute(typed.name.text, Domain("integer", numbers)), numbers)
-        return tuple(Part(part.name) for part in parts)
+        names = {part.name for part in parts}
+        return (
+            *(Part(part.name) for part in parts),
+            *partitioner.named([each for each in excluded if each.name.text not in names]),
+        )
     message, advice = (
         f"{shown(typed.name.text)} has no outcomes",
         "List them, `{ low, high }`, or number them, `1..10`.",

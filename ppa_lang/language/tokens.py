@@ -8,11 +8,22 @@ from lark import Token
 
 from ppa_lang.language.diagnostics import Span
 
-STATEMENTS = ("population", "tolerance", "runs", "attribute", "weight", "split", "target", "tree", "lattice")
+STATEMENTS = (
+    "population",
+    "tolerance",
+    "runs",
+    "attribute",
+    "weight",
+    "split",
+    "outcomes",
+    "target",
+    "tree",
+    "lattice",
+)
 
 _ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">"}
 _CONTINUES_ANYWHERE = {"{", "}", ",", "|", "&"}
-_CONTINUES_STATEMENT = {">", "as", "with", "within", "on", "of", "or", "from", "default", "scale", "depth"}
+_CONTINUES_STATEMENT = {">", "as", "with", "within", "on", "of", "or", "from", "default", "scale", "depth", "excluding"}
 
 
 def span_of(token: Token) -> Span:

@@ -15,13 +15,14 @@ _TERMS = 6
 def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
     where += f" ({run})" if run else ""
-    head = f"{check['target']}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}"
+    name = ": ".join(filter(None, [check["target"], check["outcome"]]))
+    head = f"{name}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}"
     roles: dict[str, list[Row]] = {}
     for term in check["terms"]:
         roles.setdefault(term["role"], []).append(term)
     rows, more = _SPELLERS[check["kind"]](check, roles)
     target = spec.targets.get(check["target"])
-    if target and target.outcomes:
+    if target and target.kind in ("ordinal", "nominal"):
         rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
     return [printable(f"  {head}"), *table(rows, indent=6), *and_more(more, _TERMS, " terms", indent=6)]
 

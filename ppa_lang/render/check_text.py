@@ -8,7 +8,7 @@ import polars as pl
 from ppa_lang.checks.block import KINDS
 from ppa_lang.checks.report import Report
 from ppa_lang.render.arithmetic import spell_out
-from ppa_lang.render.layout import and_more, figure, figures, run_label, subgroup, table
+from ppa_lang.render.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options
 from ppa_lang.render.notes import reading_notes
 from ppa_lang.text import counted
 
@@ -55,7 +55,9 @@ def _scores(report: Report) -> list[str]:
     rows = [[*runs.columns, "target", *kinds]]
     for index, target, *counts in lines.iter_rows():
         cells = {kind: _score(passed, checked) for kind, passed, checked in zip(*counts)}
-        rows.append([*(runs.row(index) if runs.width else ()), target, *(cells.get(kind, "") for kind in kinds)])
+        rows.append(
+            [*(runs.row(index) if runs.width else ()), clipped(target), *(cells.get(kind, "") for kind in kinds)]
+        )
     return [title, *table(rows, range(runs.width + 1, len(rows[0]))), *and_more(total, _SCORE_LINES, _SEE_JSON)]
 
 
@@ -75,21 +77,21 @@ def _violations(report: Report) -> list[str]:
 
 def _levels(report: Report) -> list[str]:
     run, levels = report.level_rows
-    levels = levels.with_columns(run=run).filter(pl.col("aggregate").is_not_null())
+    levels = with_options(levels).with_columns(run=run).filter(pl.col("aggregate").is_not_null())
     if not (levels["level"] > 0).any():
         return []
     if report.reading.runs > 1 and levels.height > _LEVEL_LINES:
         means = levels.filter(pl.col("level") > 0).group_by("target", "tree", "level", maintain_order=True)
         levels = means.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
         rows = [
-            [target, tree, str(level), figure(mean), f"{runs:,}"]
+            [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
             for target, tree, level, mean, runs in levels.head(_LEVEL_LINES).iter_rows()
         ]
         title, header = "Levels: distance of each one's aggregate from the direct estimate", ["mean distance", "runs"]
     else:
         rows = [
             [
-                target,
+                clipped(target),
                 tree,
                 str(level),
                 figures(aggregate),
@@ -112,7 +114,7 @@ def _levels(report: Report) -> list[str]:
 def _every_check(report: Report) -> list[str]:
     run, checks = report.check_rows()
     labels = [run_label(report.runs, index) for index in range(int(np.max(run)) + 1)]
-    columns = checks.select("status", "target", "kind", "given", "split", "discrepancy", "reason")
+    columns = with_options(checks).select("status", "target", "kind", "given", "split", "discrepancy", "reason")
     rows = [
         [status, target, kind, subgroup(given), split or "", reason or figure(distance), labels[index]]
         for index, (status, target, kind, given, split, distance, reason) in zip(run.tolist(), columns.iter_rows())

@@ -30,6 +30,18 @@ def figures(values: Sequence[float] | None) -> str:
     return f"[{' '.join(shown)}{' ...' * (len(values) > _LONGEST_VECTOR)}]"
 
 
+def clipped(name: str, width: int = 48) -> str:
+    """A poll's targets are whole questions. Both ends help to tell them apart."""
+    return name if len(name) <= width else f"{name[: width - 18]}...{name[-15:]}"
+
+
+def with_options(frame: pl.DataFrame) -> pl.DataFrame:
+    """With the option of a `probability each` joined to its target's name."""
+    return frame.with_columns(target=pl.concat_str("target", "outcome", separator=": ", ignore_nulls=True)).drop(
+        "outcome"
+    )
+
+
 def subgroup(given: str) -> str:
     return given.strip() or "all"
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ppa_lang.checks.report import Report
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.render.layout import and_more, figure, run_label, subgroup, table
+from ppa_lang.render.layout import and_more, clipped, figure, run_label, subgroup, table
 from ppa_lang.repairs.result import Repair
 from ppa_lang.text import counted, listed, shown
 
@@ -17,6 +17,8 @@ def reading_notes(result: Report | Repair) -> list[str]:
         notes.append(f"  {counted(reading.invalid, 'invalid row')} skipped:")
         rows = [[f"{file}:{line}", cause] for file, line, cause in result.invalid.head(_LISTED).iter_rows()]
         notes += [*table(rows, indent=4), *and_more(reading.invalid, _LISTED, indent=4)]
+    if reading.unused:
+        notes.append(f"  not read, as the spec has no such target: the column {listed([*map(shown, reading.unused)])}")
     if silent := reading.silent_runs:
         names = listed(
             [shown(run_label(result.runs, run)) for run in silent[:_LISTED]] + [""] * (len(silent) - _LISTED),
@@ -48,7 +50,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
 def _some(result: Report | Repair, entries: RunFrame, last: str) -> list[str]:
     rows = [
         [
-            row["target"],
+            clipped(row["target"]),
             subgroup(row["given"]),
             row["outcome"],
             figure(row[last]) if last == "value" else row[last],

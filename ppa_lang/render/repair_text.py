@@ -5,7 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from ppa_lang.estimates.columns import as_text
-from ppa_lang.render.layout import and_more, figure, run_label, subgroup, table
+from ppa_lang.render.layout import and_more, clipped, figure, run_label, subgroup, table
 from ppa_lang.render.notes import reading_notes
 from ppa_lang.repairs.result import Repair
 from ppa_lang.text import counted, listed, printable, shown
@@ -17,7 +17,7 @@ _LEFT_OUT = 20
 def repair_text(repair: Repair, destination: str) -> str:
     rows = repair.rows.frame
     moved = int((rows["change"] != 0).sum())
-    written = f"{counted(rows.height, 'row')} ({counted(repair.reading.runs, 'run')})"
+    written = f"{counted(rows.height, 'figure')} ({counted(repair.reading.runs, 'run')})"
     head = f"Wrote {written} to {printable(destination)}; {moved:,} moved."
     sections = [[head], _largest_moves(repair) if moved else [], _left_out(repair)]
     if notes := reading_notes(repair):
@@ -46,9 +46,9 @@ def _largest_moves(repair: Repair) -> list[str]:
     largest = as_text(rows[top]).with_columns(run=run[top.to_numpy()])
     lines = [
         [
-            target,
+            clipped(target),
             subgroup(given),
-            outcome,
+            clipped(outcome),
             figure(elicited),
             figure(value),
             "+" * (change > 0) + figure(change),
@@ -74,5 +74,5 @@ def _left_out(repair: Repair) -> list[str]:
             if needs
             else ""
         )
-        lines.append(printable(f"  {target}{f' ({label})' if label else ''}: {reason}{advice}."))
+        lines.append(printable(f"  {clipped(target)}{f' ({label})' if label else ''}: {reason}{advice}."))
     return [*lines, *and_more(left_out.height, _LEFT_OUT)]

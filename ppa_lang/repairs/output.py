@@ -10,37 +10,42 @@ from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
 from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
-from ppa_solvers.arrays import Floats, Ints
+from ppa_solvers.arrays import Floats, Ints, Mask
+
+
+def values_by_row(repaired: Repaired) -> tuple[Floats, Mask]:
+    """For each row of the dump, its repaired value, and whether its run's target was repaired."""
+    rows, shares = repaired.estimates.dump.rows, repaired.estimates.shares
+    value, done = np.empty(len(rows.run)), np.empty(len(rows.run), np.bool_)
+    value[shares.answers.rows] = repaired.shares.ravel()[shares.slot]
+    done[shares.answers.rows] = repaired.population.solved[rows.run[shares.answers.rows]]
+    for panel, (values, columns) in zip(repaired.estimates.panels, repaired.panels):
+        layout = panel.layout
+        value[layout.rows] = values.transpose(0, 2, 1).ravel()[layout.slot * layout.entries + layout.entry]
+        done[layout.rows] = np.tile(columns, len(layout.wording))[layout.slot]
+    return value, done
 
 
 def repaired_rows(repaired: Repaired) -> RunFrame:
     """A row for each distinct question, where it first stood; each filled-in entry follows a row of its set."""
     estimates = repaired.estimates
     dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
-    value: Floats = np.empty(len(rows.run))
-    done = np.empty(len(rows.run), np.bool_)
-    sized = repaired.shares
-    value[shares.answers.rows] = sized.ravel()[shares.slot]
-    done[shares.answers.rows] = repaired.shares_done[rows.run[shares.answers.rows]]
-
+    sized, (value, done) = repaired.shares, values_by_row(repaired)
     filled = filled_shares(estimates)
     unasked = (
         ~np.isin(np.ravel_multi_index(filled.index, sized.shape), shares.slot)
         if len(filled.beside)
         else filled.beside > 0
     )
-    extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.shares_done[filled.index[1]]))]
+    extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.population.solved[filled.index[1]]))]
     if shares.known.any():
         extras = [_without_twins(extras[0], repaired)]
     if len(repaired.vanished[1]):
         extras.append(_vanished(repaired))
     for panel, (values, columns) in zip(estimates.panels, repaired.panels):
-        layout = panel.layout
-        place = layout.slot * layout.entries + layout.entry
-        value[layout.rows] = values.transpose(0, 2, 1).ravel()[place]
-        done[layout.rows] = np.tile(columns, len(layout.wording))[layout.slot]
         filled = filled_outcomes(estimates, panel)
         if len(filled.beside):
+            place = panel.layout.slot * panel.layout.entries + panel.layout.entry
             extras.append(
                 _extra(filled, values, np.flatnonzero(~np.isin(panel.completed, place) & columns[filled.index[2]]))
             )

@@ -11,6 +11,7 @@ from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unre
 from ppa_lang.estimates.writing import write_dump
 from ppa_lang.repairs.output import repaired_rows
 from ppa_lang.repairs.stages import Repaired
+from ppa_lang.repairs.wide import repaired_sheet
 from ppa_lang.text import StrPath
 
 
@@ -54,9 +55,16 @@ class Repair:
     def unreached_rows(self) -> RunFrame:
         return list_unreached(self._estimates)
 
-    def write(self, path: StrPath) -> None:
-        """Writes CSV, or JSON Lines to a `.jsonl` file. It never overwrites an input, nor leaves a partial file."""
-        write_dump(self._compact(), path, [self.spec.source.name, *self._estimates.paths])
+    @cached_property
+    def wide(self) -> pl.DataFrame | None:
+        """If the dump was one wide sheet, that sheet with the repaired values."""
+        cells = self._estimates.dump.wide
+        return cells and repaired_sheet(self._repaired, cells)
+
+    def write(self, path: StrPath, long: bool = False) -> None:
+        """Writes the format that the name ends in, and a wide dump wide unless `long`. It never overwrites an input."""
+        frame = self._compact() if long or self.wide is None else self.wide
+        write_dump(frame, path, [self.spec.source.name, *self._estimates.paths])
 
     def _compact(self) -> pl.DataFrame:
         return with_runs(self.runs.cast(LABEL), *self.rows)

@@ -11,6 +11,7 @@ from ppa_lang.estimates.columns import grouped
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated
 from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, Panel, estimated_subgroups
+from ppa_lang.estimates.share_partitions import full_wordings
 from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.population.masses import EMPTY, empty_subgroups, work_out
 from ppa_lang.population.population import Population
@@ -36,7 +37,9 @@ class Repaired:
     estimates: Estimates
     replaced_rows: int
     shares: Floats
-    shares_done: Mask
+    population: Population
+    node: Ints
+    """Each subgroup's node in the population, or -1."""
     panels: list[tuple[Floats, Mask]]
     left_out: RunFrame
     vanished: tuple[Ints, Ints]
@@ -52,19 +55,25 @@ def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
     for panel in estimates.panels:
         begin(f"Repairing {panel.layout.kind} targets")
         value, done, lacking = _repair_panel(setting, population, panel)
-        panels.append((value, done))
+        # The options of a `probability each` are repaired or left out together.
+        whole = number(panel.layout.run, panel.layout.target)[0]
         columns = np.flatnonzero(~done)
+        columns = columns[number(whole[columns])[1]]
+        panels.append((value, ~np.isin(whole, whole[columns])))
         column, question = np.nonzero(lacking[:, columns].T)
         first = number(column, panel.subgroup[question])[1]
+        within = np.tile(panel.layout.view.within, (len(first), 1))
         needs = grouped(
-            wording_texts(estimates.graph.space, panel.wordings[question[first]]), column[first], len(columns)
+            wording_texts(estimates.graph.space, full_wordings(within, panel.wordings[question[first]])),
+            column[first],
+            len(columns),
         )
         reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, _UNSOLVED), dtype=pl.String)
         frame = _left_out(estimates.target_names.gather(panel.layout.target[columns]), reason).with_columns(needs=needs)
         left_out.append(RunFrame(panel.layout.run[columns], frame))
     vanished = _vanished(setting, population)
     replaced = setting.statements.replaced_rows
-    return Repaired(estimates, replaced, shares, population.solved, panels, concatenated(left_out), vanished)
+    return Repaired(estimates, replaced, shares, population, setting.node, panels, concatenated(left_out), vanished)
 
 
 def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:

@@ -9,29 +9,27 @@ from ppa_solvers.arrays import Floats, Mask, ratio
 _PROBLEMS_AT_ONCE = 500
 
 
-def nearest_mixture(
-    goal: Floats, fixed: Floats, free: Floats, corners: Floats, usable: Mask, cumulative: bool
-) -> Floats:
+def nearest_mixture(goal: Floats, fixed: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:
     """The distribution fixed + free × (any distribution) + (a convex mixture of the usable corners) nearest to `goal`.
 
-    Arrays are over [problem], [problem, outcome] and [problem, corner, outcome]. The distance is the sum of absolute
-    differences, of the cumulative sums if `cumulative`.
+    Arrays are over [problem], [problem, outcome] and [problem, corner, outcome]. The distance is the cost of
+    transport: 1 between the ends of the scale, and 1 to or from an outcome that is not `on_scale`.
     """
+    cumulative = bool(on_scale.all())
+    simple = cumulative or not on_scale.any()
     nearest, count = np.empty(goal.shape), usable.sum(axis=1)
-    alone, pair = count == 0, (count == 2) & (free == 0)
-    nearest[alone] = fixed[alone] + _best_addition(goal[alone] - fixed[alone], free[alone], cumulative)
+    alone, pair = simple & (count == 0), simple & (count == 2) & (free == 0)
+    nearest[alone] = fixed[alone] + best_addition(goal[alone] - fixed[alone], free[alone], cumulative)
     ends = corners[pair][usable[pair]].reshape(-1, 2, goal.shape[1]) + fixed[pair, None]
     nearest[pair] = _on_segment(goal[pair], ends[:, 0], ends[:, 1], cumulative)
     rest = np.flatnonzero(~alone & ~pair)
     for first in range(0, len(rest), _PROBLEMS_AT_ONCE):
         at = rest[first : first + _PROBLEMS_AT_ONCE]
-        nearest[at] = fixed[at] + _by_linear_program(
-            goal[at] - fixed[at], free[at], corners[at], usable[at], cumulative
-        )
+        nearest[at] = fixed[at] + _by_linear_program(goal[at] - fixed[at], free[at], corners[at], usable[at], on_scale)
     return nearest
 
 
-def _best_addition(wanted: Floats, mass: Floats, cumulative: bool) -> Floats:
+def best_addition(wanted: Floats, mass: Floats, cumulative: bool) -> Floats:
     """The non-negative vector with this total that is nearest to `wanted`."""
     if not cumulative:
         lacking = np.maximum(wanted, 0)
@@ -58,22 +56,27 @@ def _on_segment(goal: Floats, start: Floats, end: Floats, cumulative: bool) -> F
     return start + np.take_along_axis(np.take_along_axis(fits, order, axis=1), median[:, None], axis=1) * (end - start)
 
 
-def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Mask, cumulative: bool) -> Floats:
+def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:
     from scipy.optimize import linprog
     from scipy.sparse import block_diag
 
     count, width, outcomes = corners.shape
-    # Variables: the corners' weights, the free distribution, and each entry's excess and shortfall.
+    # Mass moves between neighbours on the scale, or through a hub that is half a unit from every outcome.
+    scale = np.eye(outcomes)[:, on_scale]
+    routes = np.hstack([np.diff(scale, axis=1), np.eye(outcomes)])
+    tolls = np.concatenate(
+        [np.full(routes.shape[1] - outcomes, 1 / max(scale.shape[1] - 1, 1)), np.full(outcomes, 0.5)]
+    )
+    # Variables: the corners' weights, the free distribution, and the flows along each route, forth and back.
     adds = np.concatenate([corners.transpose(0, 2, 1), free[:, None, None] * np.eye(outcomes)], axis=2)
-    measure = np.tri(outcomes) if cumulative else np.eye(outcomes)
-    blocks = np.zeros((count, outcomes + 2, width + 3 * outcomes))
-    blocks[:, :outcomes, : width + outcomes] = measure @ adds
-    blocks[:, :outcomes, width + outcomes :] = np.hstack([np.eye(outcomes), -np.eye(outcomes)])
+    blocks = np.zeros((count, outcomes + 2, width + outcomes + 2 * len(tolls)))
+    blocks[:, :outcomes, : width + outcomes] = adds
+    blocks[:, :outcomes, width + outcomes :] = np.hstack([routes, -routes])
     blocks[:, outcomes, :width] = usable
     blocks[:, outcomes + 1, width : width + outcomes] = 1
-    right = np.column_stack([wanted @ measure.T, np.ones((count, 2))])
-    cost = np.tile(np.arange(width + 3 * outcomes) >= width + outcomes, count).astype(np.float64)
-    upper = np.column_stack([usable, np.full((count, 3 * outcomes), np.inf)]).ravel()
+    right = np.column_stack([wanted, usable.any(axis=1), np.ones(count)])
+    cost = np.tile(np.concatenate([np.zeros(width + outcomes), tolls, tolls]), count)
+    upper = np.column_stack([usable, np.full((count, blocks.shape[2] - width), np.inf)]).ravel()
     options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
     bounds = np.column_stack([np.zeros(len(upper)), upper])
     result = linprog(cost, A_eq=block_diag(list(blocks)), b_eq=right.ravel(), bounds=bounds, options=options)  # type: ignore[call-overload]

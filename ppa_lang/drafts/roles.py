@@ -1,0 +1,69 @@
+"""Guesses which columns of a wide sheet are splits and which are figures, with no spec to go by."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ppa_lang.errors import DumpError
+from ppa_lang.estimates.formats.cells import Sheet
+from ppa_lang.estimates.formats.frames import as_labels
+from ppa_lang.estimates.layouts.vocabulary import TOTALS
+from ppa_lang.estimates.layouts.wide import Roles, holds_fractions
+from ppa_lang.estimates.numbers import is_number, is_unanswered
+from ppa_lang.language.names import fold
+from ppa_lang.text import listed, printable, shown
+
+RUN_NAMES = ("model", "run", "forecaster", "expert", "seed", "repeat", "trial", "prompt")
+_NOT_FIGURES = ("sample", "id", "index", "row", "n", "grouping", "grouping_id", "level", "depth")
+
+
+def guess_roles(sheet: Sheet) -> Roles:
+    """A split is a column that the rows need in order to differ, and that some row leaves open."""
+    labels = pl.DataFrame([as_labels(column) for column in sheet.frame])
+    labels = labels.filter(pl.any_horizontal(pl.all().is_not_null()))
+    distinct = {column.name: column.unique().cast(pl.String) for column in labels}
+    numeric = [name for name, cells in distinct.items() if _all_numbers(cells)]
+    certain = [
+        name for name in numeric if fold(name) in ("share", "count") or "." in name or holds_fractions(labels[name])
+    ]
+    keys = [name for name in distinct if name not in certain and distinct[name].drop_nulls().len()]
+    # A number that differs in every row is a figure or a row's number; such text is a caption, if others can do without it.
+    telling = [name for name in keys if len(distinct[name]) < labels.height or _is_open(distinct[name])]
+    keys = telling or [name for name in keys if name not in numeric][:1]
+    for name in sorted(reversed(keys), key=lambda name: name not in numeric):
+        fewer = [other for other in keys if other != name]
+        if fewer and labels.select(fewer).n_unique() == labels.select(keys).n_unique():
+            keys = fewer
+
+    candidates = [name for name in keys if fold(name) not in (*RUN_NAMES, "sample")]
+    splits = [name for name in candidates if _is_open(distinct[name])] or candidates
+    figures = {
+        name: _figure(name)
+        for name in numeric
+        if name not in keys
+        and fold(name) not in (*_NOT_FIGURES, *RUN_NAMES)
+        and not name.startswith(("column ", "Unnamed: "))
+    }
+    if not figures:
+        raise DumpError(
+            f"{printable(sheet.name)}:{sheet.header}: no column holds estimates. The columns are "
+            f"{listed([*map(shown, distinct)])}; the long layout has `target`, `given`, `outcome` and `value`."
+        )
+    return Roles(splits, figures)
+
+
+def _all_numbers(cells: pl.Series) -> bool:
+    """A stray note among many numbers is an invalid row to report later, not a reason to lose the column."""
+    answered = cells.filter(~is_unanswered(cells))
+    return len(answered) > 0 and is_number(answered).mean() >= 0.9 and not _is_open(answered)
+
+
+def _is_open(cells: pl.Series) -> bool:
+    return bool(cells.fill_null("").str.to_lowercase().is_in(TOTALS).any())
+
+
+def _figure(column: str) -> tuple[str, str]:
+    if fold(column) in ("share", "count"):
+        return fold(column), ""
+    target, _, outcome = column.partition(".")
+    return (target, outcome) if target and outcome else (column, "")

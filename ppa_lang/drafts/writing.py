@@ -1,0 +1,21 @@
+"""Pieces of spec text."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+from ppa_lang.language.names import spelled
+from ppa_lang.text import printable
+
+WIDTH = 100
+
+
+def comment(text: str) -> list[str]:
+    return [f"# {line}" for line in textwrap.wrap(printable(text), WIDTH - 2)]
+
+
+def braces(head: str, names: Sequence[str], tail: str = "") -> str:
+    entries = [spelled(name) for name in names]
+    line = f"{head} {{ {', '.join(entries)} }}{tail}"
+    return line if len(line) <= WIDTH else "\n".join([f"{head} {{", *(f"  {entry}" for entry in entries), f"}}{tail}"])

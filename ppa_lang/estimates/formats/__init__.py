@@ -1,0 +1,1 @@
+"""Bytes and frames to cells. Nothing here knows what the cells mean."""

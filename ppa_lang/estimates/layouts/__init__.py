@@ -1,0 +1,1 @@
+"""Cells in any layout to the long one. Nothing after this learns which it was."""

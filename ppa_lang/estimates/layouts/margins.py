@@ -1,0 +1,89 @@
+"""A table of margins: a row for each branch of each split, with its share or count."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from ppa_lang.estimates.formats.cells import Sheet
+from ppa_lang.estimates.formats.frames import as_labels, as_values
+from ppa_lang.estimates.layouts.table import Row, Table, table_of
+from ppa_lang.estimates.layouts.vocabulary import Vocabulary
+from ppa_lang.language.names import fold
+
+UNLISTED = "unlisted"
+"""A branch with this name stands for everyone that a split's other branches leave out."""
+
+
+class MarginColumns(NamedTuple):
+    split: str
+    branch: str
+    size: str
+    target: str
+
+
+def margin_columns(header: Sequence[str]) -> MarginColumns | None:
+    """A share comes before a count, which is often of respondents and unweighted."""
+
+    def first(pattern: str) -> str | None:
+        return next((name for name in header if re.fullmatch(pattern, fold(name))), None)
+
+    split, branch = first("attribute|split|variable|dimension"), first("value|branch|category|level|group")
+    share, count = first("(weighted[ _])?(share|proportion)"), first("weighted[ _](n|count)") or first("n|count")
+    size = share or count
+    known = [name for name in header if re.search("(^|[ _])(n|count|share|proportion)$", fold(name))]
+    if not (split and branch and size) or len(header) > len(known) + 2:
+        return None
+    return MarginColumns(split, branch, size, "share" if share else "count")
+
+
+def margins_table(sheet: Sheet, columns: MarginColumns, words: Vocabulary) -> Table:
+    labels = [as_labels(sheet.frame[name]).to_list() for name in columns[:2]]
+    groups: dict[str, list[tuple[int, str, str | None]]] = {}
+    for line, split, branch, size in zip(
+        sheet.lines.tolist(), *labels, as_values(sheet.frame[columns.size]).cast(pl.String)
+    ):
+        if split or branch:
+            groups.setdefault(split or "", []).append((line, branch or "", size))
+    rows: list[Row] = []
+    for text, group in groups.items():
+        split = words.split(text) or _split_with([branch for _, branch, _ in group], words) or text
+        catches_rest = words.branch(words.split(split), UNLISTED) is not None
+        rest = [each for each in group if catches_rest and not words.branch(split, each[1])]
+        if rest and columns.target == "count":
+            group = [
+                *group,
+                (
+                    rest[0][0],
+                    UNLISTED,
+                    str(
+                        sum(
+                            pl.Series([size for _, _, size in rest], dtype=pl.String)
+                            .cast(pl.Float64, strict=False)
+                            .fill_null(float("nan"))
+                        )
+                    ),
+                ),
+            ]
+        # The share of the rest needs no row: it is what the others leave.
+        for line, branch, size in (each for each in group if each not in rest):
+            condition = words.condition(split, branch)
+            rows.append(
+                (line, "share", "", condition, size)
+                if columns.target == "share"
+                else (line, "count", condition, "", size)
+            )
+    return table_of(sheet.name, rows, sheet.separator)
+
+
+def _split_with(branches: list[str], words: Vocabulary) -> str | None:
+    """The one split all of whose listed branches are among these."""
+    found = [
+        name
+        for name, split in words.splits.items()
+        if {words.branch(name, text) for text in branches} >= {branch.name for branch in split.branches} - {UNLISTED}
+    ]
+    return found[0] if len(found) == 1 else None
