@@ -48,4 +48,6 @@ def table(seed: int, folder: Path) -> Iterator[str]:
         bare = seconds(partial(read, path))
         ours = seconds(partial(read_tables, path, ReadOptions(), words, partial(roles_in, spec, words=words)))
         whole = seconds(partial(ppa.check, spec, path))
-        yield f"| {name} | {bare:.3f} | {ours:.3f} | {ours / bare:.1f}×{' (missed)' * (ours > 4 * bare)} | {whole:.2f} |"
+        yield (
+            f"| {name} | {bare:.3f} | {ours:.3f} | {ours / bare:.1f}×{' (missed)' * (ours > 4 * bare)} | {whole:.2f} |"
+        )

@@ -159,7 +159,8 @@ def _options(reading: Reading) -> ReadOptions:
     given: dict[str, Any] = {key: value for key, value in reading.items() if key != "shares" and value is not None}
     if unknown := given.keys() - Reading.__annotations__.keys():
         raise OptionError(f"there is no option {shown(min(unknown))}")
-    return ReadOptions(**given | {key: _names(given[key]) for key in ("by", "ignore") if key in given})
+    given.update({key: _names(given[key]) for key in given.keys() & {"by", "ignore"}})
+    return ReadOptions(**given)
 
 
 def _names(columns: Columns) -> tuple[str, ...]:

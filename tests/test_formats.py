@@ -128,7 +128,7 @@ def test_a_workbook_with_a_title_percent_cells_and_several_sheets(tmp_path, read
         sheet.write(1, 1, "Estimates")
         for index, row in enumerate([LONG.columns, *LONG.rows()]):
             sheet.write_row(3 + index, 1, row, percent)
-    with pytest.raises(ppa.FileError, match="`About` and `Data`. Choose one with --sheet"):
+    with pytest.raises(ppa.FileError, match=r"`About` and `Data`\. Choose one with --sheet"):
         read(None, "d.xlsx")
     assert read(None, "d.xlsx", sheet="data") == approx(EXPECTED, rel=1e-14, abs=1e-15)
 

@@ -27,10 +27,11 @@ def guess_roles(sheet: Sheet) -> Roles:
         name for name in numeric if fold(name) in ("share", "count") or "." in name or holds_fractions(labels[name])
     ]
     keys = [name for name in distinct if name not in certain and distinct[name].drop_nulls().len()]
-    # A number that differs in every row is a figure or a row's number; such text is a caption, if others can do without it.
+    # A number that differs in every row is a figure or a row's number; such text is a caption, if others can do
+    # without it.
     telling = [name for name in keys if len(distinct[name]) < labels.height or _is_open(distinct[name])]
     keys = telling or [name for name in keys if name not in numeric][:1]
-    for name in sorted(reversed(keys), key=lambda name: name not in numeric):
+    for name in sorted(keys[::-1], key=lambda name: name not in numeric):
         fewer = [other for other in keys if other != name]
         if fewer and labels.select(fewer).n_unique() == labels.select(keys).n_unique():
             keys = fewer

@@ -39,7 +39,8 @@ class Splits:
     def lines(self, may_leave_out: set[str]) -> Iterator[str]:
         if may_leave_out:
             yield from comment(
-                f"A table's columns need not cover everyone, so `{UNLISTED}` stands for whoever they leave out. It takes "
+                f"A table's columns need not cover everyone, so `{UNLISTED}` stands for whoever they leave "
+                f"out. It takes "
                 "the share that the others leave, and needs no estimates. Remove it where they do cover everyone."
             )
         for split, branches in self.branches.items():
@@ -68,7 +69,8 @@ def structure_lines(orders: Sequence[tuple[str, ...]]) -> list[str]:
     if len(splits) > 1 and len(scopes) == sum(math.comb(len(splits), size + 1) for size in range(depth)):
         return [_lattice("main", splits, depth)]
 
-    lines, open_ = [], set(scopes)
+    lines: list[str] = []
+    open_ = set(scopes)
     for order in longest:
         subsets = _subsets(order) if 2 ** len(order) <= len(scopes) + 1 else set()
         name = f"main{len(lines) + 1}" if lines else "main"

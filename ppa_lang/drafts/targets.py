@@ -19,7 +19,8 @@ _SELECT_ALL = re.compile(
     r"all that apply|(select|choose|check|tick|mark) (all|any|up to)|multiple (answers|responses)", re.IGNORECASE
 )
 _FILTERED = re.compile(
-    r"\s*[(\[]?((?:among|base\b|asked (?:only )?(?:of|if)|only (?:if|those)|if\b)[^:\])]*)[:\])]|.*[(\[]((?:among|base\b|asked|only|if\b)[^\])]*)[\])]",
+    r"\s*[(\[]?((?:among|base\b|asked (?:only )?(?:of|if)|only (?:if|those)|if\b)[^:\])]*)[:\])]|"
+    r".*[(\[]((?:among|base\b|asked|only|if\b)[^\])]*)[\])]",
     re.IGNORECASE,
 )
 
@@ -93,7 +94,8 @@ def _target(row: dict[str, Any], published: bool) -> Drafted:
 def target_lines(targets: list[Drafted]) -> Iterator[str]:
     if filters := list(dict.fromkeys(target.asked_of for target in targets if target.asked_of)):
         yield from comment(
-            "Some questions seem to have been put only to some respondents, among whom the subgroups' shares differ. They "
+            "Some questions seem to have been put only to some respondents, among whom the subgroups' shares "
+            "differ. They "
             "are weighted only by shares of those respondents (`given` the split's `yes`); without such shares, repair "
             "leaves them out. Do the same for any other such question."
         )
@@ -108,7 +110,8 @@ def target_lines(targets: list[Drafted]) -> Iterator[str]:
         yield from (braces(f"outcomes {name}", outcomes), "")
     if any(target.kind == "nominal" for target in targets):
         yield from comment(
-            "A dump does not say whether outcomes are ordered. Where they are, change `nominal` to `ordinal`, and put any that are off the scale after `excluding`."
+            "A dump does not say whether outcomes are ordered. Where they are, change `nominal` to "
+            "`ordinal`, and put any that are off the scale after `excluding`."
         )
     for target in targets:
         head = f"target {spelled(target.name)}: {target.kind}"

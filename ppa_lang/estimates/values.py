@@ -44,7 +44,10 @@ class ValueReader:
                 start + each.unreadable, "is not a number. Write it like 0.45, 45% or 4.5e-1, or leave the cell empty."
             )
             either = start + each.ambiguous
-            cause = "could have a decimal mark or a thousands mark. Say which is the decimal one: --decimal , or --decimal ."
+            cause = (
+                "could have a decimal mark or a thousands mark. Say which is the decimal one: --decimal , "
+                "or --decimal ."
+            )
             self._reject(either[~self.fraction[either]], cause)
 
         shares = questions.target == SHARE

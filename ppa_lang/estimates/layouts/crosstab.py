@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from ppa_lang.errors import DumpError
@@ -20,7 +21,8 @@ _FIGURE = re.compile(r"[<>]?\s*-?[\d.,]+\s*%?")
 _FRACTION = re.compile(r"[\d.,]+\s*%|\d*[.,]\d+")
 _SUPPRESSED = re.compile(r"[-–—*†‡.]*|[sx]|\[?[a-z]\]|<\s*[\d.,]+\s*%?", re.IGNORECASE)
 _BASE = re.compile(
-    r"(?P<kind>(un)?weighted)?[ :(]*(base|n|count|sample( size)?|respondents)[ :(]*(?P<after>(un)?weighted)?\)?|(?P<only>(un)?weighted) total"
+    r"(?P<kind>(un)?weighted)?[ :(]*(base|n|count|sample( size)?|respondents)[ "
+    r":(]*(?P<after>(un)?weighted)?\)?|(?P<only>(un)?weighted) total"
 )
 _CAPTIONS = ("question", "questions", "answer", "answers", "response", "option")
 
@@ -33,7 +35,7 @@ class Banner(NamedTuple):
 
 
 def find_banner(top: Sequence[Sequence[str]]) -> Banner | None:
-    for index, (splits, branches) in enumerate(zip(top, top[1:])):
+    for index, (splits, branches) in enumerate(pairwise(top)):
         below = top[index + 2 :]
         columns = [
             column
@@ -89,7 +91,8 @@ def crosstab_table(grid: Grid, banner: Banner, words: Vocabulary) -> Table:
         elif counts != common:
             if target:
                 raise DumpError(
-                    f"{printable(grid.name)}:{line}: {shown(question.text)} has another base than the questions before it, "
+                    f"{printable(grid.name)}:{line}: {shown(question.text)} has another base than the "
+                    f"questions before it, "
                     "so their shares do not hold for it. Put its target `within` the subgroup that was asked."
                 )
             published.own_base.add(question.text)
@@ -115,7 +118,8 @@ def _subgroups(splits: list[str], branches: list[str], first: int, words: Vocabu
         if len(totals) > 1:
             one, other = map(shown, sorted(totals))
             raise DumpError(
-                f"{printable(place)}: both {one} and {other} look like everyone's column. Put a split's name over a subgroup's."
+                f"{printable(place)}: both {one} and {other} look like everyone's column. Put a split's name "
+                f"over a subgroup's."
             )
     return given
 

@@ -22,7 +22,8 @@ def paper_table(document: Document, words: Vocabulary) -> Table:
     except (AttributeError, KeyError, TypeError) as error:
         cause = f"an entry lacks {shown(str(error.args[0]))}" if isinstance(error, KeyError) else "it has another shape"
         raise DumpError(
-            f"{printable(document.name)}: this is not a list of `combination`, `llm_answer_distribution` and `llm_prior`, "
+            f"{printable(document.name)}: this is not a list of `combination`, `llm_answer_distribution` and "
+            f"`llm_prior`, "
             f"nor questions with `answer_options` and `llm_estimates`: {cause}."
         ) from None
 

@@ -67,8 +67,8 @@ def long_table(sheet: Sheet) -> Table:
         close = [f" Is {shown(found)} meant to be `{name}`?" for name in absent if (found := nearest(name, spare))]
         raise DumpError(
             f"{printable(sheet.name)}:{sheet.header}: there is no column {listed([*map(shown, absent)], 'or')}. "
-            f"The long layout has `target`, `given`, `outcome` and `value`; this has {listed([*map(shown, frame.columns)])}."
-            + "".join(close)
+            f"The long layout has `target`, `given`, `outcome` and `value`; this has "
+            f"{listed([*map(shown, frame.columns)])}." + "".join(close)
         )
     # What repair wrote beside a value says nothing about the estimate.
     frame = frame.drop("elicited", "change", strict=False)
@@ -93,5 +93,5 @@ def table_of(name: str, rows: Sequence[Row], separator: str | None = None, **oth
     schema = {"line": pl.Int64, **dict.fromkeys(["target", "given", "outcome", "value"], pl.String)}
     frame = pl.DataFrame(rows, schema, orient="row").with_columns(
         pl.Series(key, column, pl.String) for key, column in others.items()
-    )  # type: ignore[arg-type]
+    )
     return long_table(Sheet(name, frame.drop("line"), np.asarray(frame["line"]), separator=separator))

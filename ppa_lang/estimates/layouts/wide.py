@@ -36,8 +36,10 @@ def roles_in(spec: Spec, sheet: Sheet, words: Vocabulary) -> Roles:
     }
     if not figures:
         raise DumpError(
-            f"{printable(sheet.name)}:{sheet.header}: no column is a target of the spec, `share` or `count`, and there is no "
-            f"long layout of `target`, `given`, `outcome` and `value`. The columns are {listed([*map(shown, sheet.frame.columns)])}."
+            f"{printable(sheet.name)}:{sheet.header}: no column is a target of the spec, `share` or `count`, "
+            f"and there is no "
+            f"long layout of `target`, `given`, `outcome` and `value`. The columns are "
+            f"{listed([*map(shown, sheet.frame.columns)])}."
         )
     return Roles(sorted(splits, key=lambda column: order.index(splits[column])), figures)
 
