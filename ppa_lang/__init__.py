@@ -6,13 +6,15 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api import check, draft, lint, load, parse, repair
+from ppa_lang.api import bounds, check, diagnose, draft, lint, load, parse, repair
 from ppa_lang.errors import DumpError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
 
 if TYPE_CHECKING:
     from ppa_lang.checks.report import Report
+    from ppa_lang.diagnosis.bounds import Bounds
+    from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.repairs.result import Repair
 
 __all__ = [
@@ -26,7 +28,11 @@ __all__ = [
     "Report",
     "Spec",
     "SpecError",
+    "Bounds",
+    "Diagnosis",
+    "bounds",
     "check",
+    "diagnose",
     "draft",
     "lint",
     "load",
@@ -39,7 +45,12 @@ if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars
     __path__.append(_clone)
 
 # These need Polars and numpy, which linting a spec should not wait for.
-_LATE = {"Report": "ppa_lang.checks.report", "Repair": "ppa_lang.repairs.result"}
+_LATE = {
+    "Bounds": "ppa_lang.diagnosis.bounds",
+    "Diagnosis": "ppa_lang.diagnosis.diagnosis",
+    "Report": "ppa_lang.checks.report",
+    "Repair": "ppa_lang.repairs.result",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -18,6 +18,8 @@ from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes, sh
 
 if TYPE_CHECKING:
     from ppa_lang.checks.report import Report
+    from ppa_lang.diagnosis.bounds import Bounds
+    from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.estimates.estimates import Estimates
     from ppa_lang.estimates.sources import Source as Dump
     from ppa_lang.graph.constraint_graph import ConstraintGraph
@@ -77,23 +79,21 @@ def check(
     *,
     tolerance: float | None = None,
     rounded: float = 0,
+    log_odds: bool = False,
     pool: Columns = (),
     **reading: Unpack[Reading],
 ) -> Report:
     """Checks estimates, given as paths or data frames, against the identities of a spec.
 
     `tolerance` overrides the spec's. `rounded` is the step that probabilities and shares were rounded to. `pool` adds
-    the scores up over run columns.
+    the scores up over run columns. `log_odds` measures probabilities' distances in log-odds.
     """
-    if tolerance is not None and not 0 < tolerance <= 1:
-        raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
-    if not 0 <= rounded < 1:
-        raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
+    _check_fractions(tolerance, rounded, log_odds)
     graph = _compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
 
-    return Report(run_checks(_read(graph, estimates, reading), tolerance, rounded), _names(pool))
+    return Report(run_checks(_read(graph, estimates, reading), tolerance, rounded, log_odds), _names(pool))
 
 
 def repair(
@@ -101,22 +101,76 @@ def repair(
     estimates: Dump | Sequence[Dump],
     *,
     trust: str = "equal",
+    distance: Literal["l2", "l1", "kl"] = "l2",
+    fill: bool = False,
+    decimals: int | None = None,
     solver: Literal["auto", "cvxpy"] = "auto",
     **reading: Unpack[Reading],
 ) -> Repair:
     """Finds the nearest estimates that one population can have.
 
-    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`.
+    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. `fill` adds the subgroups that the result
+    determines, and `decimals` rounds it.
     """
     if solver not in ("auto", "cvxpy"):
         raise OptionError(f"--solver must be `auto` or `cvxpy`, not {shown(str(solver))}")
+    if distance not in ("l2", "l1", "kl"):
+        raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
+    if decimals is not None and not 0 <= decimals <= 9:
+        raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
     graph = _compiled(spec)
-    from ppa_lang.repairs.result import Repair
+    from ppa_lang.diagnosis.finishing import finished
     from ppa_lang.repairs.stages import run_stages
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    return Repair(run_stages(_read(graph, estimates, reading), policy, solver))
+    return finished(run_stages(_read(graph, estimates, reading), policy, solver, distance), fill, decimals)
+
+
+def diagnose(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    *,
+    tolerance: float | None = None,
+    rounded: float = 0,
+    **reading: Unpack[Reading],
+) -> Diagnosis:
+    """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
+    _check_fractions(tolerance, rounded)
+    graph = _compiled(spec)
+    from ppa_lang.diagnosis.diagnosis import diagnose_estimates
+
+    return diagnose_estimates(_read(graph, estimates, reading), tolerance, rounded)
+
+
+def bounds(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    target: str,
+    given: str | None = None,
+    *,
+    within: float = 0,
+    rounded: float = 0,
+    **reading: Unpack[Reading],
+) -> Bounds:
+    """The tightest interval for a target in the subgroup `given`, or in every subgroup that has no estimate.
+
+    Every estimate and share may move by the radius, or by `within` if that is more.
+    """
+    _check_fractions(None, rounded)
+    if not 0 <= within <= 1:
+        raise OptionError(f"--within must be from 0 to 1, not {within:g}")
+    graph = _compiled(spec)
+    from ppa_lang.diagnosis.bounds import find_bounds
+
+    return find_bounds(_read(graph, estimates, reading), target, given, within, rounded)
+
+
+def _check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
+    if tolerance is not None and not 0 < tolerance <= (100 if log_odds else 1):
+        raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
+    if not 0 <= rounded < 1:
+        raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
 
 
 def _spec_text(path: StrPath) -> str:
@@ -137,6 +191,10 @@ def _analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
     try:
         if not findings.errors:
             check_size(spec)
+        if not findings.errors and spec.requirements:
+            from ppa_lang.whole.clashes import check_requirements
+
+            check_requirements(_compiled(spec))
     except SpecError as error:
         return spec, (*findings.sorted(), *error.diagnostics)
     return spec, findings.sorted()

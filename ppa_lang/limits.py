@@ -11,5 +11,8 @@ SUBGROUPS = 2_000_000
 SUBGROUPS_BY_ATTRIBUTES = 200_000_000
 CELLS = 2**20
 """Cells of the joint table behind overlapping partial tables."""
+JUDGED_CELLS = 2**12
+JUDGED_ENTRIES = 10_000_000
+"""For judging a set as a whole: cells of a joint table, and the sum of all subgroups' cells × figures."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""

@@ -11,7 +11,20 @@ import numpy as np
 from ppa_lang.estimates.lookup import Lookup
 from ppa_solvers.arrays import Floats, Ints, Mask
 
-KINDS = ("split", "order", "variance", "contraction", "hull", "bridge", "range", "share", "sum")
+KINDS = (
+    "split",
+    "order",
+    "variance",
+    "contraction",
+    "hull",
+    "bridge",
+    "range",
+    "link",
+    "require",
+    "joint",
+    "share",
+    "sum",
+)
 
 NOT_MADE, PASSED, VIOLATED, SKIPPED = range(4)
 """A check's status. From `SKIPPED` on, it also gives the reason."""
@@ -25,10 +38,21 @@ REASONS = (
     "the subgroup has no sd",
     "a child has no sd",
     "a child has no mean",
+    "a figure of the rule has no estimate",
+    "the joint table is too large to judge the set as a whole",
 )
-IS_EMPTY, NO_PARENT, NO_CHILD, NO_WEIGHTS, NO_CANONICAL, NO_PARENT_SD, NO_CHILD_SD, NO_CHILD_MEAN = range(
-    SKIPPED, SKIPPED + len(REASONS)
-)
+(
+    IS_EMPTY,
+    NO_PARENT,
+    NO_CHILD,
+    NO_WEIGHTS,
+    NO_CANONICAL,
+    NO_PARENT_SD,
+    NO_CHILD_SD,
+    NO_CHILD_MEAN,
+    NO_FIGURE,
+    TOO_LARGE,
+) = range(SKIPPED, SKIPPED + len(REASONS))
 
 
 class Terms(NamedTuple):
@@ -78,6 +102,7 @@ class Block:
     evidence: Callable[[Ints, Ints], Evidence]
     """Takes the checks and their columns."""
     could_fail: bool = True
+    rule: str | None = None
 
 
 def judge(distance: Floats, columns: Columns, *exceptions: tuple[Mask, int]) -> Ints:

@@ -5,9 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ppa_lang.checks.block import Block, Columns
+from ppa_lang.checks.distances import Ruler
+from ppa_lang.checks.joint import joint
+from ppa_lang.checks.links import links
 from ppa_lang.checks.measures import Subject
 from ppa_lang.checks.order import order
 from ppa_lang.checks.own_limits import own_limits
+from ppa_lang.checks.requirements import requirements
 from ppa_lang.checks.shares import ShareChecks
 from ppa_lang.checks.total_probability import total_probability
 from ppa_lang.checks.total_variance import total_variance
@@ -15,6 +19,7 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import estimated_subgroups
 from ppa_lang.population.statements import Statements
 from ppa_lang.population.weights import find_weights
+from ppa_lang.whole.groups import coupled_groups
 from ppa_solvers.progress import begin
 
 
@@ -27,7 +32,7 @@ class Checked:
     tolerance: float
 
 
-def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0) -> Checked:
+def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0, log_odds: bool = False) -> Checked:
     """`tolerance` overrides the spec's and its targets'. `step` is what the figures were rounded to."""
     begin("Checking")
     spec, statements = estimates.graph.spec, Statements(estimates)
@@ -40,9 +45,14 @@ def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0) -
                     [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
                 )
                 columns = Columns(panel.layout.run, panel.layout.target, panel.layout.option, tolerances)
-                subjects.append(Subject(estimates, panel, weights, statements, columns, step))
+                subjects.append(Subject(estimates, panel, weights, statements, columns, Ruler(panel, step, log_odds)))
     checks = total_probability, order, total_variance, own_limits
-    blocks = [block for subject in subjects for check in checks for block in check(subject)]
+    local = [(subject, [block for check in checks for block in check(subject)]) for subject in subjects]
+    blocks = [block for _, own in local for block in own]
+    groups, by_panel = coupled_groups(estimates), {id(subject.panel): subject for subject in subjects}
+    blocks += [block for group in groups for block in links(group, by_panel, step)]
+    blocks += requirements(statements, groups, by_panel, tolerance, step)
+    blocks += joint(statements, local, tolerance or spec.tolerance, step)
     blocks += ShareChecks(statements, tolerance or spec.tolerance, step)
     return Checked(
         estimates, statements, subjects, [block for block in blocks if block.status.any()], tolerance or spec.tolerance

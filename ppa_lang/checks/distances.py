@@ -6,16 +6,18 @@ import numpy as np
 
 from ppa_lang.checks.rounding import Rounding
 from ppa_lang.estimates.panels import Panel
-from ppa_solvers.arrays import Floats, ratio
+from ppa_solvers.arrays import Floats, Ints, ratio
 from ppa_solvers.hull import best_addition
 
 _SMALLEST_DIVISOR = 1e-6
+_RAREST = 1e-12
 
 
 class Ruler:
     """With a rounding `step`, a distance is what rounding cannot explain."""
 
-    def __init__(self, panel: Panel, step: float = 0) -> None:
+    def __init__(self, panel: Panel, step: float = 0, log_odds: bool = False) -> None:
+        self.step, self.log_odds = step, log_odds and panel.layout.kind == "probability"
         self.panel, self.kind = panel, panel.layout.kind
         self.rounding = Rounding.of(panel, step) if step else None
         self.on_scale = np.array(panel.layout.on_scale)
@@ -34,6 +36,10 @@ class Ruler:
         `whole` says that `other` is only one of several candidates.
         """
         difference = one - other
+        if self.log_odds:
+            excused = np.minimum(np.abs(difference), slack + self.step) * np.sign(difference) / 2
+            odds = [np.clip(each, _RAREST, 1 - _RAREST) for each in (one - excused, other + excused)]
+            return np.asarray(np.abs(np.log(odds[0] / (1 - odds[0])) - np.log(odds[1] / (1 - odds[1])))[:, 0])
         if self.rounding is None:
             distance = self._size(difference)
         else:
@@ -46,10 +52,21 @@ class Ruler:
                     slack = np.minimum(below, below[:, -1:] - below)[:, :-1]
                 gaps = self._gaps(difference) - slack
                 distance = np.maximum(self._total(gaps if whole else np.maximum(gaps, 0)), 0)
-        if self.kind == "numeric":
-            magnitude = np.fmax(np.abs(one), np.abs(other))[:, 0] if magnitude is None else magnitude
-            divisor = np.where(np.isnan(self.panel.scale), magnitude, self.panel.scale)
-            divisor = np.fmax(divisor, _SMALLEST_DIVISOR * self.panel.largest)
+        return self._scaled(
+            distance,
+            np.fmax(np.abs(one), np.abs(other))[:, 0] if magnitude is None and self.kind == "numeric" else magnitude,
+        )
+
+    def between(self, one: Floats, other: Floats, columns: Ints) -> Floats:
+        """For single numbers over [check, column], in some of the columns."""
+        return self._scaled(np.abs(one - other), np.fmax(np.abs(one), np.abs(other)), columns)
+
+    def _scaled(self, distance: Floats, magnitude: Floats | None, columns: Ints | slice = slice(None)) -> Floats:
+        if self.kind == "numeric" and magnitude is not None:
+            scale = self.panel.scale[columns]
+            divisor = np.fmax(
+                np.where(np.isnan(scale), magnitude, scale), _SMALLEST_DIVISOR * self.panel.largest[columns]
+            )
             distance = np.where(divisor == 0, np.sign(distance), ratio(distance, divisor))
         return np.minimum(distance, 1)
 

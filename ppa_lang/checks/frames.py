@@ -80,6 +80,7 @@ def _block_frame(estimates: Estimates, block: Block, checks: Ints, columns: Ints
         "kind": pl.repeat(block.kind, len(checks), eager=True),
         "given": wording_texts(space, evidence.given),
         "split": texts([split.name for split in space.splits], block.split[checks]),
+        "rule": pl.repeat(block.rule, len(checks), dtype=pl.String, eager=True),
         "discrepancy": numbers(np.where(made, block.distance[checks, columns], np.nan)),
         "tolerance": block.columns.tolerance[columns],
         "status": texts(_STATUSES, status),

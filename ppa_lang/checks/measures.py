@@ -80,12 +80,12 @@ class Subject:
         weights: Weights,
         statements: Statements,
         columns: Columns,
-        step: float,
+        ruler: Ruler,
     ) -> None:
         self.estimates, self.panel, self.weights, self.columns = estimates, panel, weights, columns
         self.branches, self.identities = weights.branches, weights.branches.identities
         self.phrasing = self.branches.phrasing(panel.wordings, panel.subgroup)
-        self.ruler = Ruler(panel, step)
+        self.ruler, step = ruler, ruler.step
         self._misplaced = misplaced_weight(statements, weights, step)[:, None, columns.run] if step else None
         self.numeric = panel.layout.kind == "numeric"
         self.empty: Mask = statements.empty.take(columns.run, axis=1)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ppa_lang import api
-from ppa_lang.cli.options import Dumps, Format, SpecPath, fraction, joined, reads_dumps
+from ppa_lang.cli.options import Dumps, Format, Rounded, SpecPath, Tolerance, fraction, joined, reads_dumps
 from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import SpecError
@@ -65,13 +65,11 @@ def lint(
 def check(
     spec: SpecPath,
     dumps: Dumps,
-    tolerance: Annotated[
-        float | None,
-        typer.Option(parser=fraction, metavar="T", help="A check passes below this distance. Overrides the spec."),
-    ] = None,
-    rounded: Annotated[
-        float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
-    ] = None,
+    tolerance: Tolerance = None,
+    rounded: Rounded = None,
+    log_odds: Annotated[
+        bool, typer.Option("--log-odds", help="Measure probabilities in log-odds, for rare events.")
+    ] = False,
     pool: Annotated[
         list[str] | None, typer.Option(metavar="COLUMNS", help="Add the scores up over these run columns.")
     ] = None,
@@ -89,11 +87,12 @@ def check(
             dumps,
             tolerance=tolerance,
             rounded=rounded or 0,
+            log_odds=log_odds,
             pool=joined(pool),
             **reading,
         )
-    from ppa_lang.render.check_data import write_check_csv, write_check_json
     from ppa_lang.render.check_text import check_text
+    from ppa_lang.render.data import write_check_csv, write_check_json
     from ppa_lang.render.notes import reading_notes
 
     if output == "text":
@@ -124,6 +123,11 @@ def repair(
     trust: Annotated[
         str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
     ] = "equal",
+    distance: Annotated[
+        Literal["l2", "l1", "kl"], typer.Option(help="l1 moves few estimates; kl respects rare events.")
+    ] = "l2",
+    fill: Annotated[bool, typer.Option("--fill", help="Add the subgroups that the result determines.")] = False,
+    decimals: Annotated[int | None, typer.Option(metavar="N", help="Round, keeping sums at 1.")] = None,
     long: Annotated[bool, typer.Option("--long", help="Write a wide dump in the long layout.")] = False,
     solver: Annotated[Literal["auto", "cvxpy"], typer.Option(help="cvxpy is the reference, and slower.")] = "auto",
     **reading: Any,
@@ -138,6 +142,9 @@ def repair(
             spec,
             dumps,
             trust=trust,
+            distance=distance,
+            fill=fill,
+            decimals=decimals,
             solver=solver,
             **reading,
         )
@@ -145,6 +152,65 @@ def repair(
     repaired.write(output, long)
     print(summary, end="", file=sys.stderr if output == "-" else sys.stdout)
     raise typer.Exit(0 if repaired.complete else 1)
+
+
+@app.command()
+@reads_dumps
+def diagnose(
+    spec: SpecPath,
+    dumps: Dumps,
+    tolerance: Tolerance = None,
+    rounded: Rounded = None,
+    output: Format = "text",
+    **reading: Any,
+) -> None:
+    """Find how far the estimates are from any population, and which are to blame. Exit 1 if too far."""
+    with progress_bar():
+        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, **reading)
+    from ppa_lang.render.data import write_tables
+    from ppa_lang.render.diagnosis_text import diagnosis_text
+
+    if output == "text":
+        print(diagnosis_text(found), end="")
+    else:
+        tables = {"radius": found.radius_rows, "conflicts": found.conflict_rows, "suspects": found.suspect_rows}
+        write_tables(output, {"consistent": found.consistent}, found.runs, tables, sys.stdout.buffer)
+    raise typer.Exit(0 if found.consistent else 1)
+
+
+@app.command()
+@reads_dumps
+def bounds(
+    spec: SpecPath,
+    dumps: Dumps,
+    target: Annotated[str, typer.Option(metavar="NAME", help="The target to bound.", show_default=False)],
+    given: Annotated[
+        str | None, typer.Option(metavar="SUBGROUP", help="By default, every one without an estimate.")
+    ] = None,
+    within: Annotated[
+        float | None,
+        typer.Option(
+            "--within",
+            "--tolerance",
+            parser=fraction,
+            metavar="T",
+            help="Let estimates move this far, if the radius is less.",
+        ),
+    ] = None,
+    rounded: Rounded = None,
+    output: Format = "text",
+    **reading: Any,
+) -> None:
+    """Give the tightest interval for a question that nobody asked."""
+    with progress_bar():
+        found = api.bounds(spec, dumps, target, given, within=within or 0, rounded=rounded or 0, **reading)
+    from ppa_lang.render.data import write_tables
+    from ppa_lang.render.diagnosis_text import bounds_text
+
+    if output == "text":
+        print(bounds_text(found.runs, found.rows), end="")
+    else:
+        write_tables(output, {"target": target}, found.runs, {"bounds": found.rows}, sys.stdout.buffer)
 
 
 @app.command()

@@ -56,16 +56,27 @@ def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
     return with_options
 
 
-def fraction(text: str) -> float:
+def fraction(text: str, most: float = 1) -> float:
     """`0.02` or `2%`."""
     try:
         value = float(text[:-1] + "e-2") if text.endswith("%") else float(text)
     except ValueError:
         value = -1
-    if not 0 <= value <= 1:
+    if not 0 <= value <= most:
         raise typer.BadParameter("write a number from 0 to 1, such as 0.02, or a percentage, such as 2%")
     return value
 
 
 def joined(columns: list[str] | None) -> str:
     return ",".join(columns or ())
+
+
+Tolerance = Annotated[
+    float | None,
+    typer.Option(
+        parser=lambda text: fraction(text, 100), metavar="T", help="Distances below this are fine. Overrides the spec."
+    ),
+]
+Rounded = Annotated[
+    float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
+]

@@ -88,7 +88,11 @@ def _run_columns(rows: pl.DataFrame, options: ReadOptions) -> tuple[list[str], l
     """`model`, and the fewest other columns that tell the same estimate's rows apart. Also notes on the rest."""
     if options.by is not None:
         return list(options.by), []
-    others = [name for name in rows.columns if name not in DUMP_COLUMNS and fold(name) not in map(fold, options.ignore)]
+    others = [
+        name
+        for name in rows.columns
+        if name not in DUMP_COLUMNS and fold(name) not in ("weight", *map(fold, options.ignore))
+    ]
     keys = [name for name in ("target", "given", "outcome", "sample") if name in rows]
     runs, notes = [name for name in others if fold(name) == "model"], []
     for name in sorted(set(others) - set(runs), key=lambda name: (rows[name].n_unique(), others.index(name))):

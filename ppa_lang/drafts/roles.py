@@ -14,7 +14,7 @@ from ppa_lang.language.names import fold
 from ppa_lang.text import listed, printable, shown
 
 RUN_NAMES = ("model", "run", "forecaster", "expert", "seed", "repeat", "trial", "prompt")
-_NOT_FIGURES = ("sample", "id", "index", "row", "n", "grouping", "grouping_id", "level", "depth")
+_NOT_FIGURES = ("sample", "weight", "id", "index", "row", "n", "grouping", "grouping_id", "level", "depth")
 
 
 def guess_roles(sheet: Sheet) -> Roles:
@@ -31,7 +31,7 @@ def guess_roles(sheet: Sheet) -> Roles:
     # without it.
     telling = [name for name in keys if len(distinct[name]) < labels.height or _is_open(distinct[name])]
     keys = telling or [name for name in keys if name not in numeric][:1]
-    for name in sorted(keys[::-1], key=lambda name: name not in numeric):
+    for name in sorted(keys, key=lambda name: name in numeric)[::-1]:
         fewer = [other for other in keys if other != name]
         if fewer and labels.select(fewer).n_unique() == labels.select(keys).n_unique():
             keys = fewer

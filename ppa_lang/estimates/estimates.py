@@ -15,12 +15,13 @@ from ppa_lang.estimates.layouts.vocabulary import Vocabulary
 from ppa_lang.estimates.layouts.wide import roles_in
 from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.panels import Panel, average_panel, lay_out
-from ppa_lang.estimates.questions import FIRST_TARGET, target_names
-from ppa_lang.estimates.rows import Dump, read_rows
+from ppa_lang.estimates.questions import FIRST_TARGET, Questions, target_names
+from ppa_lang.estimates.rows import Dump, Rows, read_rows
 from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
 from ppa_lang.estimates.sources import Source, as_list, is_path, read_tables
 from ppa_lang.graph.constraint_graph import ConstraintGraph
+from ppa_lang.graph.space import lengths
 from ppa_lang.graph.tables import including
 from ppa_lang.text import StrPath
 from ppa_solvers.arrays import Ints, offsets
@@ -91,3 +92,19 @@ def _average(graph: ConstraintGraph, dump: Dump) -> Estimates:
     graph, shares = average_shares(graph, dump, share_rows(graph, dump, subgroup_of_wording))
     panels = [average_panel(layout, graph, dump, subgroup) for layout, subgroup in zip(layouts, of_layouts)]
     return Estimates(graph, dump, panels, shares)
+
+
+def with_target(estimates: Estimates, target: int) -> Estimates:
+    """With an unanswered row for the target in every run that has none, so that it has a column to ask about."""
+    dump, questions = estimates.dump, estimates.dump.questions
+    runs = np.setdiff1d(np.arange(dump.run_count), dump.rows.run[questions.target[dump.rows.question] == target])
+    if not len(runs):
+        return estimates
+    found = list(estimates.graph.spec.targets.values())[target - FIRST_TARGET]
+    entry = np.arange(len(found.entries))
+    everyone = np.full(len(entry), np.argmin(lengths(questions.wordings)))
+    added = np.tile(len(questions.target) + entry, len(runs))
+    blank = Rows(0 * added, np.repeat(runs, len(entry)), added, 0 * added, np.full(len(added), np.nan), added < 0)
+    columns = (questions.target, 0 * entry + target), (questions.given, everyone), (questions.outcome, entry)
+    more = Questions(*(np.concatenate(pair) for pair in columns), questions.wordings, questions.subgroups)  # type: ignore[call-arg]
+    return _average(estimates.graph, replace(dump, rows=dump.rows.plus(blank), questions=more))

@@ -10,9 +10,11 @@ import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.averaging import mean_by
 from ppa_lang.estimates.columns import LABEL, as_text, coded, distinct_rows
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.layouts.table import Table, WideCells
+from ppa_lang.estimates.numbers import parse_numbers
 from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.questions import Questions, read_questions
 from ppa_lang.estimates.values import ValueReader
@@ -37,6 +39,9 @@ class Rows:
     value: Floats
     known: Mask
 
+    def plus(self, other: Rows) -> Rows:
+        return Rows(*(np.concatenate(pair) for pair in zip(vars(self).values(), vars(other).values())))
+
     def take(self, index: Ints | Mask) -> Rows:
         return Rows(*(column[index] for column in vars(self).values()))
 
@@ -53,6 +58,8 @@ class Dump:
     wide: WideCells | None
     """Set if the dump is one wide sheet."""
     unused: list[str]
+    weight: Floats | None
+    """How far to trust each row of the input."""
 
     @property
     def run_count(self) -> int:
@@ -62,6 +69,20 @@ class Dump:
     def asked(self) -> tuple[Ints, Ints]:
         """Numbers the distinct questions of all runs: each row's, and each one's first row."""
         return number(self.rows.run, self.rows.question)
+
+    def trust_in(self, rows: Ints, slot: Ints, shape: tuple[int, ...]) -> Floats | float:
+        """The mean weight of each slot's rows; 1 where they have none."""
+        if self.weight is None:
+            return 1.0
+        return (
+            np.nan_to_num(mean_by(slot, self.weight[self.rows.origin[rows]], shape[0] * shape[1]), nan=1).reshape(shape)
+            / self._typical
+        )
+
+    @cached_property
+    def _typical(self) -> float:
+        """Only the weights' ratios matter, and solvers work best near 1."""
+        return float(np.median(np.nan_to_num(self.weight, nan=1))) if self.weight is not None else 1.0
 
     def spelled(self, origins: Ints) -> pl.DataFrame:
         return as_text(self.spelling[origins])
@@ -86,6 +107,8 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
     if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
         frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(file))
+    weights = [name for name in frame.columns if fold(name) == "weight" and name not in (*run_columns, *ignored)]
+    weight = _read_weights(frame[weights[0]], tables[0].separator, options, origins) if weights else None
     run, runs = distinct_rows(frame.head(own).select(run_columns), own)
     sample = coded(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
 
@@ -98,15 +121,29 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         origin, run = _runs_served(everything[-1], runs)
         origin += own
         served = Rows(origin, run, question[origin], sample[origin], value[origin], known[origin])
-        rows = Rows(*(np.concatenate(pair) for pair in zip(vars(rows).values(), vars(served).values())))
+        rows = rows.plus(served)
     if not origins.valid.all():
         rows = rows.take(origins.valid[rows.origin])
-    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored)]
+    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored, *weights)]
     _refuse_hidden_runs(rows, frame.select(others), run_columns, origins)
     unused = [name for table in tables for name in table.unused if name in others]
     return Dump(
-        rows, questions, runs, frame.select(SPELLING), origins, tables[0].wide if len(tables) == 1 else None, unused
+        rows,
+        questions,
+        runs,
+        frame.select(SPELLING),
+        origins,
+        tables[0].wide if len(tables) == 1 else None,
+        unused,
+        weight,
     )
+
+
+def _read_weights(column: pl.Series, separator: str | None, options: ReadOptions, origins: Origins) -> Floats:
+    weight, _, unreadable, _ = parse_numbers(column.cast(pl.String), separator, options.decimal)
+    cause = "a `weight` must be a number from 1e-9 to 1e9, or empty. If the column means something else, use --ignore weight."
+    origins.reject(np.union1d(unreadable, np.flatnonzero((weight < 1e-9) | (weight > 1e9))), cause)
+    return weight
 
 
 def _only_sizes(census: Table) -> Table:

@@ -12,6 +12,7 @@ from ppa_lang.errors import LimitError
 from ppa_lang.graph.constraint_graph import ConstraintGraph, Level, View
 from ppa_lang.graph.size import too_large
 from ppa_lang.graph.space import NO_CONDITION, Division, Space, followed_by, stacked_wordings
+from ppa_lang.graph.tables import including
 from ppa_lang.language.diagnostics import Span
 from ppa_lang.language.spec import Condition, Spec, Structure
 from ppa_solvers.arrays import Ints, number, number_rows, offsets
@@ -122,7 +123,18 @@ def compile_graph(spec: Spec) -> ConstraintGraph:
     for index, within in enumerate(roots):
         own = slice(index * len(structures), (index + 1) * len(structures))
         views[within] = _view(space.wordings([within]), growths[own], subgroups[own], by_root[index])
-    return ConstraintGraph(spec, space, rows[first], identities, splits[distinct], conditions[edges], views)
+    graph = ConstraintGraph(spec, space, rows[first], identities, splits[distinct], conditions[edges], views)
+    return _with_quantities(graph) if spec.requirements else graph
+
+
+def _with_quantities(graph: ConstraintGraph) -> ConstraintGraph:
+    quantities = list(dict.fromkeys(quantity for rule in graph.spec.requirements for quantity, _ in rule.terms))
+    wordings = graph.space.wordings([conditions for each in quantities for conditions in (each.given, each.part)])
+    graph, subgroups = including(graph, graph.space.narrow(graph.space.everyone(len(wordings)), wordings)[0])
+    return replace(
+        graph,
+        quantities={each: (base, part) for each, (base, part) in zip(quantities, subgroups.reshape(-1, 2).tolist())},
+    )
 
 
 def _with_a_tree(structures: tuple[Structure, ...]) -> tuple[Structure, ...]:

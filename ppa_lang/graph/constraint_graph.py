@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from ppa_lang.graph.space import Space, stacked_wordings
-from ppa_lang.language.spec import Condition, Spec
+from ppa_lang.language.spec import Condition, Quantity, Spec
 from ppa_solvers.arrays import Ints, Mask
 from ppa_solvers.partitions import Partitions
 
@@ -72,6 +72,8 @@ class ConstraintGraph:
     condition: Ints
     """What each edge adds to its parent's wording."""
     views: dict[tuple[Condition, ...], View]
+    quantities: dict[Quantity, tuple[int, int]] = field(default_factory=dict)
+    """The subgroups `given` and `part` of each figure that a rule speaks of."""
 
     def canonical(self, subgroups: Ints) -> tuple[Ints, Mask]:
         """Each subgroup's wording in the first view that reaches it, and whether any does."""

@@ -7,6 +7,7 @@ one subgroup exactly when they give the same row.
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -16,7 +17,7 @@ import numpy as np
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.language.spec import Condition, Spec, Split
-from ppa_lang.language.values import ValueSet
+from ppa_lang.language.values import Cut, ValueSet
 from ppa_solvers.arrays import Ints, Mask, number, offsets, spans
 
 STATE = np.uint16
@@ -48,6 +49,7 @@ class Space:
         by_axis: dict[tuple[bool, str], list[Split]] = {}
         for split in self.splits:
             by_axis.setdefault((not split.attribute, split.attribute or split.name), []).append(split)
+        self._spec, self._by_axis = spec, by_axis
         self.axis_names = [name for _, name in by_axis]
         self.axis_of = np.zeros(len(self.splits), np.int64)
         self._bits: list[list[int]] = []
@@ -147,6 +149,19 @@ class Space:
         holds[index[self._intersect(axes, outer[index, axes], inner[index, axes]) != inner[index, axes]]] = False
         return holds
 
+    def meets(self, rows: Ints, attribute: str, stretches: Sequence[ValueSet]) -> Mask:
+        """Over [subgroup, stretch], whether a member can have a value there. No split may cut a stretch."""
+        if (False, attribute) not in self._by_axis:
+            return np.ones((len(rows), len(stretches)), np.bool_)
+        axis, cuts = (
+            list(self._by_axis).index((False, attribute)),
+            _cuts(_value_sets(self._spec, self._by_axis[False, attribute])),
+        )
+        places = [bisect.bisect_right(cuts, stretch.cuts[0]) if stretch.cuts else 0 for stretch in stretches]
+        states, inverse = np.unique(rows[:, axis], return_inverse=True)
+        met = [[self._bits[axis][state] >> place & 1 for place in places] for state in states.tolist()]
+        return np.array(met, np.bool_).reshape(len(states), len(places))[inverse]
+
     def describe(self, rows: Ints) -> Ints:
         """A wording for subgroups that nothing has worded: on each axis, the conditions that hold throughout."""
         wordings: Ints = np.zeros((len(rows), 0), np.int32)
@@ -194,10 +209,18 @@ def _as_bits(spec: Spec, splits: Sequence[Split]) -> list[int]:
     if splits[0].attribute is None:
         count = len(splits[0].branches)
         return [(1 << count) - 1, *(1 << index for index in range(count))]
-    sets = [spec.attributes[splits[0].attribute].domain.values]
-    sets += [branch.values or ValueSet() for split in splits for branch in split.branches]
-    bit = {cut: 2 << index for index, cut in enumerate(sorted({cut for each in sets for cut in each.cuts}))}
+    sets = _value_sets(spec, splits)
+    bit = {cut: 2 << index for index, cut in enumerate(_cuts(sets))}
     return [each.missing + sum(bit[high] - bit[low] for low, high in each.intervals()) for each in sets]
+
+
+def _value_sets(spec: Spec, splits: Sequence[Split]) -> list[ValueSet]:
+    domain = spec.attributes[splits[0].attribute or ""].domain
+    return [domain.values, *(branch.values or ValueSet() for split in splits for branch in split.branches)]
+
+
+def _cuts(sets: Sequence[ValueSet]) -> list[Cut]:
+    return sorted({cut for each in sets for cut in each.cuts})
 
 
 def widened(wordings: Ints, width: int) -> Ints:

@@ -97,7 +97,7 @@ class _Cutter:
     def check_size(self, axes: Sequence[int], cells: int) -> None:
         free = [axis for axis in axes if not self.space.context[axis]]
         if math.prod(len(self.atoms(axis)) for axis in free) > cells:
-            raise self._too_many_cells(axes)
+            raise self._too_many_cells(axes, cells)
 
     def close(self, seeds: Ints, axes: Sequence[int]) -> tuple[Ints, Partitions, Ints]:
         """The seeds and their parts, each cut along the first axis that divides it; the sums; each sum's axis."""
@@ -117,7 +117,7 @@ class _Cutter:
             uncut = np.concatenate([uncut, len(rows) + np.arange(len(first))])
             rows = np.concatenate([rows, division.rows[twin < 0][first]])
             if len(uncut) > 16 * limits.CELLS:
-                raise self._too_many_cells(axes)
+                raise self._too_many_cells(axes, limits.CELLS)
             steps.append(Partitions(parents, division.arity, children, children[:0]))
             along.append(np.full(len(parents), axis))
         return rows, stacked(steps, uncut[:0]), np.concatenate(along)
@@ -153,10 +153,10 @@ class _Cutter:
             ]
         return inside
 
-    def _too_many_cells(self, axes: Sequence[int]) -> LimitError:
+    def _too_many_cells(self, axes: Sequence[int], cells: int) -> LimitError:
         names = listed([shown(self.space.axis_names[axis]) for axis in axes])
         return LimitError(
-            f"the overlapping tables on {names} need a joint table of more than {limits.CELLS:,} cells. "
+            f"the overlapping tables on {names} need a joint table of more than {cells:,} cells. "
             "Use `depth 1`, or lattices of fewer splits each."
         )
 

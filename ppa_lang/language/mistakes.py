@@ -25,6 +25,7 @@ _FORMS = {
     "split": "split age_group on age { young: 0..30, old: else }",
     "target": 'target wins: probability within split=branch as "text" with tolerance 0.05',
     "outcomes": "outcomes agreement { disagree, neutral, agree }",
+    "require": "require P(target | split=branch) >= 2 * P(target)",
     "tree": "tree main: a > b > c",
     "lattice": "lattice all: a, b, c depth 2",
 }

@@ -19,7 +19,7 @@ from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.mistakes import report_misread_numbers, report_unexpected
 from ppa_lang.language.names import unquote
-from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, statements
+from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, statements, with_signs_apart
 from ppa_lang.language.values import HIGHEST, LOWEST
 
 
@@ -55,7 +55,7 @@ _parser = cache(build_parser)
 def parse(findings: Findings) -> list[syntax.Statement]:
     """The statements of the source. Those that do not parse are reported, and stand in the list as `Broken`."""
     parsed = []
-    for tokens in statements(_parser().lex(findings.source.text)):
+    for tokens in map(with_signs_apart, statements(_parser().lex(findings.source.text))):
         statement = None if report_misread_numbers(tokens, findings) else _parse_statement(tokens, findings)
         parsed.append(statement or _broken(tokens))
     return parsed
@@ -179,6 +179,21 @@ class _Builder(Transformer[Token, Any]):
     def lattice(self, name: syntax.Name, splits: tuple[syntax.Name, ...], depth: Token | None) -> syntax.Structure:
         return syntax.Structure(name, "lattice", splits, _number(depth))
 
+    def require(self, *parts: Any) -> syntax.Require:
+        return syntax.Require(parts[::2], tuple(map(str, parts[1::2])), parts[0].span.through(parts[-1].span))
+
+    def operation(self, left: Any, sign: Token, right: Any) -> syntax.Operation:
+        return syntax.Operation(left, str(sign), right, left.span.through(right.span))
+
+    def negation(self, sign: Token, operand: Any) -> syntax.Operation:
+        return self.operation(syntax.Number(Decimal(0), span_of(sign)), sign, operand)
+
+    def brackets(self, opening: Token, inner: Any, closing: Token) -> Any:
+        return inner._replace(span=span_of(opening).through(span_of(closing)))
+
+    def call(self, function: Token, _: Token, arguments: Any, given: Any, closing: Token) -> syntax.Call:
+        return syntax.Call(_name(function), arguments, given or (), span_of(function).through(span_of(closing)))
+
     def values(self, *items: syntax.Name | syntax.Range | syntax.Missing) -> syntax.Values:
         return syntax.Values(items, items[0].span.through(items[-1].span))
 
@@ -210,4 +225,4 @@ class _Builder(Transformer[Token, Any]):
     def names(self, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    within = entries = names
+    within = entries = arguments = argument = given = names

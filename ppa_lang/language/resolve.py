@@ -10,6 +10,7 @@ from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.domains import check_names, resolve_attribute
 from ppa_lang.language.names import fold
+from ppa_lang.language.requirements import RequirementResolver
 from ppa_lang.language.rules import Rule
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import DEFAULT_TOLERANCE, Spec, Structure
@@ -43,6 +44,11 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
         last = split_scope.declared[list(splits)[-1]].name.span
         structures = (Structure("all", "lattice", tuple(splits), len(splits), last),)
 
+    resolved_targets = {target.name: target for target in targets if target}
+    rules = RequirementResolver(resolved_targets, target_scope, resolver, findings)
+    requirements = tuple(
+        rule for each in statements if isinstance(each, syntax.Require) for rule in rules.resolve(each)
+    )
     population = _setting(syntax.Population, statements, findings)
     tolerance = _setting(syntax.Tolerance, statements, findings)
     runs = _setting(syntax.Runs, statements, findings)
@@ -51,8 +57,9 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     return Spec(
         attributes,
         splits,
-        {target.name: target for target in targets if target},
+        resolved_targets,
         structures,
+        requirements,
         population.text if population else None,
         resolve_tolerance(tolerance.value, findings) if tolerance else DEFAULT_TOLERANCE,
         _run_columns(runs, findings) if runs else None,

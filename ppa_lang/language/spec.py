@@ -81,6 +81,26 @@ class Structure:
     span: Span = field(compare=False)
 
 
+class Quantity(NamedTuple):
+    """A figure that a rule speaks of: a target's outcome in the subgroup `given`, or the share of it that `part` is."""
+
+    target: str
+    outcome: str
+    given: tuple[Condition, ...]
+    part: tuple[Condition, ...]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    """Σ coefficient × quantity + constant is at least 0, or if `equal`, is 0."""
+
+    terms: tuple[tuple[Quantity, float], ...]
+    constant: float
+    equal: bool
+    text: str = field(compare=False)
+    span: Span = field(compare=False)
+
+
 @dataclass(frozen=True)
 class Spec:
     """A checked spec. Two specs are equal when they mean the same, however they are laid out."""
@@ -89,6 +109,7 @@ class Spec:
     splits: dict[str, Split]
     targets: dict[str, Target]
     structures: tuple[Structure, ...]
+    requirements: tuple[Requirement, ...]
     population: str | None
     tolerance: float
     runs: tuple[str, ...] | None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from decimal import Decimal
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ppa_lang.language.diagnostics import Span
 from ppa_lang.language.values import Cut
@@ -125,6 +125,31 @@ class Structure(NamedTuple):
     depth: Number | None
 
 
+class Call(NamedTuple):
+    function: Name
+    arguments: tuple[tuple[Name, Name | None], ...]
+    given: tuple[Condition, ...]
+    span: Span
+
+
+class Operation(NamedTuple):
+    left: Any
+    sign: str
+    right: Any
+    span: Span
+
+
+Expression = Number | Call | Operation
+
+
+class Require(NamedTuple):
+    """`signs[i]` stands between `sides[i]` and `sides[i + 1]`."""
+
+    sides: tuple[Expression, ...]
+    signs: tuple[str, ...]
+    span: Span
+
+
 class Broken(NamedTuple):
     """A statement that did not parse. Its name is kept, so that uses of it are not reported as unknown."""
 
@@ -132,4 +157,6 @@ class Broken(NamedTuple):
     name: str
 
 
-Statement = Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Broken
+Statement = (
+    Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Require | Broken
+)

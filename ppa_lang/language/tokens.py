@@ -19,9 +19,10 @@ STATEMENTS = (
     "target",
     "tree",
     "lattice",
+    "require",
 )
 
-_ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">"}
+_ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">", "+", "-", "*", ">=", "<="}
 _CONTINUES_ANYWHERE = {"{", "}", ",", "|", "&"}
 _CONTINUES_STATEMENT = {">", "as", "with", "within", "on", "of", "or", "from", "default", "scale", "depth", "excluding"}
 
@@ -59,6 +60,22 @@ def statements(tokens: Iterable[Token]) -> Iterator[list[Token]]:
         braces = max(0, braces + line.count("{") - line.count("}"))  # type: ignore[arg-type]
     if current:
         yield current
+
+
+def with_signs_apart(tokens: list[Token]) -> list[Token]:
+    """In a rule, the `-0.1` of `P(t) -0.1` is an operator and a number."""
+    apart: list[Token] = []
+    for token in tokens:
+        if (
+            tokens[0] == "require"
+            and token.type == "NUMBER"
+            and token[0] in "+-"
+            and (apart[-1] in (")", "%") or apart[-1].type == "NUMBER")
+        ):
+            apart += token.update("PLUS" if token[0] == "+" else "MINUS", token[0]), token.update(value=token[1:])
+        else:
+            apart.append(token)
+    return apart
 
 
 def _lines(tokens: Iterable[Token]) -> Iterator[tuple[Token | None, list[Token]]]:

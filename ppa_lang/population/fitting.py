@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppa_lang.graph.constraint_graph import EVERYONE
+from ppa_lang.population.laws import Laws
 from ppa_lang.population.masses import EMPTY, Ratios
 from ppa_solvers.arrays import Floats, Ints, Mask, ratio
 from ppa_solvers.partitions import Partitions, combine_at, stacked
@@ -31,10 +32,11 @@ class ShareFit:
     value: Floats
     weight: Floats
     held: Mask
+    laws: Laws | None
 
     @staticmethod
-    def of(sums: Partitions, ratios: Ratios, weight: Floats, held: Mask) -> ShareFit:
-        return ShareFit(sums, ratios.base, ratios.part, np.nan_to_num(ratios.value), weight, held)
+    def of(sums: Partitions, ratios: Ratios, weight: Floats, held: Mask, laws: Laws | None) -> ShareFit:
+        return ShareFit(sums, ratios.base, ratios.part, np.nan_to_num(ratios.value), weight, held, laws)
 
     def fitted(self, mass: Floats) -> Floats:
         """Each ratio's value. One of an empty base is whatever was stated."""
@@ -125,7 +127,7 @@ class ShareFit:
             problem = replace(problem, offset=offset, near=tangent, roughness=roughness)
         elif not self.held.any():
             problem = replace(problem, total=EVERYONE)
-        x, solved = project(problem, solver)
+        x, solved = project(self.laws.imposed(problem, unit) if self.laws else problem, solver)
         found = x[: sums.nodes, 0] * unit
         fitted = sums.add_up(np.where(found < 1e-14, 0, found))
         return Solution(ratio(fitted, fitted[EVERYONE]), solved)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppa_lang.population.fitting import ShareFit
+from ppa_lang.population.laws import Laws
 from ppa_lang.population.masses import EMPTY, Ratios, work_out
 from ppa_solvers.arrays import Floats, Ints, Mask, ratio
 from ppa_solvers.partitions import Partitions, fill_at
@@ -45,11 +46,15 @@ def mixture(sums: Partitions, mass: Floats) -> Floats:
     return np.where(np.isnan(mix), sums.spread(1 / sums.arity)[:, None], mix)
 
 
-def fit_population(sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver) -> Population:
+def fit_population(
+    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver, laws: Laws | None = None
+) -> Population:
     """Each tier of ratios is fitted with the lower ones held where their own fit left them."""
     runs = ratios.value.shape[1]
     parts = [
-        _fit(sums, take_columns(ratios, chunk), weight[:, chunk], None if tier is None else tier[:, chunk], solver)
+        _fit(
+            sums, take_columns(ratios, chunk), weight[:, chunk], None if tier is None else tier[:, chunk], solver, laws
+        )
         for chunk in tracked(chunks(np.ones(runs, np.bool_), sums.nodes + len(ratios.base)))
     ]
     value, mass, drift, solved = (np.concatenate(each, axis=-1) for each in zip(*parts))
@@ -57,18 +62,23 @@ def fit_population(sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints 
 
 
 def _fit(
-    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver
+    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver, laws: Laws | None
 ) -> tuple[Floats, Floats, Floats, Mask]:
     stated = ~np.isnan(ratios.value)
     determined = work_out(sums, ratios).mass
     mass = _guess(sums, ratios, determined)
     value, solved = ratios.value.copy(), np.ones(mass.shape[1], np.bool_)
     tier = np.zeros((1, 1), np.int8) if tier is None else tier
-    disagreeing = ~_agree(sums, ratios, mass)
+    disagreeing = ~_agree(sums, ratios, mass) | (laws is not None)
+    if laws:
+        fit = ShareFit.of(sums, ratios, np.zeros(value.shape), stated & False, laws)
+        mass, solved = fit.step(mass, False, solver, 1.0, mass)
     for level in np.unique(np.broadcast_to(tier, stated.shape)[stated & disagreeing]):
         now = stated & (tier == level)
         runs = np.flatnonzero(disagreeing & now.any(axis=0))
-        fit = take_columns(ShareFit.of(sums, replace(ratios, value=value), weight * now, stated & (tier < level)), runs)
+        fit = take_columns(
+            ShareFit.of(sums, replace(ratios, value=value), weight * now, stated & (tier < level), laws), runs
+        )
         mass[:, runs], fitted = fit.solve(columns_of(mass, runs), solver)
         solved[runs] &= fitted
         value[:, runs] = np.where(now[:, runs], np.clip(fit.fitted(mass[:, runs]), 0, 1), value[:, runs])
@@ -78,7 +88,7 @@ def _fit(
         determined[:, disagreeing] = work_out(sums, take_columns(ratios, disagreeing)).mass
     if len(runs := np.flatnonzero(np.isnan(determined).any(axis=0) & solved)):
         open_ = np.isnan(columns_of(determined, runs))
-        fit = take_columns(ShareFit.of(sums, ratios, np.zeros(value.shape), stated), runs)
+        fit = take_columns(ShareFit.of(sums, ratios, np.zeros(value.shape), stated, laws), runs)
         mass[:, runs] = _spread_out(fit, columns_of(mass, runs), open_, solver)
         drift[:, runs], solved[runs] = _drift(fit, columns_of(mass, runs), open_, solver)
     return value, mass, drift, solved
@@ -133,5 +143,6 @@ def _drift(fit: ShareFit, mass: Floats, open_: Mask, solver: Solver) -> tuple[Fl
         ties=(fit.base, fit.part),
         tied=fit.held & (mass[fit.part] > 0) & (open_[fit.base] | open_[fit.part]),
     )
-    drift, solved = project(probe, solver)
+    drift, solved = project(fit.laws.imposed(probe, mass, only_equalities=True) if fit.laws else probe, solver)
+    drift = drift[: len(mass)]
     return np.where(same_drift(drift[:, 0], np.zeros(1)), 0, drift[:, 0]), solved

@@ -97,12 +97,23 @@ class Statements:
     def replaced_rows(self) -> int:
         return int((self.replaced.ravel()[self.shares.slot] & ~np.isnan(self.shares.answers.value)).sum())
 
+    @cached_property
+    def known_empty(self) -> Mask:
+        """The subgroups that the known shares leave no members."""
+        return empty_subgroups(self.graph.identities, self._census[1])
+
+    @cached_property
+    def _census(self) -> tuple[Floats, Floats]:
+        """The known shares by pair, and the masses that follow from them alone."""
+        value, known = np.full((len(self.base), self.shares.value.shape[1]), np.nan), self.shares.known
+        fill_at(value, self.pair[known], self.shares.value[known])
+        return value, work_out(self.graph.identities, Ratios(self.base, self.part, value)).mass
+
     def _replaced(self) -> Mask:
         shares, known = self.shares, self.shares.known
         if known.all() or not known.any():
             return np.zeros(shares.value.shape, np.bool_)
-        value = np.full((len(self.base), shares.value.shape[1]), np.nan)
-        fill_at(value, self.pair[known], shares.value[known])
-        settled = ~np.isnan(work_out(self.graph.identities, Ratios(self.base, self.part, value)).mass)
+        value, mass = self._census
+        settled = ~np.isnan(mass)
         replaced: Mask = ((settled[shares.base] & settled[shares.part]) | ~np.isnan(value[self.pair])) & ~known[:, None]
         return replaced

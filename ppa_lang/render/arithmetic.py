@@ -22,7 +22,7 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
         roles.setdefault(term["role"], []).append(term)
     rows, more = _SPELLERS[check["kind"]](check, roles)
     target = spec.targets.get(check["target"])
-    if target and target.kind in ("ordinal", "nominal"):
+    if target and target.kind in ("ordinal", "nominal") and check["kind"] not in ("link", "require", "joint"):
         rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
     return [printable(f"  {head}"), *table(rows, indent=6), *and_more(more, _TERMS, " terms", indent=6)]
 
@@ -101,7 +101,25 @@ def _sum(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]
     return [_line("stated", figures([value * check["stated"][0] for value in term["value"]]), term), total], 0
 
 
+def _link(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    rows = _sides(check, roles)[0]
+    verdict = ["", f"has {figures(check['stated'])} where the attribute allows {figures(check['implied'])}", "", ""]
+    return [rows[0], verdict, *rows[1:_TERMS]], len(rows)
+
+
+def _require(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    rows = [_line(term["role"], figures(term["value"]), term) for term in check["terms"]]
+    return [["require", check["rule"], "", ""], *rows[:_TERMS]], len(rows)
+
+
+def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    return [["No population is nearer than this to every estimate and share. `ppa diagnose` shows why.", "", "", ""]], 0
+
+
 _SPELLERS = {
+    "link": _link,
+    "require": _require,
+    "joint": _joint,
     "split": _mixture,
     "hull": _mixture,
     "bridge": _mixture,

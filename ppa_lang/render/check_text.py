@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from ppa_lang.checks.block import KINDS
+from ppa_lang.checks.block import KINDS, REASONS, SKIPPED, TOO_LARGE
 from ppa_lang.checks.report import Report
 from ppa_lang.render.arithmetic import spell_out
 from ppa_lang.render.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options
@@ -33,6 +33,8 @@ def _verdict(report: Report) -> list[str]:
     verdict = f"Consistent: {made:,} of {counted(made, 'check')} passed"
     if not report.consistent:
         verdict = f"Inconsistent: {report.violated:,} of {counted(made, 'check')} violated"
+    if report.consistent and REASONS[TOO_LARGE - SKIPPED] in report.skipped:
+        verdict = verdict.replace("Consistent", "Locally consistent, but too large to judge as a whole")
     read = f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}"
     return [f"{verdict}{f', {skipped:,} skipped' if skipped else ''} ({read}, tolerance {report.tolerance:g})"]
 

@@ -19,7 +19,9 @@ def repair_text(repair: Repair, destination: str) -> str:
     moved = int((rows["change"] != 0).sum())
     written = f"{counted(rows.height, 'figure')} ({counted(repair.reading.runs, 'run')})"
     head = f"Wrote {written} to {printable(destination)}; {moved:,} moved."
-    sections = [[head], _largest_moves(repair) if moved else [], _left_out(repair)]
+    heads = [head, *[f"Filled in {counted(repair.added, 'figure')} that the others determine."] * bool(repair.added)]
+    heads += [f"As rounded, they pass at tolerance {repair.passes:g}."] if repair.passes else []
+    sections = [heads, _largest_moves(repair) if moved else [], _left_out(repair)]
     if notes := reading_notes(repair):
         sections.append(["Notes", *notes])
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"

@@ -11,23 +11,28 @@ from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.repairs.figures import Figures, Placement, numeric_unit, settled
 from ppa_lang.repairs.trust import RECOMPUTED
 from ppa_solvers.arrays import Floats, Ints, Mask
-from ppa_solvers.problem import Projection, Solution, columns_of, take_columns
+from ppa_solvers.problem import ENTRY, Projection, Solution, columns_of, take_columns
 from ppa_solvers.solve import project_in_tiers
 
 _AT_BOUND = 1e-11
 """Nearer than this to a bound is the solver's noise."""
 
 
-def repair_centres(placement: Placement, wanted: Mask) -> tuple[Figures, Solution]:
-    """The figures that were projected, and each node's value. Only the `wanted` columns are solved."""
-    panel, sums = placement.panel, placement.sums
-    entries = panel.centre.shape[1]
-    figures = Figures(
+def centre_figures(placement: Placement, wanted: Mask) -> Figures:
+    panel, entries = placement.panel, placement.panel.centre.shape[1]
+    return Figures(
         placement,
         panel.centre,
         placement.takes_part & wanted,
-        lambda: Repeats(*(a[:, :entries] for a in panel.repeats)),
+        lambda: Repeats(*(each[:, :entries] for each in panel.repeats)),
     )
+
+
+def repair_centres(figures: Figures, wanted: Mask) -> Solution:
+    """Each node's value. Only the `wanted` columns are solved."""
+    placement = figures.placement
+    panel, sums, distance = placement.panel, placement.sums, placement.setting.distance
+    entries = panel.centre.shape[1]
     estimated, (lower, upper) = figures.weight > 0, panel.bounds
     origin, unit = _scaling(figures, lower, upper) if panel.layout.kind == "numeric" else (np.zeros(1), np.ones(1))
     cells = (sums.ways == 0)[:, None]
@@ -51,6 +56,8 @@ def repair_centres(placement: Placement, wanted: Mask) -> tuple[Figures, Solutio
         highest[:, None],
         sums_to_one=cells if panel.is_distribution else None,
         stiffness=figures.stiffness,
+        distance=distance,
+        observations=None if distance == "l2" else figures.observations(origin, unit),
     )
 
     # Where cells' shares are open, any choice of them that is positive serves an unbounded mean. Others must search.
@@ -65,7 +72,7 @@ def repair_centres(placement: Placement, wanted: Mask) -> tuple[Figures, Solutio
             x[..., columns], solved[columns] = solve(
                 placement, columns, take_columns(problem, columns), tier, estimated
             )
-    return figures, Solution(np.clip(origin + unit * x, lower, upper), solved)
+    return Solution(np.clip(origin + unit * x, lower, upper), solved)
 
 
 def written_centres(figures: Figures, on_nodes: Floats) -> Floats:
@@ -110,8 +117,15 @@ def _on_joint_masses(
     if single:
         cell = np.argmax(sums.ways == 0)
         lowest, span = problem.lower[cell], problem.upper[cell] - problem.lower[cell]
-        estimate = (estimate - lowest) / span
-        estimate = np.concatenate([estimate, 1 - estimate], axis=1)
+
+        def two_ends(value: Floats) -> Floats:
+            return np.concatenate([(value - lowest) / span, 1 - (value - lowest) / span], axis=1)
+
+        estimate, seen = two_ends(estimate), problem.observations
+        if seen:
+            problem = replace(
+                problem, observations=replace(seen, value=two_ends(seen.value), form=np.minimum(seen.form, ENTRY))
+            )
     fixed = columns_of(estimated, columns) | (np.arange(sums.nodes) == EVERYONE)[:, None]
     joint = replace(
         problem,

@@ -13,6 +13,7 @@ from ppa_lang.population.population import Population, mixture, same_drift
 from ppa_lang.repairs.setting import Setting
 from ppa_solvers.arrays import Floats, Mask, add_by, ratio
 from ppa_solvers.partitions import combine_at
+from ppa_solvers.problem import BINARY, ENTRY, SQUARED, Observations
 
 _SMALL = 1e-2
 _UNCHANGED = 4e-9
@@ -67,12 +68,15 @@ class Figures:
         self.placement, self.value = placement, value
         self.stated: Mask = usable & ~np.isnan(value[:, 0])
         weight: Floats = self.stated.astype(np.float64)
+        layout = placement.panel.layout
+        weight *= setting.estimates.dump.trust_in(layout.rows, layout.slot, weight.shape)
         self.stiffness: Floats | None = None
         if setting.trust.policy == "samples":
             weight *= setting.trust.weights(repeats())
         elif setting.trust.policy == "levels":
             self.stiffness = np.maximum(ratio(placement.mass, placement.mass[placement.root], 1), 1e-12)
             weight *= self.stiffness[placement.node]
+        self._weight = weight
         self.weight = add_by(placement.node, weight, nodes)
         self.estimate = ratio(
             add_by(placement.node, weight[:, None] * np.nan_to_num(value), nodes), self.weight[:, None]
@@ -96,6 +100,13 @@ class Figures:
         if self.stiffness is None and (~counts & (placement.mass < _SMALL)).any():
             around = placement.sums.carry_down(np.minimum, np.where(counts, placement.mass, 1))
             self.stiffness = np.clip(ratio(placement.mass, _SMALL * around, 1) ** 2, 1e-12, 1)
+
+    def observations(self, origin: Floats | float = 0, unit: Floats | float = 1) -> Observations:
+        panel = self.placement.panel
+        form = ENTRY if panel.is_distribution else BINARY if panel.layout.kind == "probability" else SQUARED
+        return Observations(
+            self.placement.node, (self.value - origin) / unit, self._weight, np.full(len(self.value), form)
+        )
 
     def written(self, on_nodes: Floats) -> Floats:
         """Back over [question, entry, column]. What did not take part is kept."""

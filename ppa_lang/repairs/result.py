@@ -22,11 +22,15 @@ class Repair:
         self._repaired, self._estimates = repaired, repaired.estimates
         self.spec, self.runs = repaired.estimates.graph.spec, repaired.estimates.dump.runs
         self.rows, self.left_out_rows = repaired_rows(repaired), repaired.left_out
+        self.added = 0
+        """How many rows `fill` added."""
+        self.passes: float | None = None
+        """With `decimals`, a tolerance at which the rounded figures pass every check."""
 
     @cached_property
     def estimates(self) -> pl.DataFrame:
         """The repaired dump: `target`, `given`, `outcome`, `value`, `elicited` and `change`."""
-        return as_text(self._compact())
+        return as_text(self.table())
 
     @property
     def complete(self) -> bool:
@@ -63,10 +67,11 @@ class Repair:
 
     def write(self, path: StrPath, long: bool = False) -> None:
         """Writes the format that the name ends in, and a wide dump wide unless `long`. It never overwrites an input."""
-        frame = self._compact() if long or self.wide is None else self.wide
+        frame = self.table() if long or self.added or self.wide is None else self.wide
         write_dump(frame, path, [self.spec.source.name, *self._estimates.paths])
 
-    def _compact(self) -> pl.DataFrame:
+    def table(self) -> pl.DataFrame:
+        """`estimates`, with its text as categories and blanks as nulls."""
         return with_runs(self.runs.cast(LABEL), *self.rows)
 
     def __repr__(self) -> str:

@@ -14,6 +14,7 @@ from ppa_lang.population.statements import Statements
 from ppa_lang.repairs.trust import Trust
 from ppa_solvers.arrays import Ints, find, number
 from ppa_solvers.partitions import Partitions
+from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
 
 
@@ -23,15 +24,19 @@ class Setting:
     statements: Statements
     trust: Trust
     solver: Solver
+    distance: Distance
     sums: Partitions
+    rows: Ints
     node: Ints
     """Each subgroup's node in `sums`, or -1 if it has no part in the repair."""
 
 
-def set_up(estimates: Estimates, trust: Trust, solver: Solver) -> Setting:
+def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance) -> Setting:
     """The tables hold what the dump speaks of, so their size follows the dump's structure."""
     graph, shares = estimates.graph, estimates.shares
-    sized = np.concatenate([[EVERYONE], shares.base, shares.part])
+    sized = np.concatenate([[EVERYONE], shares.base, shares.part, *map(list, graph.quantities.values())]).astype(
+        np.int64
+    )
     # An estimate that no tree reaches joins in only if the shares speak of its attributes together.
     scopes = graph.rows[sized[number(sized)[1]]] != 0
     subgroups = [sized]
@@ -46,4 +51,13 @@ def set_up(estimates: Estimates, trust: Trust, solver: Solver) -> Setting:
     tables = joint_tables(graph.space, graph.rows[everything[number(everything)[1]]])
     for per_node, columns in [(1, estimates.dump.run_count), *(panel.layout.shape[1:] for panel in estimates.panels)]:
         check_figures(tables.sums.nodes * per_node, columns)
-    return Setting(estimates, Statements(estimates), trust, solver, tables.sums, find(tables.rows, graph.rows))
+    return Setting(
+        estimates,
+        Statements(estimates),
+        trust,
+        solver,
+        distance,
+        tables.sums,
+        tables.rows,
+        find(tables.rows, graph.rows),
+    )

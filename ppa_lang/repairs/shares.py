@@ -6,6 +6,7 @@ import numpy as np
 
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.averaging import Repeats, mean_by
+from ppa_lang.graph.tables import Tables
 from ppa_lang.population.masses import EMPTY, Ratios
 from ppa_lang.population.population import Population, fit_population
 from ppa_lang.repairs.figures import settled
@@ -25,6 +26,7 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
     weight = stated * (
         trust.weights(Repeats(*(each[:, None] for each in shares.repeats))) if trust.policy == "samples" else 1.0
     )
+    weight = weight * setting.estimates.dump.trust_in(shares.answers.rows, shares.slot, weight.shape)
     # Least squares on several wordings of one share is least squares on their mean, with their weights added.
     pooled = add_by(statements.pair, weight, pairs)
     value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), pairs), pooled)
@@ -37,7 +39,12 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
         combine_at(np.minimum, tier, statements.pair, np.where(stated, by_question, tier.max(initial=0)))
         tier = tier[order]
     ratios = Ratios(setting.node[statements.base[order]], setting.node[statements.part[order]], value[order])
-    population = fit_population(setting.sums, ratios, pooled[order], tier, setting.solver)
+    laws = None
+    if graph.spec.requirements:
+        from ppa_lang.repairs.laws import share_laws
+
+        laws = share_laws(graph, Tables(setting.rows, setting.sums))
+    population = fit_population(setting.sums, ratios, pooled[order], tier, setting.solver, laws)
 
     base, part = (population.mass[setting.node[each]] for each in (shares.base, shares.part))
     fitted = np.full(pooled.shape, np.nan)
@@ -73,6 +80,6 @@ def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
     if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
         raise DumpError(
-            f"{place}: the known shares disagree with each other, this one by {by_row.max():.2g}, and no repair "
+            f"{place}: the known shares disagree with each other or with a `require`, this one by {by_row.max():.2g}, and no repair "
             "may move them. Keep only the finest ones, or repair that file as a dump of its own first."
         )

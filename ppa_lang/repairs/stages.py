@@ -10,23 +10,27 @@ import polars as pl
 from ppa_lang.estimates.columns import grouped
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated
-from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, Panel, estimated_subgroups
+from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, estimated_subgroups
 from ppa_lang.estimates.share_partitions import full_wordings
 from ppa_lang.estimates.wordings import wording_texts
 from ppa_lang.population.masses import EMPTY, empty_subgroups, work_out
 from ppa_lang.population.population import Population
-from ppa_lang.repairs.centres import repair_centres, written_centres
-from ppa_lang.repairs.figures import Placement
+from ppa_lang.repairs.centres import centre_figures, repair_centres, written_centres
+from ppa_lang.repairs.coupled import repair_coupled
+from ppa_lang.repairs.figures import Figures, Placement
 from ppa_lang.repairs.setting import Setting, set_up
 from ppa_lang.repairs.shares import repair_shares
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.repairs.variances import repair_variances
+from ppa_lang.whole.groups import coupled_groups, uncoupled
 from ppa_solvers.arrays import Floats, Ints, Mask, number
 from ppa_solvers.partitions import combine_at, fill_at
+from ppa_solvers.problem import Distance, Solution
 from ppa_solvers.progress import begin
 from ppa_solvers.solve import Solver
 
 _LACKS_SHARES = "it lacks shares"
+_BREAKS_RULES = "no figures were found that obey its `require` rules with this run's shares"
 _UNSOLVED = "no solver's answer could be verified"
 
 
@@ -46,15 +50,14 @@ class Repaired:
     """Wordings of subgroups, with their runs, that the repaired shares leave empty although none of them says so."""
 
 
-def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
+def run_stages(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance = "l2") -> Repaired:
     begin("Repairing shares")
-    setting = set_up(estimates, trust, solver)
+    setting = set_up(estimates, trust, solver, distance)
     population, shares = repair_shares(setting)
     unsolved = np.flatnonzero(~population.solved)
     panels, left_out = [], [RunFrame(unsolved, _left_out(pl.repeat("share", len(unsolved), eager=True), _UNSOLVED))]
-    for panel in estimates.panels:
-        begin(f"Repairing {panel.layout.kind} targets")
-        value, done, lacking = _repair_panel(setting, population, panel)
+    for panel, (figures, solution, lacking, ruled) in zip(estimates.panels, _repair_centres(setting, population)):
+        value, done = _with_variances(figures, *solution)
         # The options of a `probability each` are repaired or left out together.
         whole = number(panel.layout.run, panel.layout.target)[0]
         columns = np.flatnonzero(~done)
@@ -68,7 +71,8 @@ def run_stages(estimates: Estimates, trust: Trust, solver: Solver) -> Repaired:
             column[first],
             len(columns),
         )
-        reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, _UNSOLVED), dtype=pl.String)
+        unsolved_as = np.where(ruled[columns], _BREAKS_RULES, _UNSOLVED)
+        reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, unsolved_as), dtype=pl.String)
         frame = _left_out(estimates.target_names.gather(panel.layout.target[columns]), reason).with_columns(needs=needs)
         left_out.append(RunFrame(panel.layout.run[columns], frame))
     vanished = _vanished(setting, population)
@@ -97,14 +101,36 @@ def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
     return pl.DataFrame({"target": target}).with_columns(reason=pl.lit(reason), needs=needs)
 
 
-def _repair_panel(setting: Setting, population: Population, panel: Panel) -> tuple[Floats, Mask, Mask]:
-    """The repaired values, which columns were repaired, and which estimates lack a share."""
-    placement = Placement(setting, population, panel)
-    lacking = placement.lacking_shares()
-    figures, (on_nodes, done) = repair_centres(placement, population.solved[panel.layout.run] & ~lacking.any(axis=0))
-    centre = written_centres(figures, on_nodes)
+def _repair_centres(setting: Setting, population: Population) -> list[tuple[Figures, Solution, Mask, Mask]]:
+    """For each panel: what was projected, the result, the estimates that lack a share, and the columns under rules."""
+    groups, found = coupled_groups(setting.estimates), {}
+    for panel in setting.estimates.panels:
+        begin(f"Repairing {panel.layout.kind} targets")
+        placement = Placement(setting, population, panel)
+        lacking = placement.lacking_shares()
+        wanted = population.solved[panel.layout.run] & ~lacking.any(axis=0)
+        figures = centre_figures(placement, wanted)
+        found[id(panel)] = figures, repair_centres(figures, wanted & uncoupled(panel, groups)), lacking, wanted & False
+    for group in groups:
+        begin("Repairing linked targets")
+        group = group.take(population.solved[group.run])
+        values, solved = repair_coupled(
+            setting, population, group, [found[id(member.panel)][0] for member in group.members]
+        )
+        for member, value in zip(group.members, values):
+            _, (on_nodes, done), lacking, ruled = found[id(member.panel)]
+            cases = np.flatnonzero(member.column >= 0)
+            columns = member.column[cases]
+            on_nodes[..., columns] = np.clip(value[..., cases], *(bound[columns] for bound in member.panel.bounds))
+            done[columns], ruled[columns] = solved[cases] & ~lacking[:, columns].any(axis=0), bool(group.family.rules)
+    return list(found.values())
+
+
+def _with_variances(figures: Figures, on_nodes: Floats, done: Mask) -> tuple[Floats, Mask]:
+    """A panel's repaired values, and which columns were repaired."""
+    placement, panel, centre = figures.placement, figures.placement.panel, written_centres(figures, on_nodes)
     if panel.layout.kind != "numeric":
-        return centre, done, lacking
+        return centre, done
     mean = np.full(placement.mass.shape, np.nan)
     fill_at(mean, placement.node, np.where(figures.stated & placement.moves & done, centre[:, 0], np.nan))
     sd, solved = repair_variances(placement, mean, done)
@@ -113,4 +139,4 @@ def _repair_panel(setting: Setting, population: Population, panel: Panel) -> tup
     value[:, VARIANCE] = np.where(
         sd[:, 0] == np.sqrt(panel.value[:, VARIANCE]), panel.value[:, VARIANCE], sd[:, 0] ** 2
     )
-    return np.where(np.isnan(panel.value), np.nan, value), done & solved, lacking
+    return np.where(np.isnan(panel.value), np.nan, value), done & solved

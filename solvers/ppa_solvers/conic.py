@@ -19,23 +19,16 @@ def conic(program: Quadratic) -> tuple[Floats, Floats] | None:
     `newton`, which lands on it.
     """
     import cvxpy as cp
-    from scipy.sparse import csr_array
 
     (rows, variables), count = program.pattern.shape, program.estimate.shape[1]
     if not rows:
         return None
-    column = np.arange(count)
-    places = tuple(
-        (index[:, None] * count + column).ravel() for index in (program.pattern.row, program.pattern.variable)
-    )
-    matrix = csr_array((program.coefficient.ravel(), places), (rows * count, variables * count))
-    matrix.eliminate_zeros()
     lower, upper, weight, estimate = (
         a.ravel() for a in (program.lower, program.upper, program.weight, program.estimate)
     )
 
     x = cp.Variable(variables * count)
-    identities = matrix @ x == program.right.ravel()
+    identities = program.matrix() @ x == program.right.ravel()
     constraints = [identities]
     if len(pinned := np.flatnonzero(lower == upper)):
         constraints.append(x[pinned] == lower[pinned])

@@ -25,7 +25,7 @@ _MEMORY = 4
 def suits(problem: Projection) -> Mask:
     """The columns whose only constraints are on cells, or on the sum of all cells."""
     partitions, columns = problem.partitions, problem.columns
-    if not len(partitions) or partitions.ways.max() > 1 or problem.ties is not None:
+    if not len(partitions) or partitions.ways.max() > 1 or problem.ties is not None or problem.softness is not None:
         return np.zeros(columns, np.bool_)
     inner = partitions.parent
     if problem.total is not None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,21 @@ from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.partitions import Partitions
 
 Batch = TypeVar("Batch")
+
+
+Distance = Literal["l2", "l1", "kl"]
+SQUARED, ENTRY, BINARY = range(3)
+"""What an estimate is to `kl`: no probability at all; one entry of a distribution; a probability with its complement."""
+
+
+@dataclass(frozen=True)
+class Observations:
+    """The estimates one by one. Only in least squares can those of one node be replaced by their mean."""
+
+    node: Ints
+    value: Floats
+    weight: Floats
+    form: Ints
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,11 @@ class Projection:
     sums_to_one: Mask | None = None
     ties: tuple[Ints, Ints] | None = None
     tied: Mask | None = None
+    distance: Distance = "l2"
+    observations: Observations | None = None
+    """Needed for any distance but `l2`."""
+    softness: Floats | None = None
+    """Like `estimate`: divides the weight, channel by channel."""
     total: int | None = None
     """A node whose bounds pin it to 1 and that is the plain sum of all cells, which are ≥ 0: a hint for solvers."""
     near: bool = False
@@ -68,6 +88,7 @@ def take_columns(batch: Batch, columns: Ints | Mask | slice) -> Batch:
         for name, array in arrays.items()
         if isinstance(array, np.ndarray) and array.ndim > 1
     }
+    taken |= {name: take_columns(each, columns) for name, each in arrays.items() if isinstance(each, Observations)}
     return replace(batch, **taken)  # type: ignore[type-var]
 
 

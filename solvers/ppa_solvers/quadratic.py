@@ -67,6 +67,18 @@ class Quadratic:
     """The order of the objective's curvature along each variable."""
     near: bool
 
+    def matrix(self) -> Any:
+        """C for all columns side by side, for variables and rows in the order of `ravel`."""
+        from scipy.sparse import csr_array
+
+        (rows, variables), count = self.pattern.shape, self.estimate.shape[1]
+        row, variable = (
+            (index[:, None] * count + np.arange(count)).ravel() for index in (self.pattern.row, self.pattern.variable)
+        )
+        matrix = csr_array((self.coefficient.ravel(), (row, variable)), (rows * count, variables * count))
+        matrix.eliminate_zeros()
+        return matrix
+
     def residual(self, x: Floats) -> Floats:
         return self.pattern.by_row(self.coefficient * x[self.pattern.variable]) - self.right
 
@@ -132,7 +144,7 @@ def lower(problem: Projection) -> Quadratic:
         pattern,
         coefficient,
         right,
-        flat(problem.weight[:, None], 0.0),
+        flat(problem.weight[:, None] / (1 if problem.softness is None else problem.softness), 0.0),
         flat(problem.estimate, 0.0),
         flat(problem.lower, 0.0),
         flat(problem.upper, np.where(loose, np.inf, 0.0)),

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.conic import conic
+from ppa_solvers.divergences import least_absolute, least_divergence
 from ppa_solvers.gradient import descend, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
@@ -28,7 +30,13 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
     """Under `auto`, each column goes to gradient steps, then Newton's method, then cvxpy, until one is proved right."""
     nodes, channels, columns = problem.estimate.shape
     x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
-    size = nodes * channels
+    size, seen = nodes * channels, problem.observations
+    if problem.distance == "kl" and seen is not None:
+        return least_divergence(problem, seen, partial(project, solver=solver))
+    if problem.distance == "l1" and seen is not None:
+        for chunk in tracked(chunks(~solved, 20 * size)):
+            x[..., chunk], solved[chunk] = least_absolute(take_columns(problem, chunk), take_columns(seen, chunk))
+        return Solution(x, solved)
     if solver == "auto" and x.size > _TINY:
         # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
         steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)

@@ -1,0 +1,121 @@
+"""Whether any one population has all of a run's estimates, where the local identities do not settle it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ppa_lang.checks.block import PASSED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge
+from ppa_lang.checks.measures import Subject
+from ppa_lang.errors import DumpError, LimitError
+from ppa_lang.estimates.questions import SHARE
+from ppa_lang.graph.constraint_graph import ConstraintGraph
+from ppa_lang.population.statements import Statements
+from ppa_lang.whole.groups import Group, all_groups
+from ppa_solvers.arrays import Floats, Ints, Mask, number_rows
+from ppa_solvers.partitions import combine_at
+
+
+def joint(
+    statements: Statements, subjects: Sequence[tuple[Subject, list[Block]]], tolerance: float, step: float
+) -> Iterator[Block]:
+    scopes = _Scopes(statements.graph)
+    shares = statements.shares
+    stated = ~np.isnan(statements.value)
+    of_shares = scopes.present(shares.part, stated) | scopes.present(shares.base, stated)
+    needed = {id(subject.panel): _needed(subject, blocks, scopes, of_shares) for subject, blocks in subjects}
+    columns = {id(subject.panel): subject.columns for subject, _ in subjects}
+    for group in all_groups(statements.estimates):
+        wanted = [np.append(needed[id(member.panel)], False)[member.column] for member in group.members]
+        group = group.take(np.any(wanted, axis=0) if wanted else scopes.tangled(of_shares[:, group.run])[0])
+        if not len(group.run):
+            continue
+        radius = _radii(statements, group, step)
+        for member in group.members:
+            there = member.column >= 0
+            yield _block(Columns(*(each[member.column[there]] for each in columns[id(member.panel)])), radius[there])  # type: ignore[arg-type]
+        if not group.members:
+            same = np.ones(len(group.run), np.int64)
+            yield _block(Columns(group.run, SHARE * same, -same, tolerance * same), radius)
+
+
+def _radii(statements: Statements, group: Group, step: float) -> Floats:
+    from ppa_lang.whole.claims import Claims
+
+    try:
+        return Claims(statements, group, skip_empty=True, step=step).radii()[0]
+    except LimitError:
+        return np.full(len(group.run), np.nan)
+    except DumpError:
+        # The known shares contradict each other, so no move of the estimates would do.
+        return np.ones(len(group.run))
+
+
+def _block(columns: Columns, radius: Floats) -> Block:
+    def evidence(checks: Ints, _: Ints) -> Evidence:
+        nothing, none = np.full((len(checks), 1), np.nan), checks[:0]
+        given = np.zeros((len(checks), 0), np.int32)
+        return Evidence(given, nothing, nothing, lambda: [Terms("all", none, given[:0], nothing[:0], (none, none))])
+
+    # The radius is found from above to within 1e-7, so a tie with the tolerance fails as it should.
+    status = judge(radius[None], columns, (np.isnan(radius), TOO_LARGE))
+    return Block("joint", columns, np.array([-1]), radius[None], status, evidence, could_fail=False)
+
+
+def _needed(subject: Subject, blocks: list[Block], scopes: _Scopes, of_shares: Mask) -> Mask:
+    panel, identities = subject.panel, subject.identities
+    stated = ~np.isnan(panel.centre[:, 0]) & ~subject.empty[panel.subgroup]
+    own = scopes.present(panel.subgroup, stated)
+    always, crossing, finest = scopes.tangled(own | of_shares[:, panel.layout.run])
+    if not crossing.any():
+        return np.logical_and(always, stated.any(axis=0))
+    # In a lattice, an estimate is tied down if it is of a finest subgroup or was checked against its children.
+    tied = finest[scopes.of_subgroup]
+    for block in blocks:
+        if block.kind in ("split", "bridge"):
+            combine_at(np.logical_or, tied, identities.parent, (block.status == PASSED) | (block.status == VIOLATED))
+    loose = crossing & (stated & ~tied[panel.subgroup]).any(axis=0)
+    # A lattice with gaps among its cells pays for the joint check only when the verdict rests on it.
+    refuted = np.any([(block.status == VIOLATED).any(axis=0) for block in blocks], axis=0)
+    return np.logical_and(always | (loose & ~(refuted & (own & finest).any(axis=0))), stated.any(axis=0))
+
+
+class _Scopes:
+    """A subgroup's scope is the set of attributes that it constrains."""
+
+    def __init__(self, graph: ConstraintGraph) -> None:
+        space = graph.space
+        self.of_subgroup, first = number_rows(np.packbits(graph.rows != 0, axis=1))
+        self.bits = [sum(1 << int(axis) for axis in np.flatnonzero(row)) for row in graph.rows[first]]
+        used = np.unique(graph.split[graph.split >= 0])
+        self.shared = sum(1 << int(axis) for axis in np.flatnonzero(np.bincount(space.axis_of[used]) > 1))
+        # Splits within different branches of another never meet, so they do not make tables overlap.
+        self.is_tree = graph.identities.ways.max(initial=0) <= 1
+
+    def present(self, subgroups: Ints, stated: Mask) -> Mask:
+        present = np.zeros((len(self.bits), stated.shape[1]), np.bool_)
+        combine_at(np.logical_or, present, self.of_subgroup[subgroups], stated)
+        return present
+
+    def tangled(self, present: Mask) -> tuple[Mask, Mask, Mask]:
+        """For each column: whether tables overlap or share an attribute; whether scopes cross; its largest scopes."""
+        pattern, first = number_rows(np.packbits(present, axis=0).T)
+        always, crossing = np.zeros((2, len(first)), np.bool_)
+        finest = np.zeros((len(self.bits), len(first)), np.bool_)
+        for index, column in enumerate(first):
+            scopes = sorted(
+                np.flatnonzero(present[:, column]).tolist(), key=lambda scope: -self.bits[scope].bit_count()
+            )
+            covered, chains = 0, list[list[int]]()
+            for scope in scopes:
+                bits = self.bits[scope]
+                if chain := next((chain for chain in chains if not bits & ~chain[0]), None):
+                    crossing[index] |= bool(bits & ~chain[1])
+                    chain[1] = bits
+                else:
+                    always[index] |= bool(bits & covered)
+                    finest[scope, index], covered = True, covered | bits
+                    chains.append([bits, bits])
+            always[index] = (always[index] and not self.is_tree) or bool(covered & self.shared)
+        return always[pattern], crossing[pattern] & (not self.is_tree), finest[:, pattern]
