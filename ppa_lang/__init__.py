@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from ppa_lang.repairs.result import Repair
 
 __all__ = [
+    "Bounds",
+    "Diagnosis",
     "Diagnostic",
     "DumpError",
     "FileError",
@@ -28,8 +30,6 @@ __all__ = [
     "Report",
     "Spec",
     "SpecError",
-    "Bounds",
-    "Diagnosis",
     "bounds",
     "check",
     "diagnose",

@@ -260,3 +260,36 @@ def test_a_key_that_first_appears_late_in_json_lines_is_not_lost(read):
         '{"target": "t", "given": "", "value": 0.9, "model": "m"}'
     ]
     assert read("\n".join(lines), "d.jsonl", ONE_SPLIT) == {("t", "", ""): 0.9}
+
+
+def test_thousands_dots_in_a_semicolon_file_are_ambiguous(read):
+    with pytest.raises(ppa.DumpError, match="--decimal"):
+        read("âge;share;pay\nAll;100%;1.080\nyoung;40%;900\n")
+
+
+def test_two_wide_rows_for_one_subgroup_are_refused(read):
+    with pytest.raises(ppa.DumpError, match=r"d\.csv:4: this row names the same subgroup as line 2"):
+        read("a,count,t\n,100,0.5\ny,40,0.2\n,10,0.9\n", spec=ONE_SPLIT)
+
+
+@pytest.mark.parametrize("base", ["Base", "Unweighted base", "Base: all who answered"])
+def test_the_question_with_the_smaller_base_is_the_filtered_one(command, base):
+    head, answers = (
+        ",,Total,Age,\n,,,Young,Old\n",
+        ",Cable,52%,52%,52%\n,Net TV,48%,48%,48%\n,NET: any,100%,100%,100%\n",
+    )
+    poll = f"{head}First?,,,,\n,{base},500,400,100\n{answers}If it rained: which?,,,,\n,Base,1000,400,600\n{answers}"
+    targets = ppa.parse(command("init", "p.csv", p_csv=poll).out).targets.values()
+    assert [(each.entries, bool(each.within)) for each in targets] == [
+        (("Cable", "Net TV"), True),
+        (("Cable", "Net TV"), False),
+    ]
+
+
+def test_margins_lose_nothing_to_the_unlisted(read, tmp_path):
+    spec, rows = "split a { y, n, unlisted }\ntarget t: probability", f"{HEADER}\nt,,,0.5\n"
+    (tmp_path / "m.csv").write_text('attribute,value,count\na,y,"4,000"\na,n,"5,000"\na,other,"1,000"\n')
+    assert read(rows, spec=spec, shares=tmp_path / "m.csv")["count", "a=unlisted", ""] == 1000
+    (tmp_path / "m.csv").write_text("attribute,value,share\na,y,0.4\na,nn,0.6\n")
+    with pytest.raises(ppa.DumpError, match="Did you mean `n`"):
+        read(rows, spec=spec, shares=tmp_path / "m.csv")

@@ -61,3 +61,12 @@ def test_any_name_survives():
 def test_answers_that_do_not_sum_to_one_are_not_drafted_as_a_distribution():
     text = ppa.draft(dump("t,,x,0.7; t,,y,0.6; t,a=y,x,0.7; t,a=y,y,0.6", HEADER))
     assert "probability each { x, y }" in text and "130%" in text
+
+
+def test_codes_and_settings_that_look_like_estimates(command):
+    cells = [",,100,0.3,0.1", "y,,50,0.2,*", "o,,50,0.4,0.3", ",0.0,70,0.3,0.4", ",1.0,30,0.3,0.5"]
+    content = "\n".join(
+        ["temperature,age,smoker,count,p,p.se", *(f"{heat},{row}" for heat in ("0.0", "0.7") for row in cells)]
+    )
+    spec = ppa.parse(command("init", "d.csv", d_csv=content).out)
+    assert (list(spec.splits), list(spec.targets), spec.runs) == (["age", "smoker"], ["p", "p.se"], ("temperature",))

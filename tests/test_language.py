@@ -10,6 +10,7 @@ from ppa_lang.language.rules import Rule
 
 TARGET = "\ntarget t: probability"
 AGE = "attribute age: integer 0..99\n"
+RULED = "split a { y, n }\ntarget t: probability\n"
 X = "attribute x: real\n"
 
 
@@ -131,6 +132,10 @@ MISTAKES = [
     ("split a { y, n }\nlattice l: a depth 0", "E307", "0", "at least 1"),
     (X + "target t: probability of x > 1e999999", "E307", "1e999999", "too long"),
     ("split a { y, n }\ntarget t: probability within a=y & a=n", "E308", "a=y & a=n", "nobody"),
+    (RULED + "require P(t) * P(t | a=y) >= 0.1", "E309", "P(t) * P(t | a=y)", "not linear"),
+    (RULED + "require P(t) / P(t | a=y) >= 2", "E309", "P(t) / P(t | a=y)", "both sides"),
+    (RULED + "require mean(t) >= 2", "E306", "mean(t)", "P(t | split=branch)"),
+    (RULED + "require P(t) >= 1.5", "E310", "P(t) >= 1.5", "no population"),
     ("# nothing\n", "E401", "", "Start with"),
     ("target t: ordinal 1..1_000_000_000", "E402", "t", "at most"),
     ("".join(f"split s{n} {{ y, n }}\n" for n in range(30)), "E402", "s29", "depth"),

@@ -120,7 +120,7 @@ def _mean_range(
     """A mean is the least value plus the area under P(value ≥ x), which the bins bound at every x."""
     points, rays = possible & (axis.mass > 0), values[possible & (axis.mass == 0)]
     levels = np.unique(values[points])
-    least, most, telling = _event_range(values >= levels[1:, None], points, sources, step)
+    least, most, _ = _event_range(values >= levels[1:, None], points, sources, step)
     lower, upper = (levels[0] + np.einsum("e,sec->sc", np.diff(levels), each)[:, None] for each in (least, most))
     lower, upper = np.where((rays < 0).any(), -np.inf, lower), np.where((rays > 0).any(), np.inf, upper)
     informed = np.any([~np.isnan(value[:, :1]) for _, value in sources], axis=0) | (not possible.all())

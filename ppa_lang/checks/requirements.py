@@ -73,7 +73,7 @@ def _figure(quantity: Quantity, statements: Statements, groups: list[Group], sub
     else:
         key, entry = key_of(graph.spec, quantity.target, quantity.outcome)
         column, value = np.full(runs, -1), np.full(runs, np.nan)
-        for group, member in ((group, member) for group in groups for member in group.members if member.key == key):
+        for group, member in ((each, own) for each in groups for own in each.members if own.key == key):
             choice = subjects[id(member.panel)].centre.choice(part)
             column[group.run], value[group.run] = member.column, member.of_cases(choice.values()[0, entry])
 

@@ -38,7 +38,9 @@ class Bounds:
 
     @cached_property
     def bounds(self) -> pl.DataFrame:
-        """The run columns, `target`, `given`, `outcome`, `lower`, `upper`, and `within`: how far estimates could move."""
+        """The run columns, `target`, `given`, `outcome`, `lower`, `upper`, and `within`: how far estimates could
+        move.
+        """
         return with_runs(self.runs, *self.rows)
 
 

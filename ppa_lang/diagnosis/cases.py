@@ -32,11 +32,18 @@ class Judge:
         """A rule that compares different subgroups is linear only for given shares: those that repair would give."""
         return not all(has_one_divisor(self.estimates.graph, rule) for rule in group.family.rules)
 
-    def claims(self, group: Group, asked: Sequence[Ints] = (), skip_empty: bool = False) -> Claims:
+    def claims(self, group: Group, asked: Sequence[Ints] = (), consistent: bool = False) -> Claims:
         rules = (*group.family.rules, *share_rules(self.estimates.graph.spec))
         held = self._repaired_masses if self.holds_shares(group) else None
         return Claims(
-            self.statements, group, asked=asked, rules=rules, held=held, skip_empty=skip_empty, step=self.step
+            self.statements,
+            group,
+            asked=asked,
+            rules=rules,
+            held=held,
+            skip_empty=consistent,
+            consistent=consistent,
+            step=self.step,
         )
 
     @cached_property
@@ -59,7 +66,9 @@ class Judge:
         return np.concatenate(case), np.concatenate(target), np.concatenate(option)
 
     def described(self, claims: Claims, chosen: Ints) -> pl.DataFrame:
-        """For some claims of estimates and shares: `target`, `given`, `outcome`, `value` and the `rows` of their items."""
+        """For some claims of estimates and shares: `target`, `given`, `outcome`, `value` and the `rows` of their
+        items.
+        """
         estimates, shares, group = self.estimates, self.estimates.shares, claims.group
         member, question, case = claims.member[chosen], claims.question[chosen], claims.case[chosen]
         at = np.flatnonzero(member == SHARES)

@@ -46,7 +46,10 @@ class Diagnosis:
         return with_runs(self.runs, *self.suspect_rows)
 
     def __repr__(self) -> str:
-        return f"<Diagnosis: {self.conflict_rows.frame.height:,} conflicts in {self.radius_rows.frame.height:,} targets of runs>"
+        return (
+            f"<Diagnosis: {self.conflict_rows.frame.height:,} conflicts in {self.radius_rows.frame.height:,} "
+            f"targets of runs>"
+        )
 
 
 def diagnose_estimates(estimates: Estimates, tolerance: float | None, step: float) -> Diagnosis:

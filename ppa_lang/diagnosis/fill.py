@@ -32,7 +32,7 @@ def determined_rows(estimates: Estimates, decimals: int | None) -> list[RunFrame
             if not len(asked.case):
                 continue
             entries = member.panel.centre.shape[1]
-            value = _determined(judge.claims(group, [asked.subgroup], skip_empty=True), member, asked).reshape(
+            value = _determined(judge.claims(group, [asked.subgroup], consistent=True), member, asked).reshape(
                 -1, entries, 1
             )
             value = np.clip(

@@ -44,7 +44,9 @@ class Subsets:
         return self.claims.trials(len(cases), trial[chosen], claim[chosen]), claim[chosen]
 
     def without(self, cases: Sequence[int], dropped: Sequence[Items]) -> tuple[Trials, Ints]:
-        """A share that changes takes its partition's others along, as they were divided by its sum or filled from it."""
+        """A share that changes takes its partition's others along, as they were divided by its sum or filled from
+        it.
+        """
         claims = self.claims
         trial, claim, gone = self._marked(cases, dropped)
         partition, first = number(trial, self._partition[claim])

@@ -10,7 +10,8 @@ from ppa_lang.diagnosis.subsets import Items, Subsets
 from ppa_solvers.arrays import Floats, Ints, join, ratio
 from ppa_solvers.fractions import radii, row_values
 
-_CLAIMS_TO_TRY = 150_000
+_SMALL = 500
+_CLAIMS_TO_TRY = 60_000
 """The search for a case stops once its trials would hold more claims than this, though it always tries single items."""
 
 
@@ -27,18 +28,26 @@ def search(subsets: Subsets, conflicts: dict[int, list[int]]) -> dict[int, Searc
         case: [frozenset([item]) for item in subsets.partition_mates(proof)] for case, proof in conflicts.items()
     }
     found, spent, size = {case: Search([], 1) for case in conflicts}, dict.fromkeys(conflicts, 0), 1
-    while tests := [(case, dropped) for case, sets in frontier.items() for dropped in sets]:
-        cases = [case for case, _ in tests]
+    while frontier:
         following: dict[int, dict[Items, None]] = {case: {} for case in frontier}
-        verdicts = subsets.verdicts(cases, *subsets.without(cases, [dropped for _, dropped in tests]))
-        for (case, dropped), verdict in zip(tests, verdicts):
-            if verdict.feasible:
-                found[case].explanations.append(dropped)
-        for (case, dropped), verdict in zip(tests, verdicts):
-            if not found[case].explanations:
-                following[case] |= {
-                    dropped | {item}: None for item in subsets.partition_mates(verdict.proof) if item not in dropped
-                }
+        waiting = dict(frontier)
+        # A large case tries one set at a time, as each failure's proof rules out most of the others unseen.
+        while tests := [
+            (case, dropped) for case, sets in waiting.items() for dropped in sets[: 1 + _SMALL // sizes[case]]
+        ]:
+            cases = [case for case, _ in tests]
+            verdicts = subsets.verdicts(cases, *subsets.without(cases, [dropped for _, dropped in tests]))
+            waiting = {case: sets[1 + _SMALL // sizes[case] :] for case, sets in waiting.items()}
+            for (case, dropped), verdict in zip(tests, verdicts):
+                if verdict.feasible:
+                    found[case].explanations.append(dropped)
+                    continue
+                needed = subsets.partition_mates(verdict.proof)
+                failed = [dropped, *(each for each in waiting[case] if each.isdisjoint(needed))]
+                waiting[case] = [each for each in waiting[case] if not each.isdisjoint(needed)]
+                if len(following[case]) * sizes[case] <= _CLAIMS_TO_TRY:
+                    following[case] |= {each | {item}: None for each in failed for item in needed if item not in each}
+        following = {case: sets for case, sets in following.items() if not found[case].explanations}
         size += 1
         for case in (case for case in frontier if not found[case].explanations):
             spent[case] += len(following[case]) * int(sizes[case])

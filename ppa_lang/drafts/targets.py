@@ -11,17 +11,13 @@ from typing import Any
 import polars as pl
 
 from ppa_lang.drafts.writing import braces, comment
+from ppa_lang.estimates.layouts.crosstab import FILTERED
 from ppa_lang.estimates.layouts.table import Published
 from ppa_lang.language.names import fold, spelled
 from ppa_lang.language.spec import MOMENTS
 
 _SELECT_ALL = re.compile(
     r"all that apply|(select|choose|check|tick|mark) (all|any|up to)|multiple (answers|responses)", re.IGNORECASE
-)
-_FILTERED = re.compile(
-    r"\s*[(\[]?((?:among|base\b|asked (?:only )?(?:of|if)|only (?:if|those)|if\b)[^:\])]*)[:\])]|"
-    r".*[(\[]((?:among|base\b|asked|only|if\b)[^\])]*)[\])]",
-    re.IGNORECASE,
 )
 
 
@@ -55,7 +51,7 @@ def draft_targets(rows: pl.DataFrame, sets: list[str], published: Published | No
         for row in found.join(sums, "key", "left", maintain_order="left").iter_rows(named=True)
     ]
     for target in drafted if published else ():
-        if match := _FILTERED.match(target.name):
+        if match := FILTERED.match(target.name):
             target.asked_of = (match[1] or match[2]).strip()
         elif published and target.name in published.own_base:
             target.asked_of = f"asked {target.name}"

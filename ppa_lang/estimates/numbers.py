@@ -41,7 +41,7 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None)
     plain = column.cast(pl.Float64, strict=False)
     value, bare = plain.to_numpy(writable=True), np.ones(len(column), np.bool_)
     rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
-    if column.dtype.is_numeric() or not (len(rest) or decimal == ","):
+    if column.dtype.is_numeric() or not (len(rest) or decimal == "," or separator == ";"):
         return Numbers(value, bare, rest, rest)
 
     codes, typed = coded(column)
@@ -62,7 +62,7 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None)
     else:
         english = (separator == "," or (separator != ";" and has_points)) and not has_commas
         grouping = english | typed.str.contains("[$£]").to_numpy()
-        ambiguous = (comma & ~grouping) | (point & has_commas & ~grouping)
+        ambiguous = (comma & ~grouping) | (point & (has_commas or (separator == ";" and not has_points)) & ~grouping)
         read = np.where(np.isnan(with_point) | (comma & ~grouping), with_comma, with_point)
     percent = typed.str.ends_with("%").to_numpy()
     unreadable = np.isnan(read) & ~is_unanswered(typed).to_numpy()

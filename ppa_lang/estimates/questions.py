@@ -134,7 +134,7 @@ class _Reader:
 def _outcome_complaint(label: str, target: Target | None, known: Names) -> str:
     if target is None:
         return f"a count has no outcome. Name its subgroup in `given`, not {shown(label)} in `outcome`."
-    if target.kind == "probability":
+    if target.kind == "probability" and not target.outcomes:
         return f"{shown(target.name)} is a probability, so its `outcome` must be empty, not {shown(label)}."
     if not label.strip():
         return f"{shown(target.name)} needs an `outcome`. {suggestion('', known.known)}"

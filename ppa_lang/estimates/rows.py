@@ -141,7 +141,10 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
 
 def _read_weights(column: pl.Series, separator: str | None, options: ReadOptions, origins: Origins) -> Floats:
     weight, _, unreadable, _ = parse_numbers(column.cast(pl.String), separator, options.decimal)
-    cause = "a `weight` must be a number from 1e-9 to 1e9, or empty. If the column means something else, use --ignore weight."
+    cause = (
+        "a `weight` must be a number from 1e-9 to 1e9, or empty. If the column means something else, use "
+        "--ignore weight."
+    )
     origins.reject(np.union1d(unreadable, np.flatnonzero((weight < 1e-9) | (weight > 1e9))), cause)
     return weight
 

@@ -102,6 +102,8 @@ class _ConditionReader:
         if split is None:
             return self.splits.complaint(split_name, "a split of the spec")
         branch = self.branches(split).find(branch_name)
+        if branch is None and branch_name.endswith(".0"):
+            branch = self.branches(split).find(branch_name.removesuffix(".0"))
         if branch is not None:
             return int(self.space.first_condition[split]) + branch
         complaint = self.branches(split).complaint(branch_name, f"a branch of {shown(self.splits.known[split])}")

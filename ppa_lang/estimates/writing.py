@@ -14,7 +14,7 @@ import polars as pl
 
 from ppa_lang.errors import FileError
 from ppa_lang.estimates.columns import as_text
-from ppa_lang.estimates.formats.workbook import write_workbook
+from ppa_lang.estimates.formats.workbook import numbers_back, write_workbook
 from ppa_lang.estimates.spreadsheet import guarded
 from ppa_lang.text import StrPath, listed, printable, shown
 
@@ -31,7 +31,7 @@ _WRITERS: dict[str, Writer] = {
     ".jsonl": lambda frame, file: as_text(frame).write_ndjson(file),
     ".json": lambda frame, file: file.write(as_text(frame).write_json().encode()),
     ".parquet": lambda frame, file: as_text(frame).write_parquet(file),
-    ".xlsx": lambda frame, file: write_workbook(as_text(frame), file),
+    ".xlsx": lambda frame, file: write_workbook(as_text(numbers_back(frame)), file),
 }
 _ALIASES = {"": ".csv", ".txt": ".csv", ".ndjson": ".jsonl"}
 

@@ -18,7 +18,10 @@ _HELD = "A rule compares different subgroups, so the shares were held where repa
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
     run, radii = diagnosis.radius_rows
-    head = f"{(~radii['consistent']).sum():,} of {counted(radii.height, 'target')} in all runs cannot be met within the tolerance."
+    head = (
+        f"Inconsistent: {(~radii['consistent']).sum():,} of {radii.height:,} (targets × runs) fit no population "
+        f"within the tolerance."
+    )
     largest = (
         with_options(radii).with_columns(run=run).sort("radius", descending=True, maintain_order=True).head(_RADII)
     )
@@ -70,13 +73,16 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         [
             *_name(item),
             figure(item["value"]),
-            f"moved to {figure(item['at_limit'])}",
+            "with no members" if item["at_limit"] is None else f"moved to {figure(item['at_limit'])}",
             lines_of(item["rows"]) or "filled in",
         ]
         for item in others[:_LINES]
     ]
     claim = f"{' '.join(filter(None, [first['target'], first['outcome']]))} for {subgroup(first['given'])}"
-    stated = f"is {side} {figure(first['limit'])}, but is stated as {figure(first['value'])} ({lines_of(first['rows']) or 'filled in'})."
+    stated = (
+        f"is {side} {figure(first['limit'])}, but is stated as {figure(first['value'])} "
+        f"({lines_of(first['rows']) or 'filled in'})."
+    )
     lead = [
         f"  Even with each of these moved by up to {tolerance} in its favour,",
         *table(rows, indent=4),
@@ -91,7 +97,10 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
         return [f"  It takes at least {changes} to make the rest consistent: too many to search for exactly."]
     head = f"  {changes} would make the rest consistent:"
     if count > 1:
-        head = f"  {count:,} explanations of {changes} each are equally small. Those that leave the smallest radius come first:"
+        head = (
+            f"  {count:,} explanations of {changes} each are equally small. Those that leave the smallest "
+            f"radius come first:"
+        )
     rows = [
         [
             f"{row['explanation']}.",

@@ -12,7 +12,7 @@ from ppa_lang.whole.clashes import ruled_family
 from ppa_lang.whole.families import share_rules
 from ppa_lang.whole.model import Model, has_one_divisor, tables_for
 from ppa_solvers.arrays import find
-from ppa_solvers.fractions import Sparse
+from ppa_solvers.linear import Sparse
 
 
 def share_laws(graph: ConstraintGraph, tables: Tables) -> Laws | None:

@@ -80,6 +80,7 @@ def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
     if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
         raise DumpError(
-            f"{place}: the known shares disagree with each other or with a `require`, this one by {by_row.max():.2g}, and no repair "
+            f"{place}: the known shares disagree with each other or with a `require`, this one by "
+            f"{by_row.max():.2g}, and no repair "
             "may move them. Keep only the finest ones, or repair that file as a dump of its own first."
         )

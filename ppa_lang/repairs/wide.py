@@ -18,6 +18,7 @@ def repaired_sheet(repaired: Repaired, cells: WideCells) -> pl.DataFrame:
     """The other columns and the order of the rows stay. A figure that was not repaired becomes blank."""
     rows = repaired.estimates.dump.rows
     value, done = values_by_row(repaired)
+    value = np.where(np.abs(value - rows.value) <= 1e-13 * np.abs(value), rows.value, value)
     own = np.flatnonzero(~rows.known & done)
     figures = np.full((len(cells.columns), cells.frame.height), np.nan)
     figures[cells.column[rows.origin[own]], cells.row[rows.origin[own]]] = value[own]

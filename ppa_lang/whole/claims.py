@@ -10,11 +10,13 @@ from scipy import sparse
 
 from ppa_lang.errors import DumpError
 from ppa_lang.language.spec import Requirement
+from ppa_lang.population.masses import EMPTY
 from ppa_lang.population.statements import Statements
 from ppa_lang.whole.groups import Group, Member
 from ppa_lang.whole.model import RAYS, Model, has_one_divisor, tables_for
 from ppa_solvers.arrays import Floats, Ints, Mask, join, number
-from ppa_solvers.fractions import Sparse, Trials, radii
+from ppa_solvers.fractions import Trials, radii
+from ppa_solvers.linear import Sparse
 
 SHARES, FIXED = -1, -2
 """In place of a member: a share; a claim that nobody estimated, which is never in doubt."""
@@ -56,11 +58,13 @@ class Claims:
         rules: Sequence[Requirement] = (),
         held: Floats | None = None,
         skip_empty: bool = False,
+        consistent: bool = False,
         step: float = 0,
     ) -> None:
         """`asked` are further subgroups to model. `held` are masses over [subgroup, run] at which to hold the shares.
 
         `step` is what the figures were rounded to. Estimates inside empty subgroups count unless `skip_empty`.
+        If the set is `consistent`, its empty subgroups are certainly so.
         """
         self.statements, self.group, graph = statements, group, statements.graph
         shares, run = statements.shares, group.run
@@ -74,7 +78,7 @@ class Claims:
             graph, tables_for(graph, [*mentioned, shares.base[used], shares.part[used], *asked]), group.family
         )
         certain = shares.known[:, None] | (held is not None)
-        empty = statements.empty if skip_empty else statements.known_empty if held is None else held < 1e-9
+        empty = statements.empty if skip_empty else statements.known_empty if held is None else held < EMPTY
         self.empty: Mask = empty[:, run]
 
         self._batches: list[_Batch] = []
@@ -111,7 +115,10 @@ class Claims:
         self._add(case, np.where(exact, FIXED, SHARES), question, 0, stated, *rows, 1.0 * ~exact, width)
         self._keep_from_vanishing(case[exact], rows[1][exact])
         # What has no members moves no mean.
-        subgroup, case = np.nonzero(self.empty & (model.node >= 0)[:, None])
+        subgroup, case = np.nonzero(
+            (self.empty if consistent or not skip_empty else statements.known_empty[:, run])
+            & (model.node >= 0)[:, None]
+        )
         self._add(case, FIXED, 0, 0, 0.0, model.row(subgroup, RAYS), model.row(0 * subgroup), 0.0, 0.0)
         for rule in rules:
             self._add_rule(rule, held)
@@ -165,7 +172,8 @@ class Claims:
         radius, x = radii(trials, self.scale)
         if np.isnan(radius).any():
             raise DumpError(
-                "no population has the known shares and obeys the spec's `require` rules. Check the shares on their own."
+                "no population has the known shares and obeys the spec's `require` rules. Check the shares "
+                "on their own."
             )
         return radius, x
 

@@ -15,7 +15,8 @@ from ppa_lang.language.spec import Quantity, Requirement
 from ppa_lang.whole.families import Family, Key, key_of
 from ppa_lang.whole.support import possible_vertices
 from ppa_solvers.arrays import Floats, Ints, find, number
-from ppa_solvers.fractions import Cone, Sparse
+from ppa_solvers.fractions import Cone
+from ppa_solvers.linear import Sparse
 
 MASS, RAYS = 0, 1
 """The first two figures. The targets' follow."""
@@ -57,7 +58,13 @@ class Model:
         ]
         equalities += [sparse.kron(mass - masses[0], sparse.eye_array(len(self.cells))) for mass in masses[1:]]
         possible = np.flatnonzero(possible_vertices(graph.space, tables.rows[self.cells], family).T)
-        self.cone = Cone(sparse.kron(figures, holds, "csr")[:, possible], sparse.vstack(equalities, "csr")[:, possible])
+        rows, equal = sparse.kron(figures, holds, "csr")[:, possible], sparse.vstack(equalities, "csr")[:, possible]
+        # The total gets a variable of its own. Otherwise every share of everyone would be a row with no zeros.
+        one = sparse.csr_array(np.ones((1, 1)))
+        self.cone = Cone(
+            sparse.block_array([[None, one], [rows[1:], None]], format="csr"),
+            sparse.block_array([[rows[:1], -one], [equal, None]], format="csr"),
+        )
         self.even = sizes / sizes[EVERYONE]
         """Each node's mass if all cells were alike."""
 

@@ -1,31 +1,29 @@
 """Linear programs about ratios of non-negative variables, many side by side.
 
-A *claim* says |a·x| ≤ (width + t × unit) × d·x, so that a ratio lies within an interval that widens with t. A *trial* is
+A *claim* says |a·x| ≤ (width + t × unit) × d·x, so that a ratio lies within an interval that widens with t. A *trial*
+is
 a set of claims on one x. All are homogeneous: "strictly feasible" keeps every d·x from vanishing, with no floor.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from ppa_solvers.arrays import Floats, Ints, Mask, offsets, ratio
+from ppa_solvers.linear import Linear, Sparse, minimise
 from ppa_solvers.progress import tracked
 
 PRECISION = 1e-7
 UNBOUNDED = 1e6
+_FLOOR = 1e-3
 _STRICT = -1e-11
 _ROWS_AT_ONCE = 4_000
-_ROWS_AT_FIRST = 600
-_OPTIONS = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-9, "presolve": False}
-
-Sparse = Any
+_LARGE = 1_500
 
 
 @dataclass(frozen=True)
@@ -73,7 +71,10 @@ class Trials:
 
 
 class Margin(NamedTuple):
-    """How far inside its claims the best x of each trial lies; negative if strictly. NaN if even the exact ones fail."""
+    """How far inside its claims the best x of each trial lies; negative if strictly.
+
+    NaN if even the exact ones fail.
+    """
 
     margin: Floats
     x: Floats
@@ -109,25 +110,30 @@ def radii(trials: Trials, scale: Floats) -> tuple[Floats, Floats]:
     Dinkelbach's iteration: the x with the most room at t meets its claims at a smaller t, which is tried next. It ends
     when nothing is feasible `PRECISION` below the best, so both sides of the answer are proved.
     """
-    best, point = np.full(trials.count, np.inf), np.zeros((trials.count, trials.cone.rows.shape[1]))
-    going, t, scale = np.ones(trials.count, np.bool_), np.full(trials.count, PRECISION), scale.copy()
-    for step in range(100):
+    high, point = np.full(trials.count, np.inf), np.zeros((trials.count, trials.cone.rows.shape[1]))
+    low, t, stride = np.zeros(trials.count), np.full(trials.count, PRECISION), np.full(trials.count, PRECISION)
+    going, floor, achieved = np.ones(trials.count, np.bool_), _FLOOR * scale, high.copy()
+    while going.any():
         found = margins(trials, t, scale, going)
         top, bottom = trials.at(found.x)
-        needed = np.where(
-            trials.exact, 0, np.where(bottom > 0, ratio(ratio(top, bottom, 0) - trials.width, trials.unit, 0), np.inf)
-        )
+        needed = np.where(bottom > 0, ratio(ratio(top, bottom, 0) - trials.width, trials.unit, 0), np.inf)
         reached = np.zeros(trials.count)
-        np.maximum.at(reached, trials.trial, needed)
-        best[going & np.isnan(found.margin)] = np.nan
-        better = going & (reached < best)
-        best[better], point[better] = reached[better], found.x[better]
-        scale = np.where((better & found.feasible)[trials.trial], bottom, scale)
-        going &= ~np.isnan(best) & (best > PRECISION) & ((step == 0) | (better & found.feasible))
-        if not going.any():
-            break
-        t = np.minimum(best, 1) - PRECISION
-    return np.where(best <= PRECISION, 0, np.minimum(best, 1)), point
+        np.maximum.at(reached, trials.trial, np.where(trials.exact, 0, needed))
+        better, feasible = going & (reached < achieved), going & found.feasible
+        achieved[better], point[better] = reached[better], found.x[better]
+        scale = np.where(feasible[trials.trial], np.maximum(bottom, floor), scale)
+        high, low = (
+            np.where(feasible, np.minimum(t, achieved), np.minimum(high, achieved)),
+            np.where(going & ~feasible, t, low),
+        )
+        high[going & np.isnan(found.margin)] = np.nan
+        going &= np.minimum(high, 1) - low > 1.5 * PRECISION
+        # Where masses vanish at the infimum, an x gains little on its t. Then strides grow, and end as bisection.
+        stride = np.where(
+            feasible & (t - high < stride), 8 * stride, np.where(feasible | (low <= PRECISION), PRECISION, stride)
+        )
+        t = np.maximum(np.minimum(high, 1) - stride, (low + np.minimum(high, 1)) / 2)
+    return np.where(high <= PRECISION, 0, np.minimum(high, 1)), point
 
 
 class _Program:
@@ -146,7 +152,17 @@ class _Program:
         )
         sizes = np.diff(trials.start)[wanted] + self.size
         for chunk in tracked(
-            np.split(wanted, np.flatnonzero(np.diff(np.cumsum(sizes) // _ROWS_AT_ONCE)) + 1) if len(wanted) else []
+            np.split(
+                wanted,
+                np.flatnonzero(
+                    np.diff(
+                        np.cumsum(np.where(2 * (sizes - self.size) > _LARGE, _ROWS_AT_ONCE, sizes)) // _ROWS_AT_ONCE
+                    )
+                )
+                + 1,
+            )
+            if len(wanted)
+            else []
         ):
             self._solve(chunk, value, x, pressure)
         return value, x, pressure
@@ -177,20 +193,16 @@ class _Program:
             limit = np.append(np.zeros(len(claim)), np.full(len(chunk), UNBOUNDED))
         lower = np.where(np.arange(len(cost)) < len(chunk) * self.size, 0.0, -1.0)
 
-        def attempt(active: Ints) -> Any:
-            bounds = np.column_stack([lower, np.full(len(lower), np.inf)])
-            return linprog(cost, rows[active], limit[active], equal, right, bounds, "highs-ds", options=_OPTIONS)  # type: ignore[call-overload]
-
-        result, active = _with_growing_rows(attempt, rows, limit, len(chunk))
-        if not result.success:
+        large = len(chunk) == 1 and rows.shape[0] > _LARGE
+        result = minimise(Linear(cost, rows, limit, equal, right, lower), large)
+        if result is None:
             for half in np.array_split(chunk, 2) if len(chunk) > 1 else ():
                 self._solve(half, value, x, pressure)
             return
-        x[chunk] = np.maximum(result.x[: len(chunk) * self.size], 0).reshape(len(chunk), -1)
-        terms = cost * result.x
+        x[chunk] = np.maximum(result[0][: len(chunk) * self.size], 0).reshape(len(chunk), -1)
+        terms = cost * result[0]
         value[chunk] = terms[-len(chunk) :] if self.objective is None else terms.reshape(len(chunk), -1).sum(axis=1)
-        own = active < len(claim)
-        np.add.at(pressure, claim[active[own]], np.abs(result.ineqlin.marginals[own]))
+        np.add.at(pressure, claim, result[1][: len(claim)])
 
     def _frame(self, chunk: Ints) -> tuple[Sparse, Floats, Floats]:
         """The equalities, their right-hand sides, and the cost."""
@@ -209,21 +221,3 @@ class _Program:
         rows = sparse.csr_array(rows)
         columns = rows.indices + self.size * np.repeat(owner, np.diff(rows.indptr))
         return sparse.csr_array((rows.data, columns, rows.indptr), (rows.shape[0], count * self.size))
-
-
-def _with_growing_rows(attempt: Callable[[Ints], Any], rows: Sparse, limit: Floats, trials: int) -> tuple[Any, Ints]:
-    """Few of a large trial's claims bind. Start with the short ones and those over everything, and add what is broken."""
-    active = np.arange(rows.shape[0])
-    if rows.shape[0] > 4 * _ROWS_AT_FIRST * trials:
-        lengths = np.diff(rows.indptr)
-        active = np.flatnonzero(
-            (lengths <= np.quantile(lengths, 0.03)) | (lengths >= np.quantile(lengths, 0.998)) | (limit > 0)
-        )
-    while (result := attempt(active)).success and len(active) < rows.shape[0]:
-        excess = rows @ result.x - limit
-        excess[active] = 0
-        broken = np.flatnonzero(excess > 1e-10)
-        if not len(broken):
-            break
-        active = np.concatenate([active, broken[np.argsort(-excess[broken])[:_ROWS_AT_FIRST]]])
-    return result, active

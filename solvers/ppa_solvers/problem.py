@@ -15,7 +15,9 @@ Batch = TypeVar("Batch")
 
 Distance = Literal["l2", "l1", "kl"]
 SQUARED, ENTRY, BINARY = range(3)
-"""What an estimate is to `kl`: no probability at all; one entry of a distribution; a probability with its complement."""
+"""What an estimate is to `kl`: no probability at all; one entry of a distribution; a probability with its
+complement.
+"""
 
 
 @dataclass(frozen=True)

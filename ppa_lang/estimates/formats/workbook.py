@@ -47,6 +47,14 @@ def _choose(book: Any, name: str, sheet: str | None) -> str:
     return (filled or names.known)[0]
 
 
+def numbers_back(frame: pl.DataFrame) -> pl.DataFrame:
+    """A sheet is read as text. Columns that would read the same as numbers go back into a workbook as numbers."""
+    plain = r"^(0|-?[1-9]\d{0,14}|-?(0|[1-9]\d*)\.\d{0,8}[1-9])$"
+    return frame.with_columns(
+        each.cast(pl.Float64) for each in frame if each.dtype == pl.String and each.str.contains(plain).all()
+    )
+
+
 def _restored(text: pl.Series, numbers: pl.Series) -> pl.Series:
     lost = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
     return numbers.cast(pl.String).zip_with(lost, text).rename(text.name)

@@ -9,10 +9,14 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+import numpy as np
+import polars as pl
+
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.formats.cells import Grid
 from ppa_lang.estimates.layouts.table import Published, Row, Table, table_of
 from ppa_lang.estimates.layouts.vocabulary import Vocabulary
+from ppa_lang.estimates.numbers import parse_numbers
 from ppa_lang.estimates.wordings import condition_text
 from ppa_lang.language.names import fold
 from ppa_lang.text import printable, shown
@@ -24,6 +28,9 @@ _BASE = re.compile(
     r"(?P<kind>(un)?weighted)?[ :(]*(base|n|count|sample( size)?|respondents)[ "
     r":(]*(?P<after>(un)?weighted)?\)?|(?P<only>(un)?weighted) total"
 )
+_WHO = r"(?:among|base|asked (?:only )?(?:of|if)|only (?:if|those))\b"
+FILTERED = re.compile(rf"\s*[(\[]?((?i:{_WHO})[^:\])]*|IF\b[^a-z:\])]*)[:\])]|.*[(\[]((?i:{_WHO}|if\b)[^\])]*)[\])]")
+"""A question that says who was asked it."""
 _CAPTIONS = ("question", "questions", "answer", "answers", "response", "option")
 
 
@@ -62,6 +69,8 @@ class _Question:
     text: str
     answers: list[tuple[int, str, list[str]]] = field(default_factory=list)
     base: tuple[int, list[str]] | None = None
+    base_note: str = ""
+    unweighted: tuple[int, list[str]] | None = None
 
 
 def crosstab_table(grid: Grid, banner: Banner, words: Vocabulary) -> Table:
@@ -72,31 +81,47 @@ def crosstab_table(grid: Grid, banner: Banner, words: Vocabulary) -> Table:
     )
     title = cells[banner.row][0] if fold(cells[banner.row][0]) not in _CAPTIONS else ""
     rows: list[Row] = []
-    published, common = Published(title), None
-    for question in _questions(list(zip(lines.tolist(), cells))[banner.row + 2 :], banner.column):
+    questions = list(_questions(list(zip(lines.tolist(), cells))[banner.row + 2 :], banner.column))
+    published, filtered = Published(title), _with_smaller_base(questions, list(columns))
+    for question in questions:
         target = words.target(question.text)
         for line, answer, figures in question.answers:
             name, outcome = target.name if target else question.text, words.outcome(target, answer)
             rows += [(line, name, given, outcome, _figure(figures[column])) for column, given in columns.items()]
-        if question.base is None:
-            continue
-        line, counts = question.base[0], [_figure(question.base[1][column]) for column in columns]
         within = [condition_text(*condition) for condition in target.within] if target else []
-        if within or common is None:
-            rows += [
-                (line, "count", " & ".join([*within, *filter(None, [given])]), "", count)
-                for given, count in zip(columns.values(), counts)
-            ]
-            common = common if within else counts
-        elif counts != common:
+        if question.text in filtered and not within:
             if target:
                 raise DumpError(
-                    f"{printable(grid.name)}:{line}: {shown(question.text)} has another base than the "
-                    f"questions before it, "
-                    "so their shares do not hold for it. Put its target `within` the subgroup that was asked."
+                    f"{printable(grid.name)}:{question.answers[0][0]}: {shown(question.text)} has another "
+                    f"base than the "
+                    "other questions, so their shares do not hold for it. Put its target `within` the "
+                    "subgroup that was asked."
                 )
             published.own_base.add(question.text)
+        elif question.base and (within or target or not FILTERED.match(question.text)):
+            line, counts = question.base
+            for column, given in columns.items():
+                rows.append((line, "count", " & ".join([*within, *filter(None, [given])]), "", _figure(counts[column])))
+    rows = list({row[1:] if row[1] == "count" else row: row for row in rows}.values())
     return replace(table_of(grid.name, rows, grid.separator), published=published)
+
+
+def _with_smaller_base(questions: list[_Question], columns: list[int]) -> set[str]:
+    """The largest base is everyone's. Weighted and unweighted ones total about the same."""
+    sizes = {
+        question.text: np.nan_to_num(
+            parse_numbers(pl.Series([_figure(base[1][column]) for column in columns], dtype=pl.String), ",", None).value
+        ).max()
+        for question in questions
+        if (base := question.base or question.unweighted)
+    }
+    asked = {question.text for question in questions if question.answers}
+    noted = {
+        each.text
+        for each in questions
+        if each.base_note and not re.match(r"base\W*(all|total|everyone)\b(?!.* (who|with) )", fold(each.base_note))
+    }
+    return noted | {text for text, size in sizes.items() if text in asked and size < 0.97 * max(sizes.values())}
 
 
 def _figure(cell: str) -> str | None:
@@ -132,20 +157,25 @@ def _questions(rows: Sequence[tuple[int, list[str]]], first: int) -> Iterator[_Q
         stub = cells[:2] if first == 2 else ["", cells[0]] if has_figures else [cells[0], ""]
         if (
             has_figures
-            and (base := _BASE.fullmatch(fold(stub[1] or stub[0])))
+            and (base := _BASE.fullmatch(re.sub(r"(?<=base):.*", "", fold(stub[1] or stub[0]))))
             and not any("%" in cell for cell in cells[first:])
         ):
             # Unweighted numbers of respondents are not the shares that the figures were weighted to.
             kind = base["kind"] or base["after"] or base["only"]
             if kind == "weighted" or (kind is None and question.base is None):
                 question.base = line, cells
+            else:
+                question.unweighted = line, cells
+            continue
+        if not has_figures and question.text and not question.answers and re.match(r"base\b", fold(stub[0] or stub[1])):
+            question.base_note = stub[0] or stub[1]
             continue
         if stub[0] and (stub[0] != label or not stub[1]):
             yield question
             label = stub[0]
             seen[fold(label)] += 1
             question = _Question(label if seen[fold(label)] == 1 else f"{label} ({seen[fold(label)]})")
-        summary = re.match(r"net\b|(sub)?total$|sum$", fold(stub[1])) and question.answers
+        summary = re.match(r"NET\b|(?i:net ?[:(-]|(sub)?total$|sum$)", stub[1]) and question.answers
         if (stub[1] or has_figures) and not summary:
             question.answers.append((line, stub[1], cells))
     yield question

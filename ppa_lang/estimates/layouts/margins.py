@@ -8,11 +8,14 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ppa_lang.errors import DumpError
 from ppa_lang.estimates.formats.cells import Sheet
 from ppa_lang.estimates.formats.frames import as_labels, as_values
 from ppa_lang.estimates.layouts.table import Row, Table, table_of
 from ppa_lang.estimates.layouts.vocabulary import Vocabulary
+from ppa_lang.estimates.numbers import parse_numbers
 from ppa_lang.language.names import fold
+from ppa_lang.text import printable
 
 UNLISTED = "unlisted"
 """A branch with this name stands for everyone that a split's other branches leave out."""
@@ -53,21 +56,21 @@ def margins_table(sheet: Sheet, columns: MarginColumns, words: Vocabulary) -> Ta
         split = words.split(text) or _split_with([branch for _, branch, _ in group], words) or text
         catches_rest = words.branch(words.split(split), UNLISTED) is not None
         rest = [each for each in group if catches_rest and not words.branch(split, each[1])]
+        # Values go to the rest only if every listed branch is there. Otherwise one may be a branch, misspelt.
+        if (
+            rest
+            and len({words.branch(split, branch) for _, branch, _ in group} - {None, UNLISTED})
+            < len(words.splits[split].branches) - 1
+        ):
+            rest = []
         if rest and columns.target == "count":
-            group = [
-                *group,
-                (
-                    rest[0][0],
-                    UNLISTED,
-                    str(
-                        sum(
-                            pl.Series([size for _, _, size in rest], dtype=pl.String)
-                            .cast(pl.Float64, strict=False)
-                            .fill_null(float("nan"))
-                        )
-                    ),
-                ),
-            ]
+            sizes = parse_numbers(pl.Series([size for _, _, size in rest], dtype=pl.String), sheet.separator, None)
+            if len(sizes.unreadable) or len(sizes.ambiguous):
+                raise DumpError(
+                    f"{printable(sheet.name)}:{rest[0][0]}: write the counts of values that the spec lacks as "
+                    f"plain digits"
+                )
+            group = [*group, (rest[0][0], UNLISTED, f"{sizes.value.sum():.15g}")]
         # The share of the rest needs no row: it is what the others leave.
         for line, branch, size in (each for each in group if each not in rest):
             condition = words.condition(split, branch)

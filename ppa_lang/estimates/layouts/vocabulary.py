@@ -9,7 +9,7 @@ from ppa_lang.estimates.wordings import condition_text
 from ppa_lang.language.names import Names, fold
 from ppa_lang.language.spec import Part, Spec, Target
 
-TOTALS = ("", "all", "total", "overall", "(all)", "null")
+TOTALS = ("", "all", "total", "grand total", "overall", "(all)", "null")
 """What a cell holds where a row or column is not conditioned on a split."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.columns import LABEL, coded, texts
+from ppa_lang.estimates.columns import LABEL, coded, distinct_rows, texts
 from ppa_lang.estimates.formats.cells import Sheet
 from ppa_lang.estimates.formats.frames import as_labels, as_values
 from ppa_lang.estimates.layouts.table import Table, WideCells
@@ -18,6 +18,7 @@ from ppa_lang.language.names import fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.language.spec import Spec
 from ppa_lang.text import listed, printable, shown
+from ppa_solvers.arrays import Ints, number
 
 
 class Roles(NamedTuple):
@@ -71,6 +72,7 @@ def wide_table(sheet: Sheet, roles: Roles, words: Vocabulary) -> Table:
     # A blank cell keeps its place, to be filled in; but a target is not asked outside the subgroup that it is within.
     everywhere = np.array([not (name in words.targets and words.targets[name].within) for name in targets])
     row, column = np.nonzero((~blank | everywhere) & ~blank.all(axis=1, keepdims=True))
+    _refuse_twins(sheet, pl.DataFrame([given.rename(""), *others.values()]), np.unique(row))
     share = pl.Series(np.array([name == "share" for name in targets])[column])
     subgroup, nothing = given.replace("", None).cast(LABEL).gather(row), pl.Series([None], dtype=LABEL)
     long = {
@@ -84,7 +86,13 @@ def wide_table(sheet: Sheet, roles: Roles, words: Vocabulary) -> Table:
         for name, labels in others.items()
         if fold(name) == "sample" or fold(name) not in DUMP_COLUMNS
     }
-    unused = tuple(name for name, labels in others.items() if holds_fractions(labels))
+    unused = tuple(
+        name
+        for name, labels in others.items()
+        if labels.count()
+        and is_number(labels.unique().drop_nulls().cast(pl.String)).mean() > 0.5
+        and fold(name) not in ("sample", "weight")
+    )
     return Table(
         sheet.name,
         pl.DataFrame(kept | long),
@@ -93,6 +101,18 @@ def wide_table(sheet: Sheet, roles: Roles, words: Vocabulary) -> Table:
         WideCells(frame, columns, row, column),
         unused=unused,
     )
+
+
+def _refuse_twins(sheet: Sheet, keys: pl.DataFrame, rows: Ints) -> None:
+    """A blank means everyone, so it cannot also stand for a missing value or for the cell above."""
+    subgroup, first = number(distinct_rows(keys[rows], len(rows))[0])
+    if len(first) < len(rows):
+        again = int(np.argmax(first[subgroup] != np.arange(len(rows))))
+        raise DumpError(
+            f"{printable(sheet.name)}:{sheet.lines[rows[again]]}: this row names the same subgroup as line "
+            f"{sheet.lines[rows[first[subgroup[again]]]]}. A blank cell means everyone: fill in merged cells, and give "
+            "missing values a name. If the rows are repeats, number them in a column `sample`."
+        )
 
 
 def holds_fractions(labels: pl.Series) -> bool:
