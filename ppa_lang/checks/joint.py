@@ -78,7 +78,7 @@ def _needed(subject: Subject, blocks: list[Block], scopes: _Scopes, of_shares: M
     loose = crossing & (stated & ~tied[panel.subgroup]).any(axis=0)
     # A lattice with gaps among its cells pays for the joint check only when the verdict rests on it.
     refuted = np.any([(block.status == VIOLATED).any(axis=0) for block in blocks], axis=0)
-    return np.logical_and(always | (loose & ~(refuted & (own & finest).any(axis=0))), stated.any(axis=0))
+    return np.asarray((always | (loose & ~(refuted & (own & finest).any(axis=0)))) & stated.any(axis=0))
 
 
 class _Scopes:

@@ -100,8 +100,8 @@ def _event_range(
     events: Mask, possible: Mask, sources: list[tuple[Floats, Floats]], step: float
 ) -> tuple[Floats, Floats, Mask]:
     """Over [subgroup, event, case]: at least the bins inside an event, at most those that it touches."""
-    lower: Floats = 1.0 * ~(possible & ~events).any(axis=1)[None, :, None]
-    upper: Floats = 1.0 * (possible & events).any(axis=1)[None, :, None]
+    lower: Floats = np.where((possible & ~events).any(axis=1), 0.0, 1.0)[None, :, None]
+    upper: Floats = np.where((possible & events).any(axis=1), 1.0, 0.0)[None, :, None]
     telling = lower == upper
     for figures, value in sources:
         bins = (figures > 0) & possible

@@ -57,7 +57,7 @@ def _block(
             np.zeros((len(at), 0), np.int32), left[at, None], right[at, None], lambda: [term(at) for _, term in figures]
         )
 
-    status = judge(distance, columns, (empty, IS_EMPTY), (np.isnan(distance), NO_FIGURE))
+    status = judge(distance, columns, (np.asarray(empty), IS_EMPTY), (np.isnan(distance), NO_FIGURE))
     return Block("require", columns, np.array([-1]), distance, status, evidence, rule=rule.text)
 
 

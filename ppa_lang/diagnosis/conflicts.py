@@ -6,8 +6,8 @@ import numpy as np
 
 from ppa_lang.diagnosis.subsets import Subsets
 from ppa_lang.whole.claims import FIXED
-from ppa_solvers.arrays import Floats, Ints, ratio
-from ppa_solvers.fractions import least_ratios, row_values
+from ppa_solvers.arrays import Floats, Ints
+from ppa_solvers.fractions import least_ratios
 
 _SHORT = 6
 
@@ -77,9 +77,7 @@ def spell_out(subsets: Subsets, conflicts: dict[int, list[int]]) -> tuple[Ints, 
         for each in ([tried[index][2]] if item is None else _claims_of(subsets, item))
     ]
     trial, chosen = np.array(rows, np.int64).reshape(-1, 2).T
-    at_limit = ratio(
-        *(row_values(claims.model.cone.rows[each[chosen]], x, trial) for each in (claims.top, claims.base))
-    )
+    at_limit = claims.values_at(chosen, x, trial)
     telling = (chosen == target[trial]) & (gap[trial] >= subsets.tolerance[of_trial[trial]] - 1e-9)
     return of_trial[trial], chosen, np.where(telling, (sign * least * claims.unit[target])[trial], np.nan), at_limit
 
@@ -93,4 +91,4 @@ def _prominence(subsets: Subsets, item: int) -> tuple[bool, float]:
 def _claims_of(subsets: Subsets, item: int) -> list[int]:
     claims, first = subsets.claims, int(subsets.claims.first[item])
     end = int(np.searchsorted(claims.case, claims.case[first] + 1))
-    return (first + np.flatnonzero(claims.item[first:end] == item)).tolist()  # type: ignore[no-any-return]
+    return (first + np.flatnonzero(claims.item[first:end] == item)).tolist()

@@ -32,10 +32,10 @@ def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
         blocks = run_checks(_read_back(repaired, result), None).blocks
         worst = max(
             (
-                np.nanmax(block.distance, where=(block.status > 0) & (block.status < SKIPPED), initial=0)
+                float(np.nanmax(block.distance, where=(block.status > 0) & (block.status < SKIPPED), initial=0))
                 for block in blocks
             ),
-            default=0,
+            default=0.0,
         )
         # A check passes strictly below its tolerance, so take the next number of two digits.
         digit = 10.0 ** (math.floor(math.log10(max(worst, 1e-9))) - 1)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ppa_lang.diagnosis.subsets import Items, Subsets
-from ppa_solvers.arrays import Floats, Ints, join, ratio
-from ppa_solvers.fractions import radii, row_values
+from ppa_solvers.arrays import Floats, Ints, join
+from ppa_solvers.fractions import radii
 
 _SMALL = 500
 _CLAIMS_TO_TRY = 60_000
@@ -80,9 +80,7 @@ def fit(subsets: Subsets, found: dict[int, Search]) -> Fits:
         np.array([(index, item) for index, each in enumerate(dropped) for item in each], np.int64).reshape(-1, 2).T
     )
     suspect, claim = join(item, claims.item)
-    fits = ratio(
-        *(row_values(claims.model.cone.rows[each[claim]], x, trial[suspect]) for each in (claims.top, claims.base))
-    )
+    fits = claims.values_at(claim, x, trial[suspect])
     move = np.nan_to_num(np.abs(fits - claims.value[claim]) / claims.unit[claim])
     order = np.lexsort((-move, suspect))
     most = order[np.flatnonzero(np.diff(suspect[order], prepend=-1))]

@@ -139,7 +139,7 @@ def repair_coupled(
         & (mass[ratios.part] > 0)
         & ~(fixed[ratios.base] & fixed[ratios.part]),
         distance=setting.distance,
-        observations=Observations(*(np.concatenate(each) for each in zip(*seen))),  # type: ignore[arg-type]
+        observations=Observations(*(np.concatenate(each) for each in zip(*seen))),
     )
     x, solved = project_in_tiers(problem, tier, setting.solver)
     x = np.where(np.abs(x) < 1e-11, 0, x)

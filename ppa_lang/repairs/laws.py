@@ -23,9 +23,7 @@ def share_laws(graph: ConstraintGraph, tables: Tables) -> Laws | None:
     to_nodes = sparse.csr_array(
         (np.ones(len(node)), (np.arange(len(node)), np.maximum(node, 0))), (model.cone.rows.shape[0], nodes)
     )
-    rows: list[tuple[Sparse, Sparse | None, bool]] = [
-        (model.rule_row(rule)[0] @ to_nodes, None, rule.equal) for rule in own
-    ]
+    rows: list[tuple[Sparse, Sparse, bool]] = [(model.rule_row(rule)[0] @ to_nodes, None, rule.equal) for rule in own]
     of_targets = [rule for rule in graph.spec.requirements if rule not in own and has_one_divisor(graph, rule)]
     if of_targets:
         shared = np.flatnonzero(node >= 0)

@@ -14,8 +14,8 @@ from ppa_lang.population.masses import EMPTY
 from ppa_lang.population.statements import Statements
 from ppa_lang.whole.groups import Group, Member
 from ppa_lang.whole.model import RAYS, Model, has_one_divisor, tables_for
-from ppa_solvers.arrays import Floats, Ints, Mask, join, number
-from ppa_solvers.fractions import Trials, radii
+from ppa_solvers.arrays import Floats, Ints, Mask, join, number, ratio
+from ppa_solvers.fractions import Trials, radii, row_values
 from ppa_solvers.linear import Sparse
 
 SHARES, FIXED = -1, -2
@@ -124,7 +124,7 @@ class Claims:
             self._add_rule(rule, held)
 
         order = np.argsort(np.concatenate([batch.case for batch in self._batches]), kind="stable")
-        arrays = _Batch(*(np.concatenate(each)[order] for each in zip(*self._batches)))  # type: ignore[arg-type]
+        arrays = _Batch(*(np.concatenate(each)[order] for each in zip(*self._batches)))
         (
             self.case,
             self.member,
@@ -144,6 +144,11 @@ class Claims:
         self.scale = np.clip(np.where(np.isnan(mass[:-1]), model.even[:, None], mass[:-1]), 1e-7, 1)[
             self.base, self.case
         ]
+
+    def values_at(self, claim: Ints, x: Floats, trial: Ints) -> Floats:
+        """Each claim's figure in the population that its trial found."""
+        top, base = (row_values(self.model.cone.rows[each[claim]], x, trial) for each in (self.top, self.base))
+        return ratio(top, base)
 
     def pairs(self, cases: Ints) -> tuple[Ints, Ints]:
         """One trial for each of these cases: every (trial, claim)."""

@@ -35,7 +35,7 @@ class Model:
         self.nodes, self.node = sums.nodes, find(tables.rows, graph.rows)
         self.cells = np.flatnonzero(sums.ways == 0)
         masses = [family.padded(index, axis.mass[None]) for index, axis in enumerate(family.axes)]
-        vectors = [masses[0], 1 - sum(masses), *map(family.figures, family.keys)]
+        vectors = [masses[0], 1 - np.sum(masses, axis=0), *map(family.figures, family.keys)]
         self.first = dict(zip(family.keys, np.cumsum([len(each) for each in vectors])[1:].tolist()))
         figures = sparse.csr_array(np.concatenate(vectors))
         sizes = sums.add_up((sums.ways == 0).astype(np.float64))
@@ -49,7 +49,8 @@ class Model:
         children = sparse.csr_array((np.ones(len(sums.child)), sums.child, sums.start), (len(sums), sums.nodes))
         first = number(sums.parent)[1]
         step = sparse.csr_array((np.ones(len(first)), (sums.parent[first], first)), (sums.nodes, len(sums))) @ children
-        holds = term = sparse.eye_array(sums.nodes, format="csr")[:, self.cells]
+        term: Sparse = sparse.eye_array(sums.nodes, format="csr")[:, self.cells]
+        holds = term
         while (term := step @ term).nnz:
             holds = holds + term
         others = np.delete(np.arange(len(sums)), first)

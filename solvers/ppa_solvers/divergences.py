@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ppa_solvers.arrays import Floats, Ints, add_by, ratio
+from ppa_solvers.linear import Sparse
 from ppa_solvers.problem import BINARY, SQUARED, Observations, Projection, Solution, take_columns
 from ppa_solvers.quadratic import FEASIBLE, lower
 
@@ -32,7 +33,8 @@ def least_absolute(problem: Projection, seen: Observations) -> Solution:
     matrix, moves = program.matrix(), len(question)
     variable = (seen.node[question] * channels + channel) * count + column
     picked = sparse.csr_array((np.ones(moves), (np.arange(moves), variable)), (moves, matrix.shape[1]))
-    equalities = sparse.block_array([[matrix, None, None], [picked, -sparse.eye_array(moves), sparse.eye_array(moves)]])
+    blocks: Sparse = [[matrix, None, None], [picked, -sparse.eye_array(moves), sparse.eye_array(moves)]]
+    equalities: Sparse = sparse.block_array(blocks)
     cost = weight[question, column] * (1 + 1e-5 * channel)
     bounds = [
         np.append(bound.ravel(), np.full(2 * moves, end))
@@ -72,7 +74,7 @@ def least_divergence(problem: Projection, seen: Observations, project: Callable[
 
     def slope(x: Floats, form: Ints) -> Floats:
         x = np.clip(x, _RAREST, np.where(form == BINARY, 1 - _RAREST, np.inf))
-        return np.log(x) - np.log(np.where(form == BINARY, 1 - x, 1))  # type: ignore[no-any-return]
+        return np.log(x) - np.log(np.where(form == BINARY, 1 - x, 1))
 
     # Several estimates of one node pull as their weighted mean does, on the scale of logarithms or log-odds.
     pulls = seen.weight[:, None] * slope(np.nan_to_num(seen.value), seen.form[:, None, None])

@@ -1,8 +1,7 @@
 """Linear programs about ratios of non-negative variables, many side by side.
 
 A *claim* says |a·x| ≤ (width + t × unit) × d·x, so that a ratio lies within an interval that widens with t. A *trial*
-is
-a set of claims on one x. All are homogeneous: "strictly feasible" keeps every d·x from vanishing, with no floor.
+is a set of claims on one x. All are homogeneous: "strictly feasible" keeps every d·x from vanishing, with no floor.
 """
 
 from __future__ import annotations
@@ -39,7 +38,7 @@ class Trials:
     """Arrays over claims, in the order of their trials."""
 
     cone: Cone
-    count: int  # type: ignore[assignment]
+    count: int
     trial: Ints
     combination: Sparse
     base: Ints
@@ -62,7 +61,7 @@ class Trials:
 
     @property
     def exact(self) -> Mask:
-        return np.logical_and(self.width == 0, self.unit == 0)
+        return np.asarray((self.width == 0) & (self.unit == 0))
 
     def at(self, x: Floats) -> tuple[Floats, Floats]:
         """How far each claim's a·x is on the wrong side of 0, and its d·x. `x` is over [trial, variable]."""
@@ -113,6 +112,7 @@ def radii(trials: Trials, scale: Floats) -> tuple[Floats, Floats]:
     high, point = np.full(trials.count, np.inf), np.zeros((trials.count, trials.cone.rows.shape[1]))
     low, t, stride = np.zeros(trials.count), np.full(trials.count, PRECISION), np.full(trials.count, PRECISION)
     going, floor, achieved = np.ones(trials.count, np.bool_), _FLOOR * scale, high.copy()
+    gain = np.full(trials.count, np.inf)
     while going.any():
         found = margins(trials, t, scale, going)
         top, bottom = trials.at(found.x)
@@ -129,9 +129,8 @@ def radii(trials: Trials, scale: Floats) -> tuple[Floats, Floats]:
         high[going & np.isnan(found.margin)] = np.nan
         going &= np.minimum(high, 1) - low > 1.5 * PRECISION
         # Where masses vanish at the infimum, an x gains little on its t. Then strides grow, and end as bisection.
-        stride = np.where(
-            feasible & (t - high < stride), 8 * stride, np.where(feasible | (low <= PRECISION), PRECISION, stride)
-        )
+        slow, gain = feasible & (t - high > gain / 4), np.where(feasible, t - high, gain)
+        stride = np.where(feasible, np.where(slow | (gain < stride), 8 * np.maximum(stride, gain), PRECISION), stride)
         t = np.maximum(np.minimum(high, 1) - stride, (low + np.minimum(high, 1)) / 2)
     return np.where(high <= PRECISION, 0, np.minimum(high, 1)), point
 
@@ -208,7 +207,7 @@ class _Program:
         """The equalities, their right-hand sides, and the cost."""
         cone, count, each = self.trials.cone, len(chunk), np.arange(len(chunk))
         fixed = cone.rows[np.zeros(count, np.int64)] if self.objective is None else self.objective[1][chunk]
-        equal = sparse.vstack(
+        equal: Sparse = sparse.vstack(
             [self._side_by_side(fixed, each, count), sparse.kron(sparse.eye_array(count), cone.equalities)], "csr"
         )
         right = (np.arange(equal.shape[0]) < count).astype(np.float64)
