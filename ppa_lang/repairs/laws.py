@@ -33,7 +33,7 @@ def share_laws(graph: ConstraintGraph, tables: Tables) -> Laws | None:
         return None
     hidden = model.cone.rows.shape[1] * bool(of_targets)
     heights = [(on_nodes if on_nodes is not None else on_hidden).shape[0] for on_nodes, on_hidden, _ in rows]
-    blocks = [
+    blocks: Sparse = [
         sparse.hstack(
             [sparse.csr_array((height, width)) if part is None else part for part, width in zip(row, (nodes, hidden))]
         )
