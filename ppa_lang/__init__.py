@@ -7,37 +7,50 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ppa_lang.api import bounds, check, diagnose, draft, lint, load, parse, repair
-from ppa_lang.errors import DumpError, FileError, LimitError, OptionError, PpaError
+from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
+from ppa_lang.study import align, elicit, plan, reference, suggest
 
 if TYPE_CHECKING:
+    from ppa_lang.asking.elicitation import Elicitation
+    from ppa_lang.asking.plans import Plan
     from ppa_lang.checks.report import Report
     from ppa_lang.diagnosis.bounds import Bounds
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.repairs.result import Repair
+    from ppa_lang.truth.alignment import Alignment
 
 __all__ = [
+    "Alignment",
     "Bounds",
     "Diagnosis",
     "Diagnostic",
     "DumpError",
+    "Elicitation",
+    "EndpointError",
     "FileError",
     "LimitError",
     "OptionError",
+    "Plan",
     "PpaError",
     "Repair",
     "Report",
     "Spec",
     "SpecError",
+    "align",
     "bounds",
     "check",
     "diagnose",
     "draft",
+    "elicit",
     "lint",
     "load",
     "parse",
+    "plan",
+    "reference",
     "repair",
+    "suggest",
 ]
 
 # Python started in a clone imports this package from there, where the grammar and the examples lie beside it.
@@ -46,6 +59,9 @@ if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars
 
 # These need Polars and numpy, which linting a spec should not wait for.
 _LATE = {
+    "Alignment": "ppa_lang.truth.alignment",
+    "Elicitation": "ppa_lang.asking.elicitation",
+    "Plan": "ppa_lang.asking.plans",
     "Bounds": "ppa_lang.diagnosis.bounds",
     "Diagnosis": "ppa_lang.diagnosis.diagnosis",
     "Report": "ppa_lang.checks.report",

@@ -89,11 +89,11 @@ def check(
     the scores up over run columns. `log_odds` measures probabilities' distances in log-odds.
     """
     _check_fractions(tolerance, rounded, log_odds)
-    graph = _compiled(spec)
+    graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
 
-    return Report(run_checks(_read(graph, estimates, reading), tolerance, rounded, log_odds), _names(pool))
+    return Report(run_checks(read(graph, estimates, reading), tolerance, rounded, log_odds), column_names(pool))
 
 
 def repair(
@@ -118,13 +118,13 @@ def repair(
         raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
     if decimals is not None and not 0 <= decimals <= 9:
         raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
-    graph = _compiled(spec)
+    graph = compiled(spec)
     from ppa_lang.diagnosis.finishing import finished
     from ppa_lang.repairs.stages import run_stages
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    return finished(run_stages(_read(graph, estimates, reading), policy, solver, distance), fill, decimals)
+    return finished(run_stages(read(graph, estimates, reading), policy, solver, distance), fill, decimals)
 
 
 def diagnose(
@@ -137,10 +137,10 @@ def diagnose(
 ) -> Diagnosis:
     """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
     _check_fractions(tolerance, rounded)
-    graph = _compiled(spec)
+    graph = compiled(spec)
     from ppa_lang.diagnosis.diagnosis import diagnose_estimates
 
-    return diagnose_estimates(_read(graph, estimates, reading), tolerance, rounded)
+    return diagnose_estimates(read(graph, estimates, reading), tolerance, rounded)
 
 
 def bounds(
@@ -160,10 +160,10 @@ def bounds(
     _check_fractions(None, rounded)
     if not 0 <= within <= 1:
         raise OptionError(f"--within must be from 0 to 1, not {within:g}")
-    graph = _compiled(spec)
+    graph = compiled(spec)
     from ppa_lang.diagnosis.bounds import find_bounds
 
-    return find_bounds(_read(graph, estimates, reading), target, given, within, rounded)
+    return find_bounds(read(graph, estimates, reading), target, given, within, rounded)
 
 
 def _check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
@@ -194,20 +194,20 @@ def _analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
         if not findings.errors and spec.requirements:
             from ppa_lang.whole.clashes import check_requirements
 
-            check_requirements(_compiled(spec))
+            check_requirements(compiled(spec))
     except SpecError as error:
         return spec, (*findings.sorted(), *error.diagnostics)
     return spec, findings.sorted()
 
 
-def _compiled(spec: Spec | StrPath) -> ConstraintGraph:
+def compiled(spec: Spec | StrPath) -> ConstraintGraph:
     spec = spec if isinstance(spec, Spec) else load(spec)
     from ppa_lang.graph.compiler import compile_graph
 
     return compile_graph(spec)
 
 
-def _read(graph: ConstraintGraph, estimates: Dump | Sequence[Dump], reading: Reading) -> Estimates:
+def read(graph: ConstraintGraph, estimates: Dump | Sequence[Dump], reading: Reading) -> Estimates:
     from ppa_lang.estimates.estimates import read_estimates
 
     return read_estimates(graph, estimates, reading.get("shares"), _options(reading))
@@ -217,10 +217,10 @@ def _options(reading: Reading) -> ReadOptions:
     given: dict[str, Any] = {key: value for key, value in reading.items() if key != "shares" and value is not None}
     if unknown := given.keys() - Reading.__annotations__.keys():
         raise OptionError(f"there is no option {shown(min(unknown))}")
-    given.update({key: _names(given[key]) for key in given.keys() & {"by", "ignore"}})
+    given.update({key: column_names(given[key]) for key in given.keys() & {"by", "ignore"}})
     return ReadOptions(**given)
 
 
-def _names(columns: Columns) -> tuple[str, ...]:
+def column_names(columns: Columns) -> tuple[str, ...]:
     names = columns.split(",") if isinstance(columns, str) else columns
     return tuple(name for name in names if name.strip())

@@ -24,6 +24,10 @@ class LimitError(PpaError):
     """The input is past one of the stated limits."""
 
 
+class EndpointError(PpaError):
+    """A model's server refused, or cannot be reached."""
+
+
 class DumpError(PpaError):
     """The estimates cannot be used as they are.
 

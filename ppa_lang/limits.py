@@ -16,3 +16,7 @@ JUDGED_ENTRIES = 10_000_000
 """For judging a set as a whole: cells of a joint table, and the sum of all subgroups' cells × figures."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
+QUESTIONS = 100_000
+SHARES_IN_A_QUESTION = 64
+REQUESTS = 2_000_000
+"""Questions × samples."""

@@ -36,16 +36,7 @@ def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0, l
     """`tolerance` overrides the spec's and its targets'. `step` is what the figures were rounded to."""
     begin("Checking")
     spec, statements = estimates.graph.spec, Statements(estimates)
-    subjects = []
-    for view in estimates.graph.views.values():
-        if panels := [panel for panel in estimates.panels if panel.layout.view is view]:
-            weights = find_weights(statements, view, estimated_subgroups(panels, statements.empty.shape))
-            for panel in panels:
-                tolerances = panel.per_column(
-                    [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
-                )
-                columns = Columns(panel.layout.run, panel.layout.target, panel.layout.option, tolerances)
-                subjects.append(Subject(estimates, panel, weights, statements, columns, Ruler(panel, step, log_odds)))
+    subjects = subjects_of(estimates, statements, tolerance, step, log_odds)
     checks = total_probability, order, total_variance, own_limits
     local = [(subject, [block for check in checks for block in check(subject)]) for subject in subjects]
     blocks = [block for _, own in local for block in own]
@@ -57,3 +48,24 @@ def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0, l
     return Checked(
         estimates, statements, subjects, [block for block in blocks if block.status.any()], tolerance or spec.tolerance
     )
+
+
+def subjects_of(
+    estimates: Estimates,
+    statements: Statements,
+    tolerance: float | None = None,
+    step: float = 0,
+    log_odds: bool = False,
+) -> list[Subject]:
+    spec = estimates.graph.spec
+    subjects = []
+    for view in estimates.graph.views.values():
+        if panels := [panel for panel in estimates.panels if panel.layout.view is view]:
+            weights = find_weights(statements, view, estimated_subgroups(panels, statements.empty.shape))
+            for panel in panels:
+                tolerances = panel.per_column(
+                    [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
+                )
+                columns = Columns(panel.layout.run, panel.layout.target, panel.layout.option, tolerances)
+                subjects.append(Subject(estimates, panel, weights, statements, columns, Ruler(panel, step, log_odds)))
+    return subjects

@@ -137,7 +137,7 @@ def level_frame(checked: Checked) -> RunFrame:
     frames, keys = [pl.DataFrame(schema=_LEVELS)], [np.zeros((2, 0), np.int64)]
     for subject in checked.subjects:
         run, target, option, _ = subject.columns
-        for level, value, discrepancy in aggregates(subject, checked.statements):
+        for level, value, discrepancy, *_ in aggregates(subject, checked.statements):
             columns = [
                 checked.estimates.target_names.gather(target),
                 checked.estimates.outcome_names(target, option),

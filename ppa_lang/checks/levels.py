@@ -21,6 +21,10 @@ class Aggregate(NamedTuple):
     value: Floats
     """[entry, column]"""
     discrepancy: Floats
+    share: Floats
+    """[subgroup, column]"""
+    parts: Floats
+    """[subgroup, entry, column]"""
 
 
 def aggregates(subject: Subject, statements: Statements) -> Iterator[Aggregate]:
@@ -41,10 +45,11 @@ def aggregates(subject: Subject, statements: Statements) -> Iterator[Aggregate]:
             [_own_shares(subject, statements, level, base) for base in {view.root, EVERYONE}] + [along_path]
         )
         worded = _worded(subject.panel.wordings, subject.panel.subgroup, level, level.wordings)
-        value = np.where(share[:, None] == 0, 0, centre.choice(level.subgroups, worded).values())
+        parts = centre.choice(level.subgroups, worded).values()
+        value = np.where(share[:, None] == 0, 0, parts)
         aggregate = ratio((share[:, None] * value).sum(axis=0), share.sum(axis=0))
         magnitude = np.fmax(np.abs(direct[:, 0]), np.abs(value[:, 0]).max(axis=0)) if subject.numeric else None
-        yield Aggregate(level, aggregate, subject.ruler.distance(direct, aggregate[None], magnitude)[0])
+        yield Aggregate(level, aggregate, subject.ruler.distance(direct, aggregate[None], magnitude)[0], share, parts)
 
 
 def _own_shares(subject: Subject, statements: Statements, level: Level, base: int) -> Floats:

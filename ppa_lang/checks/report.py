@@ -11,10 +11,9 @@ import polars as pl
 from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED, Block
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame, level_frame, score_frame
-from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.errors import DumpError
 from ppa_lang.estimates.columns import distinct_rows
-from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
-from ppa_lang.language.names import Names
+from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, run_columns, summarise, with_runs
 from ppa_lang.text import counted, listed, printable
 from ppa_solvers.arrays import Ints, add_by
 
@@ -30,7 +29,7 @@ class Report:
         self.runs = checked.estimates.dump.runs
         """The run columns' values, a row for each run."""
         self._group_of_run, self.pooled_runs = distinct_rows(
-            self.runs.drop(_pooled(self.runs, pool)), self._estimates.dump.run_count
+            self.runs.drop(run_columns(self.runs, pool, "--pool")), self._estimates.dump.run_count
         )
         tally = sum(
             (np.bincount(block.status.ravel(), minlength=SKIPPED + len(REASONS)) for block in checked.blocks),
@@ -150,12 +149,3 @@ class Report:
             f"{': ' if causes else ''}{listed(causes)}. "
             "A check needs an estimate for a subgroup, estimates for its children, and their shares."
         )
-
-
-def _pooled(runs: pl.DataFrame, pool: Sequence[str]) -> list[str]:
-    names, found = Names(runs.columns), set()
-    for name in pool:
-        if (index := names.find(name)) is None:
-            raise OptionError(f"--pool: {names.complaint(name, 'a run column')} Name the run columns with --by.")
-        found.add(runs.columns[index])
-    return list(found)

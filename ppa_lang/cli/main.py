@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ppa_lang import api
-from ppa_lang.cli.options import Dumps, Format, Rounded, SpecPath, Tolerance, fraction, joined, reads_dumps
+from ppa_lang.cli import study
+from ppa_lang.cli.options import Dumps, Format, Output, Rounded, SpecPath, Tolerance, fraction, joined, reads_dumps
 from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import SpecError
@@ -110,16 +111,7 @@ def check(
 def repair(
     spec: SpecPath,
     dumps: Dumps,
-    output: Annotated[
-        str,
-        typer.Option(
-            "--output",
-            "-o",
-            metavar="FILE",
-            help="Its ending picks the format; - is standard output.",
-            show_default=False,
-        ),
-    ],
+    output: Output,
     trust: Annotated[
         str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
     ] = "equal",
@@ -230,6 +222,9 @@ def examples(
     from ppa_lang.cli.examples import copy_examples
 
     print(f"Copied {listed(copy_examples(folder))} to {shown(folder)}")
+
+
+app.add_typer(study.app)
 
 
 def _complain(error: BaseException | str) -> int:

@@ -14,6 +14,12 @@ Dumps = Annotated[
         metavar="DUMP...", help="Files of estimates, in any format and layout; - is standard input.", show_default=False
     ),
 ]
+Output = Annotated[
+    str,
+    typer.Option(
+        "--output", "-o", metavar="FILE", help="Its ending picks the format; - is standard output.", show_default=False
+    ),
+]
 Format = Annotated[
     Literal["text", "json", "csv"], typer.Option("--format", help="Text is a summary; JSON is complete.")
 ]

@@ -26,10 +26,10 @@ def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
 
         exact = result if decimals is None else Repair(repaired)
         runs = exact.rows.run[number(exact.rows.run)[1]]
-        added = [RunFrame(runs[run], frame) for run, frame in determined_rows(_read_back(repaired, exact), decimals)]
+        added = [RunFrame(runs[run], frame) for run, frame in determined_rows(read_back(repaired, exact), decimals)]
         result.rows, result.added = with_rows(result.rows, added), sum(each.frame.height for each in added)
     if decimals is not None:
-        blocks = run_checks(_read_back(repaired, result), None).blocks
+        blocks = run_checks(read_back(repaired, result), None).blocks
         worst = max(
             (
                 float(np.nanmax(block.distance, where=(block.status > 0) & (block.status < SKIPPED), initial=0))
@@ -43,6 +43,6 @@ def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
     return result
 
 
-def _read_back(repaired: Repaired, result: Repair) -> Estimates:
+def read_back(repaired: Repaired, result: Repair) -> Estimates:
     by = tuple(result.table().columns[: result.runs.width])
     return read_estimates(repaired.estimates.graph, result.table(), None, ReadOptions(by))

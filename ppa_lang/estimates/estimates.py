@@ -68,7 +68,7 @@ def read_estimates(
     dump = read_rows(graph, tables, known, options)
     del tables
     while True:
-        estimates = _average(graph, dump)
+        estimates = averaged(graph, dump)
         valid = dump.origins.valid[dump.rows.origin]
         if not options.skip_invalid and not dump.origins.valid.all():
             raise dump.origins.error()
@@ -79,7 +79,7 @@ def read_estimates(
         dump = replace(dump, rows=dump.rows.take(valid))
 
 
-def _average(graph: ConstraintGraph, dump: Dump) -> Estimates:
+def averaged(graph: ConstraintGraph, dump: Dump) -> Estimates:
     layouts, questions = lay_out(graph, dump), dump.questions
     asked = np.zeros(len(questions.target), np.bool_)
     asked[dump.rows.question] = True
@@ -107,4 +107,4 @@ def with_target(estimates: Estimates, target: int) -> Estimates:
     blank = Rows(0 * added, np.repeat(runs, len(entry)), added, 0 * added, np.full(len(added), np.nan), added < 0)
     columns = (questions.target, 0 * entry + target), (questions.given, everyone), (questions.outcome, entry)
     more = Questions(*(np.concatenate(pair) for pair in columns), questions.wordings, questions.subgroups)  # type: ignore[call-arg]
-    return _average(estimates.graph, replace(dump, rows=dump.rows.plus(blank), questions=more))
+    return averaged(estimates.graph, replace(dump, rows=dump.rows.plus(blank), questions=more))

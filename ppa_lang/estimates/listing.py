@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from ppa_lang.errors import OptionError
 from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.estimates.questions import SHARE
 from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.language.names import Names
 from ppa_solvers.arrays import Ints, number
 
 
@@ -66,6 +69,16 @@ class RunFrame(NamedTuple):
 
     run: Ints
     frame: pl.DataFrame
+
+
+def run_columns(runs: pl.DataFrame, wanted: Sequence[str], option: str) -> list[str]:
+    """The run columns that an option names."""
+    names, found = Names(runs.columns), {}
+    for name in wanted:
+        if (index := names.find(name)) is None:
+            raise OptionError(f"{option}: {names.complaint(name, 'a run column')} Name the run columns with --by.")
+        found[index] = names.known[index]
+    return list(found.values())
 
 
 def concatenated(parts: list[RunFrame]) -> RunFrame:

@@ -10,7 +10,7 @@ import polars as pl
 from ppa_lang.estimates.columns import coded
 from ppa_solvers.arrays import Floats, Ints, Mask
 
-_UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
+UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
 _DECORATION = r"^([+-]?)\s*(?:US)?[$€£¥]|\s*[$€£¥%]$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
 _EITHER = r"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
@@ -29,7 +29,7 @@ class Numbers(NamedTuple):
 def is_unanswered(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric():
         return cells.is_null() | cells.is_nan()
-    return cells.fill_null("").str.strip_chars().str.to_lowercase().is_in(_UNANSWERED)
+    return cells.fill_null("").str.strip_chars().str.to_lowercase().is_in(UNANSWERED)
 
 
 def is_number(cells: pl.Series) -> Mask:

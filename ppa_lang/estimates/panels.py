@@ -18,7 +18,7 @@ from ppa_lang.language.spec import Condition, Target, TargetKind
 from ppa_solvers.arrays import Floats, Ints, Mask, number
 
 MEAN, SD, VARIANCE = range(3)
-_MOST_OFF = 0.5
+MOST_OFF = 0.5
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
         value, lacking = np.where(absent, 0, value), absent.sum(axis=1)
         usable, fill, total = complete(value.sum(axis=1), lacking)
         usable &= lacking < entries
-        off = usable & (np.round(np.abs(total - 1), 12) > _MOST_OFF)
+        off = usable & (np.round(np.abs(total - 1), 12) > MOST_OFF)
         if off.any():
             rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
             sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")

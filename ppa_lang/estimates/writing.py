@@ -64,6 +64,14 @@ def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
         raise FileError(f"{name}: this is an input, and ppa never overwrites one. Choose another name for the output.")
 
 
+def check_unfilled(path: StrPath) -> None:
+    """For an output that could take the place of answers which cannot be had again."""
+    if path != "-" and os.path.isfile(path) and os.path.getsize(path):
+        raise FileError(
+            f"{printable(os.fspath(path))}: it exists, and may hold answers. Remove it, or choose another name."
+        )
+
+
 def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath]) -> None:
     check_destination(path, inputs)
     write_file(path, lambda file: _writer(Path(path))(frame, file))

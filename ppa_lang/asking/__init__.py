@@ -1,0 +1,1 @@
+"""Putting a spec's questions to a model or a person."""

@@ -1,0 +1,1 @@
+"""The true figures from survey records, and how near estimates come to them."""

@@ -1,0 +1,74 @@
+"""Percentile intervals for the aggregation gain."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.checks.measures import Subject
+from ppa_lang.estimates.estimates import Estimates, averaged
+from ppa_lang.truth.distances import error
+from ppa_lang.truth.pairing import Layer
+from ppa_solvers.arrays import Floats, Ints, join, number, ratio
+
+DRAWS = 1_000
+NO_ERROR = 1e-12
+
+
+def gain(error: Floats, direct: Floats) -> Floats:
+    return 1 - ratio(error, np.where(direct > NO_ERROR, direct, np.nan))
+
+
+def interval(gains: Floats) -> tuple[float, float]:
+    """A draw with a direct error of 0 has no gain."""
+    gains = gains[~np.isnan(gains)]
+    low, high = np.quantile(gains, [0.05, 0.95]) if len(gains) else (np.nan, np.nan)
+    return float(low), float(high)
+
+
+def over_runs(errors: Floats, direct: Floats, seed: int) -> tuple[float, float]:
+    random, size = np.random.default_rng(seed), len(errors)
+    step = max(1, min(DRAWS, 2_000_000 // size))
+    draws = (random.integers(size, size=(min(step, DRAWS - done), size)) for done in range(0, DRAWS, step))
+    return interval(np.concatenate([gain(errors[each].mean(axis=1), direct[each].mean(axis=1)) for each in draws]))
+
+
+def by_sample(estimates: Estimates) -> tuple[Estimates, Ints] | None:
+    """The dump with each sample as a run, and the run that each came from. None if nothing was asked twice."""
+    dump, rows = estimates.dump, estimates.dump.rows
+    if len(dump.asked[1]) == len(rows.run):
+        return None
+    repeat = pl.DataFrame({"asked": dump.asked[0]}).select(pl.int_range(pl.len()).over("asked")).to_series().to_numpy()
+    own = rows.take(~rows.known)
+    run, first = number(own.run, own.sample if own.sample.any() else repeat[~rows.known])
+    known = rows.take(rows.known)
+    served, row = join(own.run[first], known.run)
+    split = replace(own, run=run).plus(replace(known.take(row), run=served))
+    runs = pl.DataFrame({"sample": np.arange(len(first))})
+    return averaged(estimates.graph, replace(dump, rows=replace(split, sample=0 * split.sample), runs=runs)), own.run[
+        first
+    ]
+
+
+def over_samples(
+    subject: Subject, point: list[Layer], samples: list[Layer], truth: Floats, seed: int
+) -> list[tuple[float, float]]:
+    """For each level of one column. A figure that no drawn sample has keeps its mean over all."""
+    size = samples[0].share.shape[-1]
+    counts = np.random.default_rng(seed).multinomial(size, np.full(size, 1 / size), DRAWS).T.astype(np.float64)
+
+    def drawn(values: Floats, otherwise: Floats) -> Floats:
+        means = ratio(np.nan_to_num(values) @ counts, ~np.isnan(values) @ counts)
+        return np.where(np.isnan(means), otherwise, means)
+
+    errors = [
+        error(
+            subject,
+            Layer(drawn(each.share, mean.share), drawn(each.value, mean.value), mean.sd).aggregate[None],
+            truth[None],
+        )[0]
+        for mean, each in zip(point, samples)
+    ]
+    return [interval(gain(each, errors[0])) for each in errors]
