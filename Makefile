@@ -5,7 +5,7 @@ PPA ?= $(BIN)/ppa
 DEMO = build/demo
 STUDY = $(DEMO)/us_income
 
-.PHONY: demo run-demo test bench lint
+.PHONY: demo run-demo test test-model bench lint
 
 demo: $(VENV)/.installed
 	@$(MAKE) --no-print-directory run-demo
@@ -21,6 +21,9 @@ run-demo:
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q
+
+test-model: $(VENV)/.installed-model
+	PATH="$(abspath $(BIN)):$$PATH" tests/model/run
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/run.py

@@ -176,3 +176,35 @@ def test_fill_adds_what_is_determined_and_nothing_else():
     )
     result = ppa.repair(ppa.parse(TWO_SPLITS), dump(f"t,,,0.5; t,a=y,,0.7; {QUARTERS}"), fill=True)
     assert result.estimates.filter(target="t").select("given", "value").rows()[2:] == [("a=n", approx(0.3))]
+
+
+INCOME = "attribute x: real 0..100\nsplit a on x { y: < 50, n: else }\n"
+ORDERED = f"{ONE_SPLIT}\nrequire P(t | a=y) >= P(t | a=n)"
+
+
+@pytest.mark.parametrize(
+    ("spec", "rows", "radius"),
+    [
+        (TWO_SPLITS, "t,a=y,,0.9; t,a=n,,0.9; t,b=y,,0.1; t,b=n,,0.1; share,,a=y,0.5; share,,b=y,0.5", 0.4),
+        (f"{ONE_SPLIT}\nrequire P(t) <= 0.3", "t,a=y,,0.6; t,a=n,,0.6; share,,a=y,0.5", 0.3),
+        (f"{INCOME}target t: probability of x >= 50", "t,,,0.9; share,,a=y,0.5", 0.2),
+        (ORDERED, "t,,,0.5; t,a=y,,0.2; share,,a=y,0.5", 0.15),
+    ],
+)
+def test_a_contradiction_across_a_gap_fails_the_check(spec, rows, radius):
+    report = check(spec, rows)
+    assert not report.consistent
+    assert distances(report, "joint") == {("", None): approx(radius, abs=1e-6)}
+
+
+def test_a_rule_across_subgroups_is_not_judged_at_made_up_shares():
+    with pytest.raises(ppa.DumpError, match="needs their shares"):
+        diagnose(ORDERED, "t,,,0.5; t,a=y,,0.35")
+    with pytest.raises(ppa.DumpError, match="needs their shares"):
+        interval(ORDERED, "t,,,0.5", "a=y")
+    assert interval(ORDERED, "t,,,0.5; share,,a=y,0.5", "a=y") == approx((0.5, 1), abs=1e-6)
+
+
+@pytest.mark.parametrize("rate", [4e-10, 4e-7, 2e-5, 1e-3])
+def test_a_rare_event_is_not_filled_in_where_it_is_open(rate):
+    assert ppa.repair(ppa.parse(ONE_SPLIT), dump(f"t,,,{rate}; share,,a=y,0.5"), fill=True).added == 0

@@ -11,7 +11,7 @@ import polars as pl
 from ppa_lang.asking.prompts import Prompter
 from ppa_lang.asking.questions import Question, given_text
 
-_COLUMNS = {"target": pl.String, "given": pl.String, "outcomes": pl.List(pl.String)}
+_COLUMNS = pl.Schema({"target": pl.String, "given": pl.String, "outcomes": pl.List(pl.String)})
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Plan:
     @cached_property
     def _listed(self) -> pl.DataFrame:
         rows = [(each.name, given_text(each.given), list(each.outcomes)) for each in self.questions]
-        return pl.DataFrame(rows, pl.Schema(_COLUMNS), orient="row")
+        return pl.DataFrame(rows, _COLUMNS, orient="row")
 
     def __repr__(self) -> str:
         return f"<Plan: {len(self.questions):,} questions>"

@@ -24,6 +24,7 @@ def read_reply(text: str, finish: str | None, question: Question, prompt: str) -
     if finish in ("length", "content_filter", "refusal"):
         raise UnreadableError("cut short" if finish == "length" else "refused")
     text, found, end = text.rpartition("</think>")[2], set(), 0
+    cells: list[Any] | None
     while match := _OPENING.search(text, end):
         if match[1] is not None:
             end, cells = match.end(), re.split("[,;]", match[1])

@@ -41,9 +41,9 @@ def run_checks(estimates: Estimates, tolerance: float | None, step: float = 0, l
     local = [(subject, [block for check in checks for block in check(subject)]) for subject in subjects]
     blocks = [block for _, own in local for block in own]
     groups, by_panel = coupled_groups(estimates), {id(subject.panel): subject for subject in subjects}
-    blocks += [block for group in groups for block in links(group, by_panel, step)]
-    blocks += requirements(statements, groups, by_panel, tolerance, step)
-    blocks += joint(statements, local, tolerance or spec.tolerance, step)
+    coupling = [block for group in groups for block in links(group, by_panel, step)]
+    coupling += requirements(statements, groups, by_panel, tolerance, step)
+    blocks += [*coupling, *joint(statements, local, coupling, tolerance or spec.tolerance, step)]
     blocks += ShareChecks(statements, tolerance or spec.tolerance, step)
     return Checked(
         estimates, statements, subjects, [block for block in blocks if block.status.any()], tolerance or spec.tolerance

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
-from ppa_lang.checks.block import PASSED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge
+from ppa_lang.checks.block import PASSED, SKIPPED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge
 from ppa_lang.checks.measures import Subject
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.questions import SHARE
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.population.statements import Statements
+from ppa_lang.whole.families import share_rules
 from ppa_lang.whole.groups import Group, all_groups
 from ppa_solvers.arrays import Floats, Ints, Mask, number_rows
 from ppa_solvers.partitions import combine_at
 
 
 def joint(
-    statements: Statements, subjects: Sequence[tuple[Subject, list[Block]]], tolerance: float, step: float
+    statements: Statements,
+    subjects: Sequence[tuple[Subject, list[Block]]],
+    coupling: Sequence[Block],
+    tolerance: float,
+    step: float,
 ) -> Iterator[Block]:
     scopes = _Scopes(statements.graph)
     shares = statements.shares
@@ -26,8 +32,12 @@ def joint(
     of_shares = scopes.present(shares.part, stated) | scopes.present(shares.base, stated)
     needed = {id(subject.panel): _needed(subject, blocks, scopes, of_shares) for subject, blocks in subjects}
     columns = {id(subject.panel): subject.columns for subject, _ in subjects}
+    by_panel = {id(subject.panel): (subject, blocks) for subject, blocks in subjects}
     for group in all_groups(statements.estimates):
         wanted = [np.append(needed[id(member.panel)], False)[member.column] for member in group.members]
+        if group.coupled:
+            # Links and rules are checked between stated figures. Across a gap they bind too, and only this sees it.
+            wanted.append(_unsettled(group, by_panel, coupling))
         group = group.take(np.any(wanted, axis=0) if wanted else scopes.tangled(of_shares[:, group.run])[0])
         if not len(group.run):
             continue
@@ -40,10 +50,35 @@ def joint(
             yield _block(Columns(group.run, SHARE * same, -same, tolerance * same), radius)
 
 
+def _unsettled(group: Group, by_panel: dict[int, tuple[Subject, list[Block]]], coupling: Sequence[Block]) -> Mask:
+    """The cases that have gaps, and no violation so far."""
+    gaps, refuted = np.zeros((2, len(group.run)), np.bool_)
+    for member in group.members:
+        subject, blocks = by_panel[id(member.panel)]
+        lacking = np.isnan(subject.centre.choice(subject.branches.view.subgroups).values()[:, 0])
+        lacking &= ~subject.empty[subject.branches.view.subgroups]
+        gaps |= np.append(lacking.any(axis=0), bool(group.family.rules))[member.column]
+        own = subject.columns
+        for block in (*blocks, *coupling):
+            failed = (block.status == VIOLATED).any(axis=0)
+            same = np.isin(block.columns.target, own.target[member.column[member.column >= 0]])
+            if block.kind == "require":
+                gaps |= np.isin(group.run, block.columns.run[(block.status >= SKIPPED).any(axis=0) & same])
+            refuted |= np.isin(group.run, block.columns.run[failed & same])
+    return np.asarray(gaps & ~refuted)
+
+
 def _radii(statements: Statements, group: Group, step: float) -> Floats:
     from ppa_lang.whole.claims import Claims
+    from ppa_lang.whole.model import has_one_divisor
 
+    rules = (*group.family.rules, *share_rules(statements.graph.spec)) if group.family.rules else ()
+    # A rule that compares different subgroups is linear only at given shares: here, the stated ones.
+    held = None if all(has_one_divisor(statements.graph, rule) for rule in rules) else statements.masses.mass
     try:
+        with suppress(DumpError):
+            return Claims(statements, group, rules=rules, held=held, skip_empty=True, step=step).radii()[0]
+        # The stated shares clash with each other or with a rule, which the checks of shares measure.
         return Claims(statements, group, skip_empty=True, step=step).radii()[0]
     except LimitError:
         return np.full(len(group.run), np.nan)
@@ -68,6 +103,10 @@ def _needed(subject: Subject, blocks: list[Block], scopes: _Scopes, of_shares: M
     stated = ~np.isnan(panel.centre[:, 0]) & ~subject.empty[panel.subgroup]
     own = scopes.present(panel.subgroup, stated)
     always, crossing, finest = scopes.tangled(own | of_shares[:, panel.layout.run])
+    # Separate tables meet only in the estimate for everyone. Without it, nothing compares their aggregates.
+    rootless = ~stated[panel.subgroup == panel.layout.view.root].any(axis=0)
+    if rootless.any() and not scopes.is_tree:
+        always = always | (rootless & ((own & finest).sum(axis=0) > 1))
     if not crossing.any():
         return np.logical_and(always, stated.any(axis=0))
     # In a lattice, an estimate is tied down if it is of a finest subgroup or was checked against its children.

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_lang.errors import DumpError
 from ppa_lang.estimates.columns import grouped
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.questions import SHARE
@@ -17,6 +18,7 @@ from ppa_lang.population.statements import Statements
 from ppa_lang.repairs.setting import set_up
 from ppa_lang.repairs.shares import repair_shares
 from ppa_lang.repairs.trust import Trust
+from ppa_lang.text import shown
 from ppa_lang.whole.claims import SHARES, Claims
 from ppa_lang.whole.families import share_rules
 from ppa_lang.whole.groups import Group
@@ -35,6 +37,8 @@ class Judge:
     def claims(self, group: Group, asked: Sequence[Ints] = (), consistent: bool = False) -> Claims:
         rules = (*group.family.rules, *share_rules(self.estimates.graph.spec))
         held = self._repaired_masses if self.holds_shares(group) else None
+        if held is not None and not consistent:
+            self._check_shares_for(group, held)
         return Claims(
             self.statements,
             group,
@@ -46,11 +50,22 @@ class Judge:
             step=self.step,
         )
 
+    def _check_shares_for(self, group: Group, held: Floats) -> None:
+        graph = self.estimates.graph
+        for rule in (rule for rule in group.family.rules if not has_one_divisor(graph, rule)):
+            if np.isnan(held[[graph.quantities[quantity][0] for quantity, _ in rule.terms]][:, group.run]).any():
+                raise DumpError(
+                    f"the rule {shown(rule.text)} compares different subgroups, which needs their shares in every run. "
+                    "Add them to the dump, or give --shares."
+                )
+
     @cached_property
     def _repaired_masses(self) -> Floats:
         setting = set_up(self.estimates, Trust("equal"), "auto", "l2")
         mass = repair_shares(setting)[0].mass
-        return np.where(setting.node[:, None] >= 0, mass[setting.node], np.nan)
+        return np.where(
+            (setting.node[:, None] >= 0) & ~np.isnan(self.statements.masses.mass), mass[setting.node], np.nan
+        )
 
     def targets_of(self, group: Group) -> tuple[Ints, Ints, Ints]:
         """The case, target and option of each column of the group."""

@@ -20,6 +20,8 @@ from ppa_solvers.progress import begin
 
 _SLACK = 1e-10
 _SAME = 1e-6
+_NOISE, _RAREST = 1e-11, 1e-5
+"""The programs cannot tell open from determined for an event whose estimates are all between these."""
 
 
 def determined_rows(estimates: Estimates, decimals: int | None) -> list[RunFrame]:
@@ -62,11 +64,17 @@ def _determined(claims: Claims, member: Member, asked: Questions) -> Floats:
     matrices, rng = (model.cone.rows[tops], model.cone.rows[bases]), np.random.default_rng(0)
     value, size = np.full(len(tops), np.nan), model.even[bases]
     candidate: Mask = ~claims.empty[asked.subgroup, asked.case]
+    same = _SAME * unit
+    if member.panel.layout.kind != "numeric":
+        stated = member.of_cases(member.panel.centre)
+        rarity = np.fmax.reduce(np.minimum(stated, 1 - stated), axis=0, initial=0)[asked.entry, asked.case]
+        candidate &= (rarity < _NOISE) | (rarity >= _RAREST)
+        same = np.where(rarity < _NOISE, _SAME, np.minimum(_SAME, rarity / 100))
 
     def observe(x: Floats) -> bool:
         top, mass = (row_values(matrix, x, asked.case) for matrix in matrices)
         seen = np.where(mass > 1e-8, ratio(top, mass), np.nan)
-        moved = candidate & (np.abs(top - value * mass) > _SAME * unit * np.maximum(mass, 1e-3))
+        moved = candidate & (np.abs(top - value * mass) > same * np.maximum(mass, 1e-3))
         new = candidate & np.isnan(value) & ~np.isnan(seen)
         candidate[moved], value[new], size[new] = False, seen[new], mass[new]
         return bool(moved.any() or new.any())

@@ -73,7 +73,7 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         [
             *_name(item),
             figure(item["value"]),
-            "with no members" if item["at_limit"] is None else f"moved to {figure(item['at_limit'])}",
+            "whatever its share" if item["at_limit"] is None else f"moved to {figure(item['at_limit'])}",
             lines_of(item["rows"]) or "filled in",
         ]
         for item in others[:_LINES]

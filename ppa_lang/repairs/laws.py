@@ -33,10 +33,8 @@ def share_laws(graph: ConstraintGraph, tables: Tables) -> Laws | None:
         return None
     hidden = model.cone.rows.shape[1] * bool(of_targets)
     heights = [(on_nodes if on_nodes is not None else on_hidden).shape[0] for on_nodes, on_hidden, _ in rows]
-    blocks: Sparse = [
-        sparse.hstack(
-            [sparse.csr_array((height, width)) if part is None else part for part, width in zip(row, (nodes, hidden))]
-        )
+    blocks = [
+        sparse.hstack([_or_zeros(part, height, width) for part, width in zip(row, (nodes, hidden))])
         for row, height in zip(rows, heights)
     ]
     matrix = sparse.vstack(blocks, "csr")
@@ -44,3 +42,7 @@ def share_laws(graph: ConstraintGraph, tables: Tables) -> Laws | None:
     kept = np.diff(matrix.indptr) > 0
     matrix, equal = matrix[kept], np.repeat([row[2] for row in rows], heights)[kept]
     return Laws(np.diff(matrix.indptr), matrix.indices, matrix.data, equal, hidden)
+
+
+def _or_zeros(part: Sparse, height: int, width: int) -> Sparse:
+    return sparse.csr_array((height, width)) if part is None else part

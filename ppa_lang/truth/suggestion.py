@@ -43,7 +43,8 @@ def suggest_tree(graph: ConstraintGraph, source: Any, name: str, depth: int, min
     figures = figures - np.average(figures, axis=0, weights=weight)
     variance = float(weight @ (figures**2).sum(axis=1))
     sums = np.column_stack([weight, weight[:, None] * figures])
-    node, explained = np.zeros(len(weight), np.int64), 0.0
+    node: Ints = np.zeros(len(weight), np.int64)
+    explained = 0.0
     taken, splits, lines = (
         {fold(each) for each in (*spec.splits, *spec.attributes, *spec.targets, *(s.name for s in spec.structures))},
         [],

@@ -108,7 +108,8 @@ class Claims:
         )
         stated, exact = share_value[question, case], np.broadcast_to(certain, share_value.shape)[question, case]
         if held is not None:
-            stated = held[shares.part[question], run[case]] / held[shares.base[question], run[case]]
+            at_held = ratio(held[shares.part[question], run[case]], held[shares.base[question], run[case]])
+            stated = np.where(np.isnan(at_held), stated, at_held)
         miss = np.fmax.reduce(shares.sums.miss, axis=0, initial=0)[run[case]]
         width = np.where(exact, 0, (step / 2 + stated * miss) * (step > 0) * ~shares.counted[question])
         rows = model.row(shares.part[question]), model.row(shares.base[question])
@@ -212,7 +213,7 @@ class Claims:
             combination = combination[0 * case]
         else:
             assert held is not None
-            # Where the shares leave a divisor open, the rule compares figures that nothing ties to the others.
+            # Where the shares leave a divisor open, the rule is not linear, and is left out.
             case = case[~np.isnan(held[bases][:, self.group.run[case]]).any(axis=0)]
             mass = np.ones((model.nodes + 1, len(case)))
             mass[model.node] = held[:, self.group.run[case]]

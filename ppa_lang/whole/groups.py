@@ -34,9 +34,12 @@ class Group:
     family: Family
     members: list[Member]
     run: Ints
+    coupled: bool = False
+    """Whether links or rules bear on it."""
 
     def take(self, cases: Ints | Mask) -> Group:
-        return Group(self.family, [replace(each, column=each.column[cases]) for each in self.members], self.run[cases])
+        members = [replace(each, column=each.column[cases]) for each in self.members]
+        return replace(self, members=members, run=self.run[cases])
 
 
 def coupled_groups(estimates: Estimates) -> list[Group]:
@@ -58,7 +61,7 @@ def coupled_groups(estimates: Estimates) -> list[Group]:
                 Member(key, panel, np.append(columns, -1)[find(panel.layout.run[columns], run)])
                 for key, panel, columns in found
             ]
-            groups.append(Group(family, members, run))
+            groups.append(Group(family, members, run, coupled=True))
     return groups
 
 
