@@ -11,7 +11,7 @@ import polars as pl
 from ppa_lang.asking.prompts import Prompter
 from ppa_lang.asking.questions import Question, given_text
 
-_COLUMNS = pl.Schema({"target": pl.String, "given": pl.String, "outcomes": pl.List(pl.String)})
+_COLUMNS = pl.Schema({"target": pl.String(), "given": pl.String(), "outcomes": pl.List(pl.String)})
 
 
 @dataclass(frozen=True)
