@@ -1,4 +1,4 @@
-"""Prints the tables of docs/performance.md. Usage: run.py [solvers|commands|formats|whole_set|study] [SEED]"""
+"""Prints the tables of docs/performance.md. Usage: run.py [solvers|commands|formats|whole_set|study|linting] [SEED]"""
 
 import sys
 import tempfile
@@ -15,6 +15,7 @@ if __name__ == "__main__":
         "formats",
         "whole_set",
         "study",
+        "linting",
     ]
     for part in parts:
         with tempfile.TemporaryDirectory() as folder, threadpool_limits(1), warnings.catch_warnings(action="ignore"):

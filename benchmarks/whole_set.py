@@ -19,7 +19,7 @@ def table(seed: int, folder: Path) -> Iterator[str]:
     )
     for name, study in (
         ("2,850 runs of one split", Study("lattice", 1, 2850, seed=seed, same_shares=False)),
-        ("lattice of 8 splits, one gross error", Study("lattice", 8, seed=seed)),
+        ("lattice of 7 splits, one gross error", Study("lattice", 7, seed=seed)),
     ):
         spec, dump = study.write(folder)
         if study.runs == 1:

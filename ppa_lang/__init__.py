@@ -6,7 +6,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api import bounds, check, diagnose, draft, lint, load, parse, repair
+from ppa_lang.api import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
@@ -44,6 +44,7 @@ __all__ = [
     "diagnose",
     "draft",
     "elicit",
+    "format_spec",
     "lint",
     "load",
     "parse",

@@ -7,6 +7,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ppa_lang import limits
+from ppa_lang.authoring.idle_splits import check_splits
+from ppa_lang.authoring.pedantic import check_pedantic
+from ppa_lang.authoring.silencing import unsilenced
 from ppa_lang.errors import LimitError, OptionError
 from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.graph.size import check_size
@@ -48,12 +51,12 @@ class Reading(TypedDict, total=False):
 
 def load(path: StrPath) -> Spec:
     """Reads a spec. Raises `SpecError`, with every error that it has."""
-    return parse(_spec_text(path), file_label(path))
+    return parse(spec_text(path), file_label(path))
 
 
 def parse(text: str, name: str = "<spec>") -> Spec:
     """The same, from the spec's text."""
-    spec, diagnostics = _analyse(text, name)
+    spec, diagnostics = analyse(text, name)
     if any(found.severity == "error" for found in diagnostics):
         raise SpecError(diagnostics)
     return replace(spec, warnings=diagnostics)
@@ -61,7 +64,15 @@ def parse(text: str, name: str = "<spec>") -> Spec:
 
 def lint(path: StrPath) -> tuple[Diagnostic, ...]:
     """Every error and warning of a spec, in the order of its lines."""
-    return _analyse(_spec_text(path), file_label(path))[1]
+    return analyse(spec_text(path), file_label(path))[1]
+
+
+def format_spec(text: str, name: str = "<spec>") -> str:
+    """A spec's text in the one layout. Raises `SpecError` if it does not parse."""
+    from ppa_lang.authoring.formatter import formatted
+
+    _check_length(len(text), name)
+    return formatted(Findings(Source.of(name, text)))
 
 
 def draft(estimates: Dump | Sequence[Dump], **reading: Unpack[Reading]) -> str:
@@ -69,8 +80,11 @@ def draft(estimates: Dump | Sequence[Dump], **reading: Unpack[Reading]) -> str:
     from ppa_lang.drafts.draft import draft_spec
 
     text = draft_spec(estimates, _options(reading))
-    parse(text, "<draft>")
-    return text
+    lines = text.split("\n")
+    # The dump has these names and this many answers already, so its author can do nothing about them.
+    for line, code in {(each.line, each.code): None for each in parse(text, "<draft>").warnings if each.code != "W101"}:
+        lines[line - 1] += f"  # ppa: ignore {code}"
+    return "\n".join(lines)
 
 
 def check(
@@ -173,7 +187,7 @@ def _check_fractions(tolerance: float | None, rounded: float, log_odds: bool = F
         raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
 
 
-def _spec_text(path: StrPath) -> str:
+def spec_text(path: StrPath) -> str:
     content = read_bytes(path, limits.SPEC_BYTES + 1)
     _check_length(len(content), file_label(path))
     return decode(content, file_label(path))
@@ -184,10 +198,10 @@ def _check_length(length: int, name: str) -> None:
         raise LimitError(f"{printable(name)}: a spec may have at most {limits.SPEC_BYTES:,} bytes. Is this a dump?")
 
 
-def _analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
+def analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
     _check_length(len(text), name)
-    findings = Findings(Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")))
-    spec = resolve(parser.parse(findings), findings)
+    findings = Findings(Source.of(name, text))
+    spec = resolve(statements := parser.parse(findings), findings)
     try:
         if not findings.errors:
             check_size(spec)
@@ -196,8 +210,11 @@ def _analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
 
             check_requirements(compiled(spec))
     except SpecError as error:
-        return spec, (*findings.sorted(), *error.diagnostics)
-    return spec, findings.sorted()
+        return spec, (*unsilenced(findings), *error.diagnostics)
+    if not findings.errors:
+        check_pedantic(statements, spec, findings)
+        check_splits(statements, spec, findings)
+    return spec, unsilenced(findings)
 
 
 def compiled(spec: Spec | StrPath) -> ConstraintGraph:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO
 
 from ppa_lang.errors import FileError
 
@@ -60,3 +62,27 @@ def listed(items: Sequence[str], last: str = "and", at_most: int = 8) -> str:
     if len(items) > at_most:
         return f"{', '.join(items[:at_most])} {last} {len(items) - at_most:,} more"
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
+    """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
+    if path == "-":
+        sys.stdout.flush()
+        write(sys.stdout.buffer)
+        return
+    target = Path(os.path.realpath(path))
+    draft = (
+        target.with_name(f".ppa-{os.urandom(8).hex()}") if os.path.isfile(path) or not os.path.exists(path) else None
+    )
+    try:
+        with open(draft or path, "xb" if draft else "wb") as file:
+            if draft and target.exists():
+                draft.chmod(target.stat().st_mode)
+            write(file)
+        if draft:
+            draft.replace(target)
+    except OSError as error:
+        raise FileError(f"{printable(os.fspath(path))}: cannot write it: {error.strerror or error}") from None
+    finally:
+        if draft and draft.exists():
+            draft.unlink()

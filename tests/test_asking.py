@@ -99,6 +99,7 @@ def test_replies_that_are_read(name, text, values):
             ("t", f'{{"probability": {text}}}')
             for text in ["true", "null", "NaN", "[0.3, 0.4]", '0.3, "probability": 0.4']
         ),
+        ("t", "<think>maybe [[0.9]] but"),
         ("o", '{"low": 0.3}'),
         ("o", "[[0.9, 0.9]]"),
         ("m", "[[67,500]]"),
@@ -228,3 +229,12 @@ def test_other_files_are_not_taken_for_the_log_or_overwritten(elicit, server):
     assert "not a reply log" in elicit("--log", "s.ppa", "-o", "e.csv").err
     Path("d.csv").write_text("mine")
     assert (elicit().status, Path("d.csv").read_text(), server.requests) == (2, "mine", [])
+
+
+def test_no_output_replaces_a_reply_log(elicit, command):
+    elicit()
+    assert "reply log" in command("plan", "s.ppa", "-o", "d.csv.replies.jsonl").err
+
+
+def test_a_prompt_states_the_bounds_of_a_mean():
+    assert "at least 1 and at most 5" in ppa.plan(ppa.parse("target m: numeric 1..5")).prompts["prompt"][0]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ppa_lang as ppa
-from ppa_lang.language.rules import Rule
+from ppa_lang.render.lint_output import rules_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -51,6 +51,7 @@ def test_links_lead_somewhere(page):
         assert (page.parent / path).exists()
 
 
-def test_every_code_is_documented():
-    documented = re.findall(r"^\| ([EW]\d+) ", (ROOT / "docs/language.md").read_text(encoding="utf-8"), re.MULTILINE)
-    assert documented == [rule.code for rule in Rule]
+def test_the_page_of_rules_is_up_to_date():
+    if os.environ.get("PPA_UPDATE_DOCS"):
+        (ROOT / "docs/rules.md").write_text(rules_page(), encoding="utf-8")
+    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == rules_page()

@@ -187,3 +187,19 @@ def test_the_forecasts():
         0.1805,
         0.1787,
     ]
+
+
+def test_a_pooled_gain_agrees_with_the_errors_beside_it():
+    estimates = labelled("model", whole=GUESS, no_direct=TRUTH.partition(";")[2], only_direct="t,,,0.9")
+    rows = align(estimates, pool="model").table.head(2).select("runs", "error", "direct_error", "gain").rows()
+    assert rows == [approx((2, 0.4, 0.4, None)), approx((1, 0.08, 0.2, 0.6))]
+
+
+def test_a_constant_target_suggests_no_tree():
+    with pytest.raises(ppa.DumpError, match="no split"):
+        ppa.suggest(ppa.parse("attribute x: real\ntarget y: numeric"), pl.DataFrame({"x": range(7), "y": 0.7}), "y")
+
+
+def test_two_columns_of_one_name_are_refused(tmp_path):
+    with pytest.raises(ppa.DumpError, match="two columns"):
+        reference(tmp_path, "a,t,t\ny,0,1\nn,1,0\n", ONE_SPLIT)

@@ -43,7 +43,10 @@ class Endpoint:
         if self.key_env and not os.environ.get(self.key_env):
             raise OptionError("--key-env takes the name of an environment variable, and none of that name is set")
         own = not self.base_url or urlsplit(self.url).hostname in _OWN_HOSTS
-        return os.environ.get(self.key_env or "OPENAI_API_KEY", "").strip() if self.key_env or own else ""
+        key = os.environ.get(self.key_env or "OPENAI_API_KEY", "").strip() if self.key_env or own else ""
+        if not (key.isascii() and key.isprintable()):
+            raise OptionError("the key in the environment holds a line break or another character that no key has")
+        return key
 
     @cached_property
     def _client(self) -> OpenAI:
@@ -74,7 +77,7 @@ class Endpoint:
         except (openai.OpenAIError, ValueError) as error:
             raise self._stop(f"no reply from {urlsplit(self.url).hostname}: {error}") from None
         choices = getattr(done, "choices", None)
-        if not choices or not choices[0].message:
+        if not isinstance(choices, list) or not choices or not hasattr(getattr(choices[0], "message", None), "refusal"):
             raise self._stop(f"the server's reply is not a chat completion: {str(done)[:2000]}")
         message = choices[0].message
         finish = "refusal" if message.refusal else choices[0].finish_reason

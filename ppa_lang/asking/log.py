@@ -9,9 +9,10 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from ppa_lang.errors import FileError
+from ppa_lang.estimates.writing import REPLY_LOG
 from ppa_lang.text import StrPath, file_label, printable, read_bytes
 
-_START = b'{"ppa_replies": 1, '
+_START = REPLY_LOG + b"1, "
 
 
 class Reply(NamedTuple):

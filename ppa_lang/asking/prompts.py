@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
@@ -46,11 +47,14 @@ class Prompter:
             "keys": question.keys,
             "for_model": for_model,
             "target": "",
+            "bounds": "",
             "options": ["; ".join(map(self._condition, part)) for part in question.parts],
         }
         if target:
             tied = self._in_words(target.attribute, target.event) or target.attribute
             context["target"] = target.wording or tied or _plain(target.name)
+            ends = zip(("at least", "at most"), target.bounds)
+            context["bounds"] = " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
             context["options"] = [self._part(each, target.attribute) or _plain(each.name) for each in target.outcomes]
         try:
             return self._template.render(context).strip()

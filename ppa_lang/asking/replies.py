@@ -23,7 +23,7 @@ class UnreadableError(Exception):
 def read_reply(text: str, finish: str | None, question: Question, prompt: str) -> tuple[float, ...]:
     if finish in ("length", "content_filter", "refusal"):
         raise UnreadableError("cut short" if finish == "length" else "refused")
-    text, found, end = text.rpartition("</think>")[2], set(), 0
+    text, found, end = text.rpartition("</think>")[2].partition("<think>")[0], set(), 0
     cells: list[Any] | None
     while match := _OPENING.search(text, end):
         if match[1] is not None:

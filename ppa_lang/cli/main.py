@@ -8,15 +8,26 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ppa_lang import api
-from ppa_lang.cli import study
-from ppa_lang.cli.options import Dumps, Format, Output, Rounded, SpecPath, Tolerance, fraction, joined, reads_dumps
+from ppa_lang.cli import authoring, study
+from ppa_lang.cli.options import (
+    Dumps,
+    Format,
+    Output,
+    Rounded,
+    SpecPath,
+    SpecPaths,
+    Tolerance,
+    complain,
+    fraction,
+    joined,
+    reads_dumps,
+)
 from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import PpaError
-from ppa_lang.language.diagnostics import SpecError
+from ppa_lang.language.diagnostics import Diagnostic
 from ppa_lang.text import counted, file_label, listed, printable, shown
 
 app = typer.Typer(
-    add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -42,22 +53,34 @@ def ppa(
 
 @app.command()
 def lint(
-    specs: Annotated[list[str], typer.Argument(metavar="SPEC...", help=".ppa files.", show_default=False)],
+    specs: SpecPaths,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on warnings too.")] = False,
+    output: Annotated[
+        Literal["text", "json", "github"], typer.Option("--format", help="The last two serve CI.")
+    ] = "text",
 ) -> None:
     """Report every problem of each spec. Exit 1 if one has errors."""
-    status = 0
+    status, found = 0, list[Diagnostic]()
     for path in specs:
         try:
             diagnostics = api.lint(path)
         except PpaError as error:
-            status = _complain(error)
+            status = complain(error)
             continue
-        errors = sum(found.severity == "error" for found in diagnostics)
+        errors = sum(each.severity == "error" for each in diagnostics)
         counts = [
             counted(count, noun) for count, noun in ((errors, "error"), (len(diagnostics) - errors, "warning")) if count
         ]
-        print(*diagnostics, f"{printable(file_label(path))}: {', '.join(counts) or 'no problems'}", sep="\n\n")
-        status = max(status, min(errors, 1))
+        if output == "text":
+            print(*diagnostics, f"{printable(file_label(path))}: {', '.join(counts) or 'no problems'}", sep="\n\n")
+        found += diagnostics
+        status = max(status, min(len(diagnostics) if strict else errors, 1))
+    if output != "text":
+        from ppa_lang.render.lint_output import lint_github, lint_json
+
+        sys.stdout.writelines(
+            f"{line}\n" for line in ([lint_json(found)] if output == "json" else map(lint_github, found))
+        )
     raise typer.Exit(status)
 
 
@@ -146,7 +169,7 @@ def repair(
     raise typer.Exit(0 if repaired.complete else 1)
 
 
-@app.command()
+@app.command(rich_help_panel="Look closer")
 @reads_dumps
 def diagnose(
     spec: SpecPath,
@@ -170,7 +193,7 @@ def diagnose(
     raise typer.Exit(0 if found.consistent else 1)
 
 
-@app.command()
+@app.command(rich_help_panel="Look closer")
 @reads_dumps
 def bounds(
     spec: SpecPath,
@@ -205,7 +228,7 @@ def bounds(
         write_tables(output, {"target": target}, found.runs, {"bounds": found.rows}, sys.stdout.buffer)
 
 
-@app.command()
+@app.command(rich_help_panel=authoring.PANEL)
 @reads_dumps
 def init(dumps: Dumps, **reading: Any) -> None:
     """Draft a spec from a dump: ppa init DUMP > study.ppa"""
@@ -214,7 +237,7 @@ def init(dumps: Dumps, **reading: Any) -> None:
     sys.stdout.buffer.write(text.encode())
 
 
-@app.command()
+@app.command(rich_help_panel=authoring.PANEL)
 def examples(
     folder: Annotated[str, typer.Argument(metavar="DIR", help="Where to put them.", show_default=False)],
 ) -> None:
@@ -224,12 +247,8 @@ def examples(
     print(f"Copied {listed(copy_examples(folder))} to {shown(folder)}")
 
 
+app.add_typer(authoring.app)
 app.add_typer(study.app)
-
-
-def _complain(error: BaseException | str) -> int:
-    print(error if isinstance(error, SpecError) else f"error: {error}", file=sys.stderr)
-    return 2
 
 
 def main() -> None:
@@ -242,13 +261,13 @@ def main() -> None:
     try:
         app()
     except (PpaError, OSError) as error:
-        sys.exit(_complain(error))
+        sys.exit(complain(error))
     except MemoryError:
-        sys.exit(_complain("there is not enough memory for this input. Take fewer runs at a time."))
+        sys.exit(complain("there is not enough memory for this input. Take fewer runs at a time."))
     except Exception as error:
         # Python's own exit status for a crash is 1, which a script would take for "violations found".
         if os.environ.get("PPA_DEBUG"):
             raise
         sys.exit(
-            _complain(f"a fault in ppa, {printable(repr(error))}. Set PPA_DEBUG=1 to see where, and please report it.")
+            complain(f"a fault in ppa, {printable(repr(error))}. Set PPA_DEBUG=1 to see where, and please report it.")
         )

@@ -2,12 +2,16 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 import typer
 
+from ppa_lang.language.diagnostics import SpecError
+
 SpecPath = Annotated[str, typer.Argument(metavar="SPEC", help="A .ppa file.", show_default=False)]
+SpecPaths = Annotated[list[str], typer.Argument(metavar="SPEC...", help=".ppa files.", show_default=False)]
 Dumps = Annotated[
     list[str],
     typer.Argument(
@@ -71,6 +75,12 @@ def fraction(text: str, most: float = 1) -> float:
     if not 0 <= value <= most:
         raise typer.BadParameter("write a number from 0 to 1, such as 0.02, or a percentage, such as 2%")
     return value
+
+
+def complain(error: BaseException | str) -> int:
+    """The exit status of a job that could not be done."""
+    print(error if isinstance(error, SpecError) else f"error: {error}", file=sys.stderr)
+    return 2
 
 
 def joined(columns: list[str] | None) -> str:

@@ -10,6 +10,7 @@ from ppa_lang import study
 from ppa_lang.cli.options import Dumps, Format, Output, SpecPath, fraction, joined, reads_dumps
 from ppa_lang.cli.progress import progress_bar
 from ppa_lang.errors import OptionError
+from ppa_lang.text import write_file
 
 app = typer.Typer()
 _PANEL = "Run a study"
@@ -48,7 +49,7 @@ def plan(
     run: Run = None,
 ) -> None:
     """List every question that the checks need, with its prompt, as JSON Lines."""
-    from ppa_lang.estimates.writing import check_destination, check_unfilled, write_dump, write_file
+    from ppa_lang.estimates.writing import check_destination, check_unfilled, write_dump
 
     inputs = [spec, template or spec]
     check_destination(output, inputs)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import gzip
 import io
 import os
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
@@ -16,7 +15,10 @@ from ppa_lang.errors import FileError
 from ppa_lang.estimates.columns import as_text
 from ppa_lang.estimates.formats.workbook import numbers_back, write_workbook
 from ppa_lang.estimates.spreadsheet import guarded
-from ppa_lang.text import StrPath, listed, printable, shown
+from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, write_file
+
+REPLY_LOG = b'{"ppa_replies": '
+"""How each line of a reply log starts."""
 
 Writer = Callable[[pl.DataFrame, IO[bytes]], object]
 
@@ -54,6 +56,8 @@ def _writer(path: Path) -> Writer:
 
 def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
     _writer(Path(path))
+    if path != "-" and os.path.isfile(path) and read_bytes(path, len(REPLY_LOG)) == REPLY_LOG:
+        raise FileError(f"{printable(os.fspath(path))}: this is a reply log, and ppa never overwrites one")
     read = [0 if each == "-" else each for each in inputs]
     if (
         path != "-"
@@ -75,27 +79,3 @@ def check_unfilled(path: StrPath) -> None:
 def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath]) -> None:
     check_destination(path, inputs)
     write_file(path, lambda file: _writer(Path(path))(frame, file))
-
-
-def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
-    """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
-    if path == "-":
-        sys.stdout.flush()
-        write(sys.stdout.buffer)
-        return
-    target = Path(os.path.realpath(path))
-    draft = (
-        target.with_name(f".ppa-{os.urandom(8).hex()}") if os.path.isfile(path) or not os.path.exists(path) else None
-    )
-    try:
-        with open(draft or path, "xb" if draft else "wb") as file:
-            if draft and target.exists():
-                draft.chmod(target.stat().st_mode)
-            write(file)
-        if draft:
-            draft.replace(target)
-    except OSError as error:
-        raise FileError(f"{printable(os.fspath(path))}: cannot write it: {error.strerror or error}") from None
-    finally:
-        if draft and draft.exists():
-            draft.unlink()

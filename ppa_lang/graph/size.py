@@ -15,7 +15,7 @@ from ppa_lang.text import shown
 def check_size(spec: Spec) -> None:
     """Raises `SpecError` if the spec's subgroups are past a limit."""
     for structure in spec.structures:
-        if _at_least(spec, structure) > limits.SUBGROUPS:
+        if fewest_subgroups(spec, structure) > limits.SUBGROUPS:
             raise too_large(spec, structure, f"more than {limits.SUBGROUPS:,} subgroups")
     at_most = sum(
         _count(structure.kind, (len(spec.splits[name].branches) for name in structure.splits), structure.depth)
@@ -38,7 +38,7 @@ def too_large(spec: Spec, structure: Structure, has: str) -> SpecError:
     return SpecError([Diagnostic(Rule.TOO_LARGE, message, advice, spec.source, structure.span)])
 
 
-def _at_least(spec: Spec, structure: Structure) -> int:
+def fewest_subgroups(spec: Spec, structure: Structure) -> int:
     """Splits that lie within the same subgroup and cut different attributes combine freely."""
     place = {name: index for index, name in enumerate(structure.splits)}
     families: dict[tuple[Condition, ...], dict[tuple[bool, str], int]] = {}

@@ -17,7 +17,7 @@ import numpy as np
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.language.spec import Condition, Spec, Split
-from ppa_lang.language.values import Cut, ValueSet
+from ppa_lang.language.values import ValueSet, all_cuts, as_bits
 from ppa_solvers.arrays import Ints, Mask, number, offsets, spans
 
 STATE = np.uint16
@@ -155,7 +155,7 @@ class Space:
             return np.ones((len(rows), len(stretches)), np.bool_)
         axis, cuts = (
             list(self._by_axis).index((False, attribute)),
-            _cuts(_value_sets(self._spec, self._by_axis[False, attribute])),
+            all_cuts(_value_sets(self._spec, self._by_axis[False, attribute])),
         )
         places = [bisect.bisect_right(cuts, stretch.cuts[0]) if stretch.cuts else 0 for stretch in stretches]
         states, inverse = np.unique(rows[:, axis], return_inverse=True)
@@ -209,18 +209,12 @@ def _as_bits(spec: Spec, splits: Sequence[Split]) -> list[int]:
     if splits[0].attribute is None:
         count = len(splits[0].branches)
         return [(1 << count) - 1, *(1 << index for index in range(count))]
-    sets = _value_sets(spec, splits)
-    bit = {cut: 2 << index for index, cut in enumerate(_cuts(sets))}
-    return [each.missing + sum(bit[high] - bit[low] for low, high in each.intervals()) for each in sets]
+    return as_bits(_value_sets(spec, splits))
 
 
 def _value_sets(spec: Spec, splits: Sequence[Split]) -> list[ValueSet]:
     domain = spec.attributes[splits[0].attribute or ""].domain
     return [domain.values, *(branch.values or ValueSet() for split in splits for branch in split.branches)]
-
-
-def _cuts(sets: Sequence[ValueSet]) -> list[Cut]:
-    return sorted({cut for each in sets for cut in each.cuts})
 
 
 def widened(wordings: Ints, width: int) -> Ints:

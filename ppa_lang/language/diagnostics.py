@@ -33,6 +33,11 @@ class Source:
     name: str
     text: str = field(repr=False)
 
+    @staticmethod
+    def of(name: str, typed: str) -> Source:
+        """Without a byte-order mark, and with one kind of line end."""
+        return Source(name, typed.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
     @cached_property
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]

@@ -16,7 +16,7 @@ from ppa_lang.language.rules import Rule
 from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, touch
 from ppa_lang.text import listed, shown
 
-_FORMS = {
+FORMS = {
     "population": 'population "adults in Canada"',
     "tolerance": "tolerance 0.02",
     "runs": "runs model, country",
@@ -261,7 +261,7 @@ def _expected(stuck: _Stuck) -> _Advice:
     )
     end = span_of(stuck.before).end
     span = Span(end, end) if stuck.at_end or stuck.token == "\n" else span_of(stuck.token)
-    advice = f"The statement has this form: `{_FORMS[stuck.tokens[0]]}`."
+    advice = f"The statement has this form: `{FORMS[stuck.tokens[0]]}`."
     return _Advice(Rule.SYNTAX, span, f"expected {listed(wanted, 'or', 12)} {found}", advice)
 
 

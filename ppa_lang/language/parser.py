@@ -52,10 +52,22 @@ def build_parser(strict: bool = False) -> Lark:
 _parser = cache(build_parser)
 
 
+def lex(text: str) -> Iterator[Token]:
+    return _parser().lex(text)
+
+
+def lex_comments(text: str) -> Iterator[Token]:
+    return (token for token in _parser().lex(text, dont_ignore=True) if token.type == "COMMENT")
+
+
+def keywords() -> list[str]:
+    return sorted(each.pattern.value for each in _parser().terminals if each.pattern.value.isalpha())
+
+
 def parse(findings: Findings) -> list[syntax.Statement]:
     """The statements of the source. Those that do not parse are reported, and stand in the list as `Broken`."""
     parsed = []
-    for tokens in map(with_signs_apart, statements(_parser().lex(findings.source.text))):
+    for tokens in map(with_signs_apart, statements(lex(findings.source.text))):
         statement = None if report_misread_numbers(tokens, findings) else _parse_statement(tokens, findings)
         parsed.append(statement or _broken(tokens))
     return parsed

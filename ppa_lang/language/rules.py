@@ -28,6 +28,15 @@ class Rule(Enum):
     TOO_LARGE = "E402"
     NOTHING_TO_CHECK = "W101"
     MEAN_OF_MISSING = "W102"
+    UNUSED = "W103"
+    SAME_PARTITION = "W104"
+    IDLE_SPLIT = "W105"
+    BINS_OUT_OF_ORDER = "W106"
+    CASE_TWINS = "W107"
+    PRUNED = "W108"
+    SAME_WORDING = "W109"
+    MANY_QUESTIONS = "W110"
+    BAD_IGNORE = "W111"
 
     @property
     def code(self) -> str:

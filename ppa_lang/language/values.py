@@ -112,6 +112,16 @@ def first_overlap(sets: Sequence[ValueSet]) -> tuple[int, int, ValueSet] | None:
     return (holders[0], holders[1], MISSING) if len(holders) > 1 else None
 
 
+def all_cuts(sets: Iterable[ValueSet]) -> list[Cut]:
+    return sorted({cut for each in sets for cut in each.cuts})
+
+
+def as_bits(sets: Sequence[ValueSet]) -> list[int]:
+    """Each set with a bit for `missing`, then one for each stretch that none of them cuts further."""
+    bit = {cut: 2 << index for index, cut in enumerate(all_cuts(sets))}
+    return [each.missing + sum(bit[high] - bit[low] for low, high in each.intervals()) for each in sets]
+
+
 def number_text(number: Decimal) -> str:
     text = f"{number:f}"
     return text.rstrip("0").rstrip(".") if "." in text else text

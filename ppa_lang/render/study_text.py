@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 _TABLES, _WINS = 12, 60
 _HEADINGS = {
+    "runs": "runs",
+    "direct_error": "direct error",
     "error": "error",
     "brier": "Brier",
     "gain": "gain",
@@ -32,9 +34,14 @@ def alignment_text(alignment: Alignment) -> str:
     keys, lines = frame.select("run", "target").unique(maintain_order=True), []
     for run, target in keys.head(_TABLES).iter_rows():
         rows = frame.filter(run=run, target=target).to_dicts()
-        pooled = f"mean of {rows[0]['runs']:,} runs" if rows[0]["runs"] > 1 else ""
+        uneven = len({row["runs"] for row in rows}) > 1
+        pooled = f"mean of {rows[0]['runs']:,} runs" if rows[0]["runs"] > 1 and not uneven else ""
         cells = [{name: _cell(row, name) for name in _HEADINGS} for row in rows]
-        shown = [name for name in _HEADINGS if any(each[name] for each in cells)]
+        shown = [
+            name
+            for name in _HEADINGS
+            if any(each[name] for each in cells) and (uneven or name not in ("runs", "direct_error"))
+        ]
         body = [[_method(row), *(each[name] for name in shown)] for row, each in zip(rows, cells)]
         title = ", ".join(filter(None, [clipped(target), run_label(alignment.runs, run), pooled]))
         lines += [

@@ -77,8 +77,9 @@ class _Aligner:
     @cached_property
     def repairs(self) -> dict[str, tuple[Figures, Ints]]:
         estimates, found = self.estimates, {}
+        repeated = self.samples is not None and len(self.samples[1]) > estimates.dump.run_count
         levels = [f"level={depth}" for depth in range(1, len(estimates.graph.views[()].by_depth))]
-        for trust in ("equal", "leaves", "root", *levels, "levels", *["samples"] * bool(self.samples)):
+        for trust in ("equal", "leaves", "root", *levels, "levels", *["samples"] * repeated):
             repaired = run_stages(estimates, Trust.parse(trust, estimates.graph), "auto", "l2")
             if (result := Repair(repaired)).rows.frame["value"].count():
                 back = read_back(repaired, result)

@@ -70,7 +70,7 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
             if np.isnan(totals).any():
                 raise DumpError(
                     f"{records.name}: {shown(variable.column)} is blank in some records that {shown(target.name)} is "
-                    "about. Give its attribute a `default`, or put the target `within` those who answered."
+                    "about. Tie it to an attribute with a `default`, or put the target `within` those who answered."
                 )
             value = ratio(totals[:, 1:], totals[:, :1])
             if target.kind == "numeric":

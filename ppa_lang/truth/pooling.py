@@ -14,6 +14,7 @@ from ppa_lang.truth.bootstrap import NO_ERROR, gain, over_runs
 LABELS = ("target", "outcome", "method", "tree", "level", "trust")
 _MEANS = (
     "error",
+    "direct_error",
     "brier",
     "true_shares_error",
     "share_error",
@@ -27,12 +28,13 @@ MEASURES = (*_MEANS, "gain_low", "gain_high")
 
 
 def pooled(errors: pl.DataFrame, runs: pl.DataFrame, pool: Sequence[str], seed: int) -> tuple[pl.DataFrame, RunFrame]:
-    """A gain compares the runs that have both errors. Any other mean is given only if every run has the figure."""
+    """A row is over the runs that have both its error and a direct one, unless no run of the pool has a direct one."""
     group, kept = distinct_rows(runs.drop(pool), max(runs.height, 1))
     direct, alone = pl.col("direct_error"), pl.len() == 1
     paired = {name: direct.is_not_null() & pl.col(name).is_not_null() for name in ("error", "true_shares_error")}
     table = (
         errors.with_columns(group=group[errors["run"].to_numpy()])
+        .filter(direct.is_not_null() | direct.is_null().all().over("group", "order"))
         .sort("group", "order", "step", "run")
         .group_by("group", *LABELS, maintain_order=True)
         .agg(

@@ -87,6 +87,8 @@ class Records:
             if (found := names.find(each.column or each.name)) is None:
                 complaint = names.complaint(each.column or each.name, "a column")
                 raise DumpError(f"{self.name}: {complaint} An attribute names its column with `from`.")
+            if f"{names.known[found]}_duplicated_0" in names.known:
+                raise DumpError(f"{self.name}: two columns are called {shown(names.known[found])}. Rename one.")
             self._columns[each.name] = names.known[found]
         telling = {*self._columns.values()} if WEIGHT in self._columns else names.known
         return (

@@ -40,6 +40,7 @@ def suggest_tree(graph: ConstraintGraph, source: Any, name: str, depth: int, min
         raise OptionError(f"--target: {names.complaint(name, 'a target of the spec')}")
     target = spec.targets[names.known[found]]
     weight, figures, candidates = _read(graph, source, target)
+    figures = figures - figures[0]
     figures = figures - np.average(figures, axis=0, weights=weight)
     variance = float(weight @ (figures**2).sum(axis=1))
     sums = np.column_stack([weight, weight[:, None] * figures])
