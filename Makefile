@@ -5,7 +5,7 @@ PPA ?= $(BIN)/ppa
 DEMO = build/demo
 STUDY = $(DEMO)/us_income
 
-.PHONY: demo run-demo test test-model bench lint
+.PHONY: demo run-demo test test-browser test-model bench lint
 
 demo: $(VENV)/.installed
 	@$(MAKE) --no-print-directory run-demo
@@ -21,6 +21,9 @@ run-demo:
 
 test: $(VENV)/.installed-test
 	$(BIN)/python -m pytest -q
+
+test-browser: $(VENV)/.installed-test $(VENV)/.installed-browser
+	$(BIN)/python -m pytest -q tests/browser/test_page.py
 
 test-model: $(VENV)/.installed-model
 	PATH="$(abspath $(BIN)):$$PATH" tests/model/run

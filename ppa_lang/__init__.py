@@ -10,6 +10,7 @@ from ppa_lang.api import bounds, check, diagnose, draft, format_spec, lint, load
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
+from ppa_lang.showing import assert_consistent, report
 from ppa_lang.study import align, elicit, plan, reference, suggest
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from ppa_lang.diagnosis.bounds import Bounds
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.repairs.result import Repair
+    from ppa_lang.reporting.page import Page
     from ppa_lang.truth.alignment import Alignment
 
 __all__ = [
@@ -32,6 +34,7 @@ __all__ = [
     "FileError",
     "LimitError",
     "OptionError",
+    "Page",
     "Plan",
     "PpaError",
     "Repair",
@@ -39,6 +42,7 @@ __all__ = [
     "Spec",
     "SpecError",
     "align",
+    "assert_consistent",
     "bounds",
     "check",
     "diagnose",
@@ -51,6 +55,7 @@ __all__ = [
     "plan",
     "reference",
     "repair",
+    "report",
     "suggest",
 ]
 
@@ -60,6 +65,7 @@ if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars
 
 # These need Polars and numpy, which linting a spec should not wait for.
 _LATE = {
+    "Page": "ppa_lang.reporting.page",
     "Alignment": "ppa_lang.truth.alignment",
     "Elicitation": "ppa_lang.asking.elicitation",
     "Plan": "ppa_lang.asking.plans",

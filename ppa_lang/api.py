@@ -102,7 +102,7 @@ def check(
     `tolerance` overrides the spec's. `rounded` is the step that probabilities and shares were rounded to. `pool` adds
     the scores up over run columns. `log_odds` measures probabilities' distances in log-odds.
     """
-    _check_fractions(tolerance, rounded, log_odds)
+    check_fractions(tolerance, rounded, log_odds)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
@@ -150,7 +150,7 @@ def diagnose(
     **reading: Unpack[Reading],
 ) -> Diagnosis:
     """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
-    _check_fractions(tolerance, rounded)
+    check_fractions(tolerance, rounded)
     graph = compiled(spec)
     from ppa_lang.diagnosis.diagnosis import diagnose_estimates
 
@@ -171,7 +171,7 @@ def bounds(
 
     Every estimate and share may move by the radius, or by `within` if that is more.
     """
-    _check_fractions(None, rounded)
+    check_fractions(None, rounded)
     if not 0 <= within <= 1:
         raise OptionError(f"--within must be from 0 to 1, not {within:g}")
     graph = compiled(spec)
@@ -180,7 +180,7 @@ def bounds(
     return find_bounds(read(graph, estimates, reading), target, given, within, rounded)
 
 
-def _check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
+def check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
     if tolerance is not None and not 0 < tolerance <= (100 if log_odds else 1):
         raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
     if not 0 <= rounded < 1:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from html import escape
 
 import numpy as np
 import polars as pl
@@ -136,6 +137,9 @@ class Report:
         run, frame = check_frame(self._estimates, chosen, with_terms=True)
         order = np.argsort(-frame["discrepancy"].to_numpy(), kind="stable")[:count]
         return RunFrame(run[order], frame[order])
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self)[1:-1])}</p>{self.scores._repr_html_()}"
 
     def __repr__(self) -> str:
         return f"<Report: {self.passed:,} passed, {self.violated:,} violated, {sum(self.skipped.values()):,} skipped>"

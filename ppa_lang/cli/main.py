@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ppa_lang import api
+from ppa_lang import api, showing
 from ppa_lang.cli import authoring, study
 from ppa_lang.cli.options import (
     Dumps,
@@ -226,6 +226,26 @@ def bounds(
         print(bounds_text(found.runs, found.rows), end="")
     else:
         write_tables(output, {"target": target}, found.runs, {"bounds": found.rows}, sys.stdout.buffer)
+
+
+@app.command(rich_help_panel="Look closer")
+@reads_dumps
+def report(
+    spec: SpecPath,
+    dumps: Dumps,
+    output: Annotated[
+        str, typer.Option("--output", "-o", metavar="FILE", help="The HTML file to write.", show_default=False)
+    ],
+    reference: Annotated[str | None, typer.Option(metavar="FILE", help="A dump of true figures or outcomes.")] = None,
+    tolerance: Tolerance = None,
+    rounded: Rounded = None,
+    **reading: Any,
+) -> None:
+    """Write one self-contained page of the checks, the repair and the suspects."""
+    with progress_bar():
+        showing.report(spec, dumps, reference, tolerance=tolerance, rounded=rounded or 0, **reading).write(output)
+    if output != "-":
+        print(f"Wrote {printable(output)}")
 
 
 @app.command(rich_help_panel=authoring.PANEL)

@@ -56,6 +56,10 @@ def _writer(path: Path) -> Writer:
 
 def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
     _writer(Path(path))
+    check_not_input(path, inputs)
+
+
+def check_not_input(path: StrPath, inputs: Sequence[StrPath]) -> None:
     if path != "-" and os.path.isfile(path) and read_bytes(path, len(REPLY_LOG)) == REPLY_LOG:
         raise FileError(f"{printable(os.fspath(path))}: this is a reply log, and ppa never overwrites one")
     read = [0 if each == "-" else each for each in inputs]

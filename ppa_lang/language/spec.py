@@ -117,5 +117,16 @@ class Spec:
     source: Source = field(compare=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False)
 
+    def _repr_html_(self) -> str:
+        from html import escape
+
+        rows = [
+            *(("split", each.name, [part.name for part in each.branches]) for each in self.splits.values()),
+            *((each.kind, each.name, [part.name for part in each.outcomes]) for each in self.targets.values()),
+            *((each.kind, each.name, list(each.splits)) for each in self.structures),
+        ]
+        cells = (f"<tr><td>{kind}<th>{escape(name)}<td>{escape(', '.join(parts))}" for kind, name, parts in rows)
+        return f"<table>{''.join(cells)}</table>"
+
     def __repr__(self) -> str:
         return f"<Spec {self.source.name}: splits {list(self.splits)}, targets {list(self.targets)}>"

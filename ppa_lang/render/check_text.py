@@ -19,24 +19,28 @@ _SEE_JSON = " (see --format json)"
 
 
 def check_text(report: Report, everything: bool = False) -> str:
-    sections = [_verdict(report), _scores(report), _violations(report), _levels(report)]
+    sections = [verdict(report), _scores(report), violations(report), _levels(report)]
     if everything:
         sections.append(_every_check(report))
-    skips = [f"  {counted(count, 'check')} skipped: {reason}" for reason, count in report.skipped.items()]
-    if notes := [*skips, *reading_notes(report)]:
-        sections.append(["Notes", *notes])
+    if said := notes(report):
+        sections.append(["Notes", *said])
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _verdict(report: Report) -> list[str]:
+def notes(report: Report) -> list[str]:
+    skips = [f"  {counted(count, 'check')} skipped: {reason}" for reason, count in report.skipped.items()]
+    return [*skips, *reading_notes(report)]
+
+
+def verdict(report: Report) -> list[str]:
     made, skipped = report.passed + report.violated, sum(report.skipped.values())
-    verdict = f"Consistent: {made:,} of {counted(made, 'check')} passed"
+    words = f"Consistent: {made:,} of {counted(made, 'check')} passed"
     if not report.consistent:
-        verdict = f"Inconsistent: {report.violated:,} of {counted(made, 'check')} violated"
+        words = f"Inconsistent: {report.violated:,} of {counted(made, 'check')} violated"
     if report.consistent and REASONS[TOO_LARGE - SKIPPED] in report.skipped:
-        verdict = verdict.replace("Consistent", "Locally consistent, but too large to judge as a whole")
+        words = words.replace("Consistent", "Locally consistent, but too large to judge as a whole")
     read = f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}"
-    return [f"{verdict}{f', {skipped:,} skipped' if skipped else ''} ({read}, tolerance {report.tolerance:g})"]
+    return [f"{words}{f', {skipped:,} skipped' if skipped else ''} ({read}, tolerance {report.tolerance:g})"]
 
 
 def _scores(report: Report) -> list[str]:
@@ -67,7 +71,7 @@ def _score(passed: int, total: int) -> str:
     return f"{passed:,}/{total:,}{f' {passed / total:.3f}' if total >= 100 else ''}" if total else "skipped"
 
 
-def _violations(report: Report) -> list[str]:
+def violations(report: Report) -> list[str]:
     if report.consistent:
         return []
     run, worst = report.worst_rows(_WORST)

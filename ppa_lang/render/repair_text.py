@@ -14,20 +14,24 @@ _MOVES = 10
 _LEFT_OUT = 20
 
 
-def repair_text(repair: Repair, destination: str) -> str:
+def repair_text(repair: Repair, destination: str | None) -> str:
     rows = repair.rows.frame
     moved = int((rows["change"] != 0).sum())
     written = f"{counted(rows.height, 'figure')} ({counted(repair.reading.runs, 'run')})"
-    head = f"Wrote {written} to {printable(destination)}; {moved:,} moved."
+    head = (
+        f"Wrote {written} to {printable(destination)}; {moved:,} moved."
+        if destination
+        else f"{moved:,} of {written} move."
+    )
     heads = [head, *[f"Filled in {counted(repair.added, 'figure')} that the others determine."] * bool(repair.added)]
     heads += [f"As rounded, they pass at tolerance {repair.passes:g}."] if repair.passes else []
-    sections = [heads, _largest_moves(repair) if moved else [], _left_out(repair)]
+    sections = [heads, _moves(repair) if moved else [], _left_out(repair)]
     if notes := reading_notes(repair):
         sections.append(["Notes", *notes])
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def _largest_moves(repair: Repair) -> list[str]:
+def largest_moves(repair: Repair, with_sizes: bool = True) -> pl.DataFrame:
     """A mean, sd or count moves by a fraction of its size, so that it can be ranked with the probabilities."""
     run, rows = repair.rows
     relative = ["count", *(name for name, target in repair.spec.targets.items() if target.kind == "numeric")]
@@ -38,14 +42,17 @@ def _largest_moves(repair: Repair) -> list[str]:
     ]
     size = (
         pl.when(pl.col("target").is_in(spellings))
-        .then(pl.max_horizontal(pl.col("value", "elicited").abs()))
+        .then(pl.max_horizontal(pl.col("value", "elicited").abs()) if with_sizes else None)
         .otherwise(1)
     )
     moved = rows.select(pl.col("change").abs() / size).to_series().fill_nan(0).fill_null(0)
     least = moved.top_k(_MOVES).min()
     top = ((moved >= least) & (moved > 0)).arg_true()
     top = top.gather(moved.gather(top).rank("ordinal", descending=True).arg_sort().head(_MOVES))
-    largest = as_text(rows[top]).with_columns(run=run[top.to_numpy()])
+    return as_text(rows[top]).with_columns(run=run[top.to_numpy()])
+
+
+def _moves(repair: Repair) -> list[str]:
     lines = [
         [
             clipped(target),
@@ -56,7 +63,7 @@ def _largest_moves(repair: Repair) -> list[str]:
             "+" * (change > 0) + figure(change),
             run_label(repair.runs, index),
         ]
-        for target, given, outcome, value, elicited, change, index in largest.iter_rows()
+        for target, given, outcome, value, elicited, change, index in largest_moves(repair).iter_rows()
     ]
     return [
         "Largest moves",

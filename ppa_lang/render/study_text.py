@@ -42,7 +42,7 @@ def alignment_text(alignment: Alignment) -> str:
             for name in _HEADINGS
             if any(each[name] for each in cells) and (uneven or name not in ("runs", "direct_error"))
         ]
-        body = [[_method(row), *(each[name] for name in shown)] for row, each in zip(rows, cells)]
+        body = [[method_name(row), *(each[name] for name in shown)] for row, each in zip(rows, cells)]
         title = ", ".join(filter(None, [clipped(target), run_label(alignment.runs, run), pooled]))
         lines += [
             printable(title),
@@ -57,7 +57,7 @@ def alignment_text(alignment: Alignment) -> str:
     return "\n".join([*lines, "gain = 1 - error / direct error. Above 0, the direct estimate was the worse.\n"])
 
 
-def _method(row: dict[str, Any]) -> str:
+def method_name(row: dict[str, Any]) -> str:
     words = {
         "direct": "direct",
         "aggregate": f"{row['tree']} level {row['level']}",
@@ -83,7 +83,7 @@ def _wins(wins: pl.DataFrame) -> list[str]:
     rows = [
         [
             clipped(row["target"]),
-            _method(row),
+            method_name(row),
             f"{row['value']} against {row['against']}",
             f"{row['win_rate']:.1%}",
             f"{row['wins']} won, {row['ties']} tied, {row['losses']} lost",

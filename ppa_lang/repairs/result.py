@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from html import escape
 
 import polars as pl
 
@@ -73,6 +74,9 @@ class Repair:
     def table(self) -> pl.DataFrame:
         """`estimates`, with its text as categories and blanks as nulls."""
         return with_runs(self.runs.cast(LABEL), *self.rows)
+
+    def _repr_html_(self) -> str:
+        return f"<p>{escape(repr(self)[1:-1])}</p>{self.estimates._repr_html_()}"
 
     def __repr__(self) -> str:
         return f"<Repair: {self.rows.frame.height:,} rows, {self.left_out_rows.frame.height:,} targets left out>"

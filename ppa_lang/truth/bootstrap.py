@@ -28,11 +28,17 @@ def interval(gains: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def over_runs(errors: Floats, direct: Floats, seed: int) -> tuple[float, float]:
-    random, size = np.random.default_rng(seed), len(errors)
+def drawn_sums(one: Floats, other: Floats, seed: int) -> tuple[Floats, Floats]:
+    """The sums of two figures of the same runs, in each draw of the runs."""
+    random, size = np.random.default_rng(seed), len(one)
     step = max(1, min(DRAWS, 2_000_000 // size))
     draws = (random.integers(size, size=(min(step, DRAWS - done), size)) for done in range(0, DRAWS, step))
-    return interval(np.concatenate([gain(errors[each].mean(axis=1), direct[each].mean(axis=1)) for each in draws]))
+    sums = np.hstack([(one[each].sum(axis=1), other[each].sum(axis=1)) for each in draws])
+    return sums[0], sums[1]
+
+
+def over_runs(errors: Floats, direct: Floats, seed: int) -> tuple[float, float]:
+    return interval(gain(*drawn_sums(errors / len(errors), direct / len(errors), seed)))
 
 
 def by_sample(estimates: Estimates) -> tuple[Estimates, Ints] | None:

@@ -1,0 +1,1 @@
+"""The report that people can see and send."""
