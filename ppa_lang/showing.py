@@ -34,7 +34,7 @@ def report(
 
     own = read(graph, estimates, reading)
     truth = None if reference is None else read_reference(own, reference)
-    alignment = truth and align_estimates(own, truth, own.dump.runs.columns, None, 0)
+    alignment = align_estimates(own, truth, own.dump.runs.columns, None, 0) if truth else None
     inputs = [graph.spec.source.name, *own.paths, *(truth.paths if truth else ())]
     return Page(Overview(run_checks(own, tolerance, rounded), rounded, tolerance, alignment), inputs)
 

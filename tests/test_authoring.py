@@ -58,6 +58,16 @@ def test_the_examples_of_a_rule(rule, command):
         ("population adults in Canada", '"adults in Canada"'),
         ("tree main: a, b", "Write `>`"),
         ("// a comment", "`#`"),
+        (AGE + "split g on age { a: 0...30, b: else }", "`..30`"),
+        (AGE + "split g on age { a: age < 30, b: else }", "Leave out `age`"),
+        (AGE + "split g on age { a: >= 18 & < 30, b: else }", "`[18, 30)`"),
+        (AGE + "split g on age { a: < 25k, b: else }", "`25_000`"),
+        ('target u: probability as "x" within a=y', "in this order"),
+        ("target u: probability within a!=y", "no `!=`"),
+        ("split s: a, b", "in braces"),
+        ("tolerance 0,05", "`0.05`"),
+        ("tree m: a -> b", "Write `>`"),
+        ("require P(t given a=y) > 0.2", "Write `|`"),
     ],
 )
 def test_the_first_message_says_what_to_type(text, advice):
@@ -71,6 +81,7 @@ def test_the_first_message_says_what_to_type(text, advice):
         (f"# ppa: ignore W108, w103 as `suggest` needs it\n{UNUSED}\nattribute z: real", ["W103"]),
         (f"{UNUSED}  # ppa: ignore W104", ["W103"]),
         ("split c {  # ppa: ignore W107\n  y\n  Y\n}", []),
+        ("split c { y,\n  Y }  # ppa: ignore W107", []),
         ("split c { y }  # ppa: ignore E305", ["E305", "W111"]),
         (f'{UNUSED} from "# ppa: ignore W103"', ["W103"]),
         (
@@ -118,7 +129,7 @@ def test_fmt(command):
 
 EVERYTHING = """attribute x: real [0, 9] or missing from X default 1
 attribute c: { r, "g # h", 1, 500 }
-split a on x { y: ..2 | (2, 3) | missing as "low", n: else }
+split a on x { y: 0 .. .5 | (0.5, 3) | missing as "low", n: else }
 split tree on c within a=y
 outcomes o { as, split as "s", 3 }
 target t: probability of c = r with tolerance 5%

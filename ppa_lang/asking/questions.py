@@ -67,7 +67,7 @@ def list_questions(graph: ConstraintGraph, shares_by: str) -> list[Question]:
     shares: dict[Question, None] = {}
     for within, view in graph.views.items():
         targets = [target for target in graph.spec.targets.values() if target.within == within]
-        if not targets:
+        if not targets and graph.spec.targets:
             continue
         branches = Branches(graph, view)
         _check_count(len(questions) + len(targets) * len(view.subgroups))

@@ -108,7 +108,11 @@ def _joined(tokens: list[Token], is_rule: bool) -> str:
             token in _NO_SPACE_BEFORE
             or before in ("(", "[")
             or (in_conditions and "=" in (before, token))
-            or (".." in (before, token) and "NUMBER" in (before.type, token.type))
+            or (
+                ".." in (before, token)
+                and "NUMBER" in (before.type, token.type)
+                and not (before == ".." and token[0] == ".")
+            )
             or (is_rule and token == "(" and index > 0 and is_word(before))
             or (is_rule and before == "-" and token.type != "NUMBER" and (index == 1 or tokens[index - 1] in _SIGNS))
         )

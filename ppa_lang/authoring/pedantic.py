@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from ppa_lang.authoring.symbols import references
 from ppa_lang.graph.size import fewest_subgroups
@@ -27,6 +28,7 @@ def check_pedantic(statements: Sequence[syntax.Statement], spec: Spec, findings:
         if entries and not isinstance(entries, syntax.Name):
             _case((entry.name for entry in entries), findings)
             _wordings(entries, findings)
+            _commas(entries, findings)
         if isinstance(each, syntax.Target) and not _in_order(spec.targets[each.name.text], spec):
             message = f"the outcomes of {shown(each.name.text)} are not in the order of their values"
             advice = "Distances depend on the order. List them from low to high, or use `nominal`."
@@ -74,6 +76,15 @@ def _wordings(entries: Sequence[syntax.Entry], findings: Findings) -> None:
         if wording and (first := seen.setdefault(fold(wording), name)) is not name:
             message = f"{shown(name.text)} has the same wording as {shown(first.text)}"
             findings.add(Rule.SAME_WORDING, name.span, message, "Reword one: a respondent sees only the wording.")
+
+
+def _commas(entries: Sequence[syntax.Entry], findings: Findings) -> None:
+    for before, entry in pairwise(entries):
+        listed = isinstance(before.values, syntax.Values) and isinstance(before.values.items[-1], syntax.Name)
+        if listed and entry.values is None and not before.wording:
+            message = f"{shown(entry.name.text)} is an entry of its own, not a value of {shown(before.name.text)}"
+            advice = "Write `|` in place of the comma, or if it is meant, give it a name and a colon."
+            findings.add(Rule.COMMA_BETWEEN_VALUES, entry.name.span, message, advice)
 
 
 def _in_order(target: Target, spec: Spec) -> bool:

@@ -1,4 +1,4 @@
-"""`# ppa: ignore CODE` silences a warning on its line, or in the statement that it begins or stands above."""
+"""`# ppa: ignore CODE` silences a warning in the statement that it stands in, beside or above."""
 
 from __future__ import annotations
 
@@ -19,16 +19,12 @@ def unsilenced(findings: Findings) -> tuple[Diagnostic, ...]:
     source = findings.source
     if "ppa:" not in source.text:
         return findings.sorted()
-    tokens = [each for each in lex(source.text) if each.type != "_NL"]
-    lines = sorted({each.line or 0 for each in tokens})
-    starts = [0, *(each[0].line or 0 for each in statements(lex(source.text)))]
+    ends = [each[-1].line or 0 for each in statements(lex(source.text))]
     ignored = set()
     for comment in lex_comments(source.text):
         for directive in _DIRECTIVE.finditer(comment):
             codes, line = re.findall(r"\w+", directive[1].upper()), comment.line or 0
-            at = bisect.bisect_left(lines, line)
-            # Above the first statement it also covers what is said of the whole spec, on line 1.
-            ignored |= {(each, code) for each in (*lines[at : at + 1], *[1] * (at == 0)) for code in codes}
+            ignored |= {(bisect.bisect_left(ends, line), code) for code in codes}
             if (wrong := [code for code in codes if code not in _WARNINGS]) or not codes:
                 message = f"{shown(wrong[0])} is not the code of a warning" if wrong else "this names no code"
                 advice = "Write a warning's code, as in `# ppa: ignore W103`. An error cannot be silenced."
@@ -36,8 +32,5 @@ def unsilenced(findings: Findings) -> tuple[Diagnostic, ...]:
     return tuple(
         each
         for each in findings.sorted()
-        if each.severity == "error"
-        or ignored.isdisjoint(
-            (line, each.code) for line in (each.line, starts[bisect.bisect_right(starts, each.line) - 1])
-        )
+        if each.severity == "error" or (bisect.bisect_left(ends, each.line), each.code) not in ignored
     )

@@ -106,6 +106,11 @@ def report_misread_numbers(tokens: Sequence[Token], findings: Findings) -> bool:
             continue
         if len(token) > _LONGEST_NUMBER or re.search(r"[eE][+-]?\d{3}", token):
             findings.add(Rule.BAD_NUMBER, span_of(token), "this number is too long", "Round it, or change its unit.")
+        elif token[0] == "." and tokens[index - 1] == ".." and touch(tokens[index - 1], token):
+            advice = f"Write `..{token[1:]}`, or for the fraction, `..0{token}`."
+            findings.add(
+                Rule.SYNTAX, span_of(tokens[index - 1]).through(span_of(token)), "a range has two dots", advice
+            )
         elif findings.errors == errors and (span := _thousands(tokens, index, spaced)):
             typed = findings.source.text[span.start : span.end]
             message = f"the comma in {shown(typed)} would separate two entries"
@@ -190,7 +195,7 @@ _SWAPS = {
     "≥": (">=",),
     "*": (",",),
     "where": ("within",),
-    "given": ("within",),
+    "given": ("within", "|"),
     "if": ("within",),
     "by": ("on",),
     "of": ("on",),
@@ -204,6 +209,34 @@ def _swapped(stuck: _Stuck) -> _Advice | None:
     wanted = [word for word in _SWAPS.get(stuck.token, ()) if word in stuck.literals]
     in_a_name = stuck.in_braces and ":" in stuck.literals and stuck.token in ("and", "(", ">", "*")
     return stuck.replace(wanted[0]) if wanted and not in_a_name else None
+
+
+def _habit(stuck: _Stuck) -> _Advice | None:
+    """What other notations lead people to type."""
+    token, rest = stuck.token, stuck.text[span_of(stuck.token).start :][:40]
+    passed = list(map(str, stuck.tokens[: stuck.index]))
+    in_values = (
+        stuck.in_braces and next((each for each in reversed(passed) if each in (":", "{", "\n", ",")), "") == ":"
+    )
+    if rest.startswith("->") and ">" in stuck.literals:
+        advice = "Write `>` in place of `->`."
+    elif rest.startswith("!="):
+        advice = "There is no `!=`. Name the branch or the values that you mean."
+    elif stuck.before.type == "NUMBER" and "%" in stuck.literals and (decimals := re.match(r",(\d+)", rest)):
+        advice = f"Write a decimal point: `{stuck.before}.{decimals[1]}`."
+    elif passed[0] == "target" and token in ("within", "as") and "$END" in stuck.kinds:
+        advice = "Put the clauses in this order: `within`, `as`, `with tolerance`."
+    elif passed[0] == "split" and token == ":" and "{" in stuck.literals:
+        advice = "List the branches in braces, with no colon before them: `{ yes, no }`."
+    elif in_values and token in ("<", "<=", ">", ">=") and is_word(stuck.before):
+        advice = f"Leave out {shown(stuck.before)}: the values are always the attribute's."
+    elif in_values and token in ("&", "and") and stuck.before.type == "NUMBER":
+        advice = "Write both ends as one range: `18..29`, or `[18, 30)`."
+    elif in_values and token in ("k", "K") and stuck.before.isdecimal():
+        advice = f"Write `{stuck.before}_000`."
+    else:
+        return None
+    return _Advice(Rule.SYNTAX, span_of(token), f"{shown(token)} cannot stand here", advice)
 
 
 def _bare_text(stuck: _Stuck) -> _Advice | None:
@@ -266,4 +299,4 @@ def _expected(stuck: _Stuck) -> _Advice:
 
 
 _AT_END: list[Callable[[_Stuck], _Advice | None]] = [_unclosed_brace]
-_AT_TOKEN = [_statement, _quotes, _dashed_range, _swapped, _bare_text, _misspelt_keyword, _unquoted_name]
+_AT_TOKEN = [_statement, _quotes, _dashed_range, _habit, _swapped, _bare_text, _misspelt_keyword, _unquoted_name]

@@ -37,6 +37,7 @@ class Rule(Enum):
     SAME_WORDING = "W109"
     MANY_QUESTIONS = "W110"
     BAD_IGNORE = "W111"
+    COMMA_BETWEEN_VALUES = "W112"
 
     @property
     def code(self) -> str:

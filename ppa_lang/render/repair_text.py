@@ -26,7 +26,7 @@ def repair_text(repair: Repair, destination: str | None) -> str:
     heads = [head, *[f"Filled in {counted(repair.added, 'figure')} that the others determine."] * bool(repair.added)]
     heads += [f"As rounded, they pass at tolerance {repair.passes:g}."] if repair.passes else []
     sections = [heads, _moves(repair) if moved else [], _left_out(repair)]
-    if notes := reading_notes(repair):
+    if destination and (notes := reading_notes(repair)):
         sections.append(["Notes", *notes])
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 

@@ -11,7 +11,7 @@ from ppa_lang.text import printable
 
 Chart = Any
 _COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
-_WIDTH = 290
+_WIDTH = 235
 _BELOW = {"orient": "bottom", "title": None, "labelLimit": 320}
 _RULE = {"color": "#555", "strokeDash": [3, 3]}
 
@@ -46,8 +46,8 @@ def _with_intervals(frame: pl.DataFrame, name: str, value: Any, low: str, high: 
     ).encode(x=f"{low}:Q", x2=f"{high}:Q")
 
 
-def ranking(frame: pl.DataFrame) -> Chart:
-    score = alt.X("score:Q", title="checks passed", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+def ranking(frame: pl.DataFrame, checks: str) -> Chart:
+    score = alt.X("score:Q", title=f"{checks} passed", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
     return _finished(_with_intervals(frame, "model", score, "low", "high"), "Ranking, with 90% intervals", alt.Step(20))
 
 

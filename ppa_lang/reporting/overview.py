@@ -22,6 +22,7 @@ from ppa_lang.repairs.result import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.reporting import charts
+from ppa_lang.reporting.charts import Chart
 from ppa_lang.reporting.maps import Case, map_rows, worst_cases
 from ppa_lang.reporting.standings import Standings
 from ppa_lang.truth.alignment import Alignment
@@ -60,9 +61,13 @@ class Overview:
             return f"No diagnosis: {error}"
 
     @cached_property
-    def charts(self) -> dict[str, charts.Chart]:
+    def charts(self) -> dict[str, Chart]:
         """A name starts with the chart's section."""
-        found = {"ranking": charts.ranking(self.ranking.head(RANKED))} if self.ranking.height > 1 else {}
+        found = (
+            {"ranking": charts.ranking(self.ranking.head(RANKED), self._standings.ranked_by)}
+            if self.ranking.height > 1
+            else {}
+        )
         models = self.ranking["model"].to_list()
         models = list(dict.fromkeys([*models[: SERIES // 2], *models[-SERIES // 2 :]]))
         for (kind,), curve in (
@@ -112,7 +117,7 @@ class Overview:
         rows = [(level, *each) for level, values in list(named.items())[:SERIES] for each in zip(outcomes, values)]
         return pl.DataFrame(rows, ["level", "outcome", "value"], orient="row")
 
-    def _truth_charts(self, alignment: Alignment) -> dict[str, charts.Chart]:
+    def _truth_charts(self, alignment: Alignment) -> dict[str, Chart]:
         found = {}
         for (target,), rows in list(with_options(alignment.rows.frame).group_by("target", maintain_order=True))[:CASES]:
             rows = rows.with_columns(method=pl.Series([method_name(row) for row in rows.to_dicts()]))

@@ -24,6 +24,10 @@ class Standings:
 
     def __init__(self, checked: Checked) -> None:
         self._blocks, dump = checked.blocks, checked.estimates.dump
+        self._splits = [
+            each for each in self._blocks if each.kind == "split" and np.isin(each.status, (PASSED, VIOLATED)).any()
+        ]
+        self.ranked_by = "split checks" if self._splits else "checks"
         columns = [name for name in dump.runs.columns if fold(name) == "model" or dump.runs.width == 1]
         self._model: Ints
         self._model, models = distinct_rows(dump.runs.select(columns), dump.run_count)
@@ -35,9 +39,12 @@ class Standings:
         self._names = pl.Series("model", list(map(printable, labels)))
 
     def ranking(self) -> pl.DataFrame:
-        """The share of checks passed. Its 90% interval is a bootstrap over runs, or with under 10, Wilson's."""
+        """The share of split checks passed, as easy sums would flatter; or with none of those, of all checks.
+
+        Its 90% interval is a bootstrap over runs, or with under 10, Wilson's.
+        """
         tally = np.zeros((len(self._model), 2))
-        for block in self._blocks:
+        for block in self._splits or self._blocks:
             counts = np.column_stack([(block.status == status).sum(axis=0) for status in (PASSED, VIOLATED)])
             tally += add_by(block.columns.run, counts, len(tally))
         rows = []

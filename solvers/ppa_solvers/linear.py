@@ -6,7 +6,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import linprog
 
 from ppa_solvers.arrays import Floats
 
@@ -28,6 +27,8 @@ def minimise(program: Linear, large: bool) -> tuple[Floats, Floats] | None:
 
     In a `large` program, thousands of claims hardly matter and the simplex method wanders among them.
     """
+    from scipy.optimize import linprog
+
     bounds = np.column_stack([program.lower, np.full(len(program.lower), np.inf)])
     solve: Any = partial(linprog, *program[:5], bounds, "highs-ipm" if large else "highs-ds")
     result = solve(options=_TIGHT | {"presolve": large})
