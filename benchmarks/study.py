@@ -47,3 +47,6 @@ def table(seed: int, folder: Path) -> Iterator[str]:
         ("`align`, 20,000 runs, pooled", ("align", spec, dump, "--reference", dump, "--pool", "question")),
     ):
         yield f"| {name} | {cost(PPA, *words).seconds:.2f} s | | |"
+    for name, files in (("us_income", (SPEC, SPEC.with_name("estimates.csv"))), ("20,000 runs", (spec, dump))):
+        seconds = cost(PPA, "report", *files, "-o", page := folder / "report.html").seconds
+        yield f"| `report`, {name} ({page.stat().st_size / 1e6:.1f} MB) | {seconds:.2f} s | | |"

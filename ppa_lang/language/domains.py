@@ -67,7 +67,11 @@ def _resolve_item(
     elif item.number is not None:
         low, high = (item.number, 0), (item.number, 1)
     else:
-        advice = "Use `else` alone, without `|`." if item.text == "else" else "Write a number or a range: `31..68`."
+        advice = (
+            "Use `else` alone, without `|`."
+            if item.text == "else"
+            else "Write a number, a range such as `31..68`, or `else`."
+        )
         findings.add(Rule.WRONG_KIND, item.span, f"{name} takes numbers, and {typed} is not one", advice)
         return ValueSet()
     if low >= high:

@@ -104,11 +104,12 @@ def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
 def _repair_centres(setting: Setting, population: Population) -> list[tuple[Figures, Solution, Mask, Mask]]:
     """For each panel: what was projected, the result, the estimates that lack a share, and the columns under rules."""
     groups, found = coupled_groups(setting.estimates), {}
+    smaller = {} if groups else _on_smaller_tables(setting, population)
     for panel in setting.estimates.panels:
         begin(f"Repairing {panel.layout.kind} targets")
-        placement = Placement(setting, population, panel)
+        placement = Placement(*smaller.get(id(panel), (setting, population)), panel)
         lacking = placement.lacking_shares()
-        wanted = population.solved[panel.layout.run] & ~lacking.any(axis=0)
+        wanted = (population.solved & placement.population.solved)[panel.layout.run] & ~lacking.any(axis=0)
         figures = centre_figures(placement, wanted)
         found[id(panel)] = figures, repair_centres(figures, wanted & uncoupled(panel, groups)), lacking, wanted & False
     for group in groups:
@@ -124,6 +125,18 @@ def _repair_centres(setting: Setting, population: Population) -> list[tuple[Figu
             on_nodes[..., columns] = np.clip(value[..., cases], *(bound[columns] for bound in member.panel.bounds))
             done[columns], ruled[columns] = solved[cases] & ~lacking[:, columns].any(axis=0), bool(group.family.rules)
     return list(found.values())
+
+
+def _on_smaller_tables(setting: Setting, population: Population) -> dict[int, tuple[Setting, Population]]:
+    """Targets that are left out for lack of shares can tie many attributes into one table, which the rest need not."""
+    panels = setting.estimates.panels
+    if len(panels) < 2 or not population.drift.any():
+        return {}
+    rest = [each for each in panels if not Placement(setting, population, each).lacking_shares().any(axis=0).all()]
+    if len(rest) in (0, len(panels)):
+        return {}
+    smaller = set_up(replace(setting.estimates, panels=rest), setting.trust, setting.solver, setting.distance)
+    return dict.fromkeys(map(id, rest), (smaller, repair_shares(smaller)[0]))
 
 
 def _with_variances(figures: Figures, on_nodes: Floats, done: Mask) -> tuple[Floats, Mask]:
