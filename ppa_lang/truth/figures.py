@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import accumulate
+from operator import mul
 from typing import Any
 
 import numpy as np
@@ -106,7 +108,16 @@ def _tally(rows: pl.LazyFrame, sorter: Sorter, measured: list[Measured], centres
             offset = column(variable.attribute.name) - centres[variable.attribute.name]
             sums += [(sums[0] * offset).alias(f"sum {index}"), (sums[0] * offset * offset).alias(f"squares {index}")]
     names = [key.meta.output_name() for key in keys]
-    return rows.select(*keys, *sums).group_by(names).sum().sort(names)
+    sizes = [len(each.thresholds) + 2 for each in (*sorter.variables.values(), *(each[2] for each in measured))]
+    *places, ways = accumulate(sizes, mul, initial=1)
+    if ways >= 2**62:
+        return rows.select(*keys, *sums).group_by(names).sum().sort(names)
+    # One integer hashes several times faster than a row of keys.
+    packed = pl.sum_horizontal(
+        (key - BLANK).cast(pl.Int32 if ways < 2**31 else pl.Int64) * place for key, place in zip(keys, places)
+    )
+    unpacked = ((pl.col("key") // place % size + BLANK).alias(name) for name, place, size in zip(names, places, sizes))
+    return rows.select(*sums, key=packed).group_by("key").sum().sort("key").with_columns(unpacked)
 
 
 def _rows(graph: ConstraintGraph, view: View, target: Target, option: int, value: Floats) -> pl.DataFrame:

@@ -86,7 +86,10 @@ class Records:
         for each in self.attributes:
             if (found := names.find(each.column or each.name)) is None:
                 complaint = names.complaint(each.column or each.name, "a column")
-                raise DumpError(f"{self.name}: {complaint} An attribute names its column with `from`.")
+                raise DumpError(
+                    f"{self.name}: {complaint} The header must be on the first line, and `from` names an "
+                    f"attribute's column."
+                )
             if f"{names.known[found]}_duplicated_0" in names.known:
                 raise DumpError(f"{self.name}: two columns are called {shown(names.known[found])}. Rename one.")
             self._columns[each.name] = names.known[found]
@@ -101,7 +104,7 @@ class Records:
         """The value, and whether it is outside the domain."""
         domain, cell = attribute.domain, column(self._columns[attribute.name])
         if dtype.is_numeric() or dtype == pl.Boolean:
-            cell = cell.cast(pl.Float64).fill_nan(None)
+            cell = cell.cast(pl.Float64).fill_nan(None) if dtype.is_float() else cell.cast(pl.Float64)
             text, blank = cell.cast(pl.String), cell.is_null()
         else:
             cell = text = cell.cast(pl.String).str.strip_chars()
@@ -110,12 +113,14 @@ class Records:
             value = _position(text, domain.names)
             blank, inside = blank & value.is_null(), value.is_not_null()
         else:
-            value = cell.cast(pl.Float64, strict=False).fill_nan(None)
+            value = cell if cell is not text else cell.cast(pl.Float64, strict=False).fill_nan(None)
             within = [
                 value.is_between(float(low), float(high), (("left", "both"), ("none", "right"))[after_low][after_high])
                 for (low, after_low), (high, after_high) in domain.values.intervals()
             ]
-            inside = pl.any_horizontal(within) & (value == value.floor() if domain.kind == "integer" else True)
+            inside = pl.any_horizontal(within) & (
+                value == value.floor() if domain.kind == "integer" and not dtype.is_integer() else True
+            )
         default = None if attribute.default == "missing" and domain.values.missing else attribute.default
         if default is not None:
             value = value.fill_null(domain.names.index(default) if domain.kind == "listed" else float(default))
@@ -135,6 +140,7 @@ class Records:
             else f"is outside the domain of {shown(attribute.name)}"
         )
         advice = " Give the attribute `or missing` or a `default`." * (cell is None and attribute.name != WEIGHT)
+        advice += " Write numbers without commas: `1000.5`." * ("," in example and attribute.domain.kind != "listed")
         return (
             f"{self.name}: in {counted(count, 'record')}, {shown(name)} {what}. In record {record:,} it is "
             f"{example}.{advice}"
