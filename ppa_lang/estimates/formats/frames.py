@@ -11,6 +11,7 @@ from ppa_lang.errors import OptionError
 from ppa_lang.estimates.columns import LABEL, relabelled, texts
 from ppa_lang.estimates.formats.cells import Sheet, named
 from ppa_lang.estimates.spreadsheet import unguarded
+from ppa_solvers.arrays import number
 
 
 def from_frame(source: Any, name: str) -> Sheet:
@@ -46,6 +47,10 @@ def as_values(column: pl.Series) -> pl.Series:
 
 def as_labels(column: pl.Series) -> pl.Series:
     """Trimmed text, null where blank."""
+    if column.dtype == pl.Int64 and len(column) and not column.has_nulls() and column.is_between(0, 2**31 - 1).all():
+        # Each distinct number is spelled once.
+        codes, first = number(column.to_numpy())
+        return column.gather(first).cast(pl.String).cast(LABEL).gather(codes)
     labels = column if column.dtype == LABEL else _as_text(column).cast(LABEL)
     return relabelled(labels, lambda distinct: unguarded(distinct.str.strip_chars().str.normalize("NFC")))
 
