@@ -11,11 +11,13 @@ import polars as pl
 
 from ppa_lang import limits
 from ppa_lang.errors import DumpError, FileError, LimitError
+from ppa_lang.estimates.columns import LABEL
 from ppa_lang.estimates.formats.cells import Grid, Sheet, named
 from ppa_lang.estimates.formats.delimited import ENCODING_ADVICE, Delimited
 from ppa_lang.estimates.formats.json_text import Document, read_json
 from ppa_lang.estimates.formats.workbook import read_workbook
 from ppa_lang.estimates.options import ReadOptions
+from ppa_lang.language.names import fold
 from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes
 
 
@@ -51,7 +53,11 @@ def _unpacked(content: bytes, name: str) -> bytes:
 
 def _parquet(content: bytes, name: str) -> Sheet:
     try:
-        frame = pl.read_parquet(content)
+        scan = pl.scan_parquet(content)
+        schema = scan.collect_schema()
+        # The long layout's labels repeat, and become categories almost free of charge while they are decoded.
+        text = [name for name, kind in schema.items() if kind == pl.String and fold(name) != "value"]
+        frame = scan.cast(dict.fromkeys(text if "target" in schema else (), LABEL)).collect(engine="streaming")
     except (pl.exceptions.PolarsError, OSError) as error:
         raise FileError(f"{printable(name)}: this Parquet file cannot be read: {printable(str(error))}") from None
     return Sheet(name, named(frame, frame.columns, name), np.arange(1, frame.height + 1))
