@@ -28,7 +28,7 @@ def check_splits(statements: Sequence[syntax.Statement], spec: Spec, findings: F
             message = f"{shown(split.name)} is the same partition as {shown(first[partition])}"
             findings.add(Rule.SAME_PARTITION, declared[split.name].span, message, "Remove one, or change its values.")
     typed = {each.name.text: each.splits for each in statements if isinstance(each, syntax.Structure)}
-    roots = {_axis(spec.splits[each.split]) for target in spec.targets.values() for each in target.within}
+    roots = {spec.splits[each.split].axis for target in spec.targets.values() for each in target.within}
     for structure in spec.structures:
         names = {name.text: name for name in typed[structure.name]} if typed else declared
         for name, rule, message, advice in _walk(spec, structure, roots):
@@ -36,24 +36,20 @@ def check_splits(statements: Sequence[syntax.Statement], spec: Spec, findings: F
                 findings.add(rule, names[name].span, message, advice)
 
 
-def _axis(split: Split) -> tuple[bool, str]:
-    return not split.attribute, split.attribute or split.name
-
-
 def _walk(spec: Spec, structure: Structure, roots: set[tuple[bool, str]]) -> list[tuple[str, Rule, str, str]]:
     splits, found = [spec.splits[name] for name in structure.splits], []
     is_tree, place = structure.kind == "tree", f"in the {structure.kind} {shown(structure.name)}"
     cut: dict[tuple[bool, str], list[Split]] = {}
-    present = set() if is_tree else set(map(_axis, splits))
+    present = set() if is_tree else {each.axis for each in splits}
 
     @cache
     def is_given(condition: Condition) -> bool:
-        return _axis(spec.splits[condition.split]) in roots
+        return spec.splits[condition.split].axis in roots
 
     for split in splits:
         unmet = [each for each in split.within if not is_given(each)]
-        absent = next((each for each in unmet if _axis(spec.splits[each.split]) not in present), None)
-        earlier = cut.setdefault(_axis(split), [])
+        absent = next((each for each in unmet if spec.splits[each.split].axis not in present), None)
+        earlier = cut.setdefault(split.axis, [])
         rivals = (
             [each for each in earlier if set(each.within) <= set(split.within) and each.name not in dict(split.within)]
             if len(earlier) < limits.NESTING
@@ -67,7 +63,7 @@ def _walk(spec: Spec, structure: Structure, roots: set[tuple[bool, str]]) -> lis
                 f"{'before it' if is_tree else 'in too'}."
             )
             found.append((split.name, Rule.IDLE_SPLIT, never, advice))
-        elif len({_axis(spec.splits[each.split]) for each in unmet}) >= structure.depth:
+        elif len({spec.splits[each.split].axis for each in unmet}) >= structure.depth:
             found.append(
                 (split.name, Rule.IDLE_SPLIT, never, "The subgroup that it lies within needs a greater `depth`.")
             )
@@ -86,7 +82,7 @@ def _walk(spec: Spec, structure: Structure, roots: set[tuple[bool, str]]) -> lis
                 )
             )
         earlier.append(split)
-        present.add(_axis(split))
+        present.add(split.axis)
     return found
 
 

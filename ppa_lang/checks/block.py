@@ -123,3 +123,8 @@ def first_present(arrays: Sequence[Floats]) -> Floats:
     for other in arrays[1:]:
         result = np.where(np.isnan(result), other, result)
     return result
+
+
+def was_made(block: Block) -> Mask:
+    """Over [check, column], whether it passed or was violated."""
+    return np.asarray((block.status == PASSED) | (block.status == VIOLATED))

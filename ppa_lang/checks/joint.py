@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from ppa_lang.checks.block import PASSED, SKIPPED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge
+from ppa_lang.checks.block import SKIPPED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge, was_made
 from ppa_lang.checks.measures import Subject
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.questions import SHARE
@@ -31,7 +31,6 @@ def joint(
     stated = ~np.isnan(statements.value)
     of_shares = scopes.present(shares.part, stated) | scopes.present(shares.base, stated)
     needed = {id(subject.panel): _needed(subject, blocks, scopes, of_shares) for subject, blocks in subjects}
-    columns = {id(subject.panel): subject.columns for subject, _ in subjects}
     by_panel = {id(subject.panel): (subject, blocks) for subject, blocks in subjects}
     for group in all_groups(statements.estimates):
         wanted = [np.append(needed[id(member.panel)], False)[member.column] for member in group.members]
@@ -43,8 +42,8 @@ def joint(
             continue
         radius = _radii(statements, group, step)
         for member in group.members:
-            there = member.column >= 0
-            yield _block(Columns(*(each[member.column[there]] for each in columns[id(member.panel)])), radius[there])  # type: ignore[arg-type]
+            there, columns = member.column >= 0, by_panel[id(member.panel)][0].columns
+            yield _block(Columns(*(each[member.column[there]] for each in columns)), radius[there])  # type: ignore[arg-type]
         if not group.members:
             same = np.ones(len(group.run), np.int64)
             yield _block(Columns(group.run, SHARE * same, -same, tolerance * same), radius)
@@ -113,7 +112,7 @@ def _needed(subject: Subject, blocks: list[Block], scopes: _Scopes, of_shares: M
     tied = finest[scopes.of_subgroup]
     for block in blocks:
         if block.kind in ("split", "bridge"):
-            combine_at(np.logical_or, tied, identities.parent, (block.status == PASSED) | (block.status == VIOLATED))
+            combine_at(np.logical_or, tied, identities.parent, was_made(block))
     loose = crossing & (stated & ~tied[panel.subgroup]).any(axis=0)
     # A lattice with gaps among its cells pays for the joint check only when the verdict rests on it.
     refuted = np.any([(block.status == VIOLATED).any(axis=0) for block in blocks], axis=0)

@@ -67,6 +67,11 @@ def read_estimates(
     known = None if census is None else read_tables([census], of_census, words, roles, "shares")[0]
     dump = read_rows(graph, tables, known, options)
     del tables
+    return estimates_of(graph, dump, options, paths)
+
+
+def estimates_of(graph: ConstraintGraph, dump: Dump, options: ReadOptions, paths: tuple[StrPath, ...]) -> Estimates:
+    """Averages the rows, again without any that prove invalid on the way."""
     while True:
         estimates = averaged(graph, dump)
         valid = dump.origins.valid[dump.rows.origin]

@@ -45,7 +45,7 @@ def fewest_subgroups(spec: Spec, structure: Structure) -> int:
     for split in map(spec.splits.__getitem__, structure.splits):
         before = place[split.name] if structure.kind == "tree" else len(place)
         if all(place.get(condition.split, before) < before for condition in split.within):
-            family, key = families.setdefault(split.within, {}), (not split.attribute, split.attribute or split.name)
+            family, key = families.setdefault(split.within, {}), split.axis
             family[key] = max(family.get(key, 0), len(split.branches))
     counts = (_count(structure.kind, f.values(), structure.depth - len(within)) for within, f in families.items())
     return max(counts, default=0)

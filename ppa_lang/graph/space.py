@@ -48,7 +48,7 @@ class Space:
 
         by_axis: dict[tuple[bool, str], list[Split]] = {}
         for split in self.splits:
-            by_axis.setdefault((not split.attribute, split.attribute or split.name), []).append(split)
+            by_axis.setdefault(split.axis, []).append(split)
         self._spec, self._by_axis = spec, by_axis
         self.axis_names = [name for _, name in by_axis]
         self.axis_of = np.zeros(len(self.splits), np.int64)

@@ -46,6 +46,11 @@ class Split:
     within: tuple[Condition, ...] = ()
     """The subgroup in which the split exists, with every condition that those in the spec imply, outermost first."""
 
+    @property
+    def axis(self) -> tuple[bool, str]:
+        """What it cuts: its attribute, or with none, one of its own."""
+        return not self.attribute, self.attribute or self.name
+
 
 @dataclass(frozen=True)
 class Target:

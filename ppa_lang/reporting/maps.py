@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppa_lang.checks.block import PASSED, VIOLATED
+from ppa_lang.checks.block import was_made
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame
 from ppa_lang.checks.measures import Subject
@@ -51,7 +51,7 @@ def worst_cases(checked: Checked, count: int) -> tuple[list[Case], int]:
     for subject in checked.subjects:
         worst = np.zeros(len(subject.columns.run))
         for block in (each for each in checked.blocks if each.columns is subject.columns):
-            made = (block.status == PASSED) | (block.status == VIOLATED)
+            made = was_made(block)
             worst = np.maximum(worst, np.where(made, block.distance, 0).max(axis=0) / block.columns.tolerance)
         cases += [Case(subject, int(each), float(worst[each])) for each in np.argsort(-worst, kind="stable")[:count]]
         total += len(worst)

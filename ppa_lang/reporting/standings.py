@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from ppa_lang.checks.block import KINDS, PASSED, VIOLATED
+from ppa_lang.checks.block import KINDS, PASSED, VIOLATED, was_made
 from ppa_lang.checks.checker import Checked
 from ppa_lang.estimates.columns import distinct_rows
 from ppa_lang.language.names import fold
@@ -24,9 +24,7 @@ class Standings:
 
     def __init__(self, checked: Checked) -> None:
         self._blocks, dump = checked.blocks, checked.estimates.dump
-        self._splits = [
-            each for each in self._blocks if each.kind == "split" and np.isin(each.status, (PASSED, VIOLATED)).any()
-        ]
+        self._splits = [each for each in self._blocks if each.kind == "split" and was_made(each).any()]
         self.ranked_by = "split checks" if self._splits else "checks"
         columns = [name for name in dump.runs.columns if fold(name) == "model" or dump.runs.width == 1]
         self._model: Ints
@@ -67,7 +65,7 @@ class Standings:
         for kind in KINDS:
             counts = np.zeros(len(self._names) * (steps + 1))
             for block in (each for each in self._blocks if each.kind == kind):
-                check, column = np.nonzero((block.status == PASSED) | (block.status == VIOLATED))
+                check, column = np.nonzero(was_made(block))
                 step = np.searchsorted(TOLERANCES, block.distance[check, column].round(12), "right")
                 counts += np.bincount(
                     self._model[block.columns.run[column]] * (steps + 1) + step, minlength=len(counts)

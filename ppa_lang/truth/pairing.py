@@ -62,14 +62,10 @@ class Figures:
 
     def beside(self, other: Subject, run: Ints) -> list[Layer]:
         """The layers, in the other's columns. `run` gives the run here for each of the other's, or -1."""
-        subject, wanted = self.like(other), other.columns
+        subject = self.like(other)
         if subject is None:
             return []
-        own = subject.columns
-        at = find(
-            np.column_stack([own.run, own.target, own.option]),
-            np.column_stack([run[wanted.run], wanted.target, wanted.option]),
-        )
+        at = _matching_columns(subject, other, run)
         return [
             Layer(*(np.where(at < 0, np.nan, each[..., at]) for each in layer)) for _, layer in self.layers(subject)
         ]
@@ -82,13 +78,18 @@ def whole(layers: list[Layer]) -> Floats:
 
 def columns_of_samples(subject: Subject, by_sample: Subject, run: Ints) -> list[Ints]:
     """For each of the subject's columns, those that its samples have. `run` is each sample's own."""
-    own, other = subject.columns, by_sample.columns
-    at = find(
+    count = len(subject.columns.run)
+    owner, columns = join(np.arange(count), _matching_columns(subject, by_sample, run))
+    return np.split(columns, np.searchsorted(owner, np.arange(1, count)))
+
+
+def _matching_columns(subject: Subject, other: Subject, run: Ints) -> Ints:
+    """For each of the other's columns, the subject's with the same target in the matching `run`, or -1."""
+    own, wanted = subject.columns, other.columns
+    return find(
         np.column_stack([own.run, own.target, own.option]),
-        np.column_stack([run[other.run], other.target, other.option]),
+        np.column_stack([run[wanted.run], wanted.target, wanted.option]),
     )
-    owner, columns = join(np.arange(len(own.run)), at)
-    return np.split(columns, np.searchsorted(owner, np.arange(1, len(own.run))))
 
 
 def matching_runs(runs: pl.DataFrame, others: pl.DataFrame) -> Ints:

@@ -7,11 +7,12 @@ from functools import partial
 
 import polars as pl
 
-from ppa_lang.estimates.estimates import Estimates, read_estimates
+from ppa_lang.estimates.estimates import Estimates, estimates_of
 from ppa_lang.estimates.layouts.vocabulary import Vocabulary
 from ppa_lang.estimates.layouts.wide import roles_in
 from ppa_lang.estimates.options import ReadOptions
-from ppa_lang.estimates.sources import Source, read_tables
+from ppa_lang.estimates.rows import read_rows
+from ppa_lang.estimates.sources import Source, is_path, read_tables
 from ppa_lang.language.names import fold
 from ppa_lang.truth.pairing import matching_runs
 
@@ -21,7 +22,8 @@ def read_reference(estimates: Estimates, source: Source) -> Estimates:
     table = read_tables([source], ReadOptions(), words, partial(roles_in, graph.spec, words=words))[0]
     present = {fold(name) for name in table.frame.columns}
     shared = tuple(name for name in runs.columns if fold(name) in present)
-    reference = read_estimates(graph, source, None, ReadOptions(shared))
+    options, paths = ReadOptions(shared), tuple(each for each in [source] if is_path(each))
+    reference = estimates_of(graph, read_rows(graph, [table], None, options), options, paths)
     own = reference.dump.runs.rename(dict(zip(reference.dump.runs.columns, shared)))
     for name in (name for name in shared if fold(name) == "model" and own[name].n_unique() == 1):
         # One `model` that the dump does not have, such as `census`, only says where the truth is from.
