@@ -26,7 +26,7 @@ test-browser: $(VENV)/.installed-test $(VENV)/.installed-browser
 	$(BIN)/python -m pytest -q tests/browser/test_page.py
 
 test-model: $(VENV)/.installed-model
-	PATH="$(abspath $(BIN)):$$PATH" tests/model/run
+	PATH="$(abspath $(BIN)):$$PATH" tests/real_model/run
 
 bench: $(VENV)/.installed-bench
 	$(BIN)/python benchmarks/run.py

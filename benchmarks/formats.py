@@ -12,10 +12,10 @@ import polars as pl
 from inputs import Study
 
 import ppa_lang as ppa
-from ppa_lang.estimates.layouts.vocabulary import Vocabulary
-from ppa_lang.estimates.layouts.wide import roles_in
-from ppa_lang.estimates.options import ReadOptions
-from ppa_lang.estimates.sources import read_tables
+from ppa_lang.files.layouts.vocabulary import Vocabulary
+from ppa_lang.files.layouts.wide import roles_in
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.files.sources import read_tables
 
 
 def seconds(call: Callable[[], object]) -> float:

@@ -9,10 +9,10 @@ import numpy as np
 import polars as pl
 
 import ppa_lang as ppa
-from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.compiler import compile_graph
 from ppa_lang.graph.tables import joint_tables
-from ppa_lang.population.population import mixture
+from ppa_lang.model.shares.population import mixture
 from ppa_solvers.problem import Projection
 
 NOISE = 0.15

@@ -12,8 +12,8 @@ import numpy as np
 import peers
 from inputs import Study
 
-from ppa_lang.population.masses import Ratios
-from ppa_lang.population.population import fit_population, mixture
+from ppa_lang.model.shares.masses import Ratios
+from ppa_lang.model.shares.population import fit_population, mixture
 from ppa_solvers.problem import take_columns
 from ppa_solvers.solve import project
 

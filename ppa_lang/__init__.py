@@ -6,22 +6,22 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair
+from ppa_lang.api.core import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair
+from ppa_lang.api.showing import assert_consistent, report
+from ppa_lang.api.studies import align, elicit, plan, reference, suggest
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
-from ppa_lang.showing import assert_consistent, report
-from ppa_lang.study import align, elicit, plan, reference, suggest
 
 if TYPE_CHECKING:
-    from ppa_lang.asking.elicitation import Elicitation
-    from ppa_lang.asking.plans import Plan
     from ppa_lang.checks.report import Report
     from ppa_lang.diagnosis.bounds import Bounds
     from ppa_lang.diagnosis.diagnosis import Diagnosis
+    from ppa_lang.output.html.page import Page
     from ppa_lang.repairs.result import Repair
-    from ppa_lang.reporting.page import Page
-    from ppa_lang.truth.alignment import Alignment
+    from ppa_lang.study.asking.elicitation import Elicitation
+    from ppa_lang.study.asking.plans import Plan
+    from ppa_lang.study.truth.alignment import Alignment
 
 __all__ = [
     "Alignment",
@@ -65,10 +65,10 @@ if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars
 
 # These need Polars and numpy, which linting a spec should not wait for.
 _LATE = {
-    "Page": "ppa_lang.reporting.page",
-    "Alignment": "ppa_lang.truth.alignment",
-    "Elicitation": "ppa_lang.asking.elicitation",
-    "Plan": "ppa_lang.asking.plans",
+    "Page": "ppa_lang.output.html.page",
+    "Alignment": "ppa_lang.study.truth.alignment",
+    "Elicitation": "ppa_lang.study.asking.elicitation",
+    "Plan": "ppa_lang.study.asking.plans",
     "Bounds": "ppa_lang.diagnosis.bounds",
     "Diagnosis": "ppa_lang.diagnosis.diagnosis",
     "Report": "ppa_lang.checks.report",

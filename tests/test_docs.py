@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import ppa_lang as ppa
-from ppa_lang.render.lint_output import rules_page
+from ppa_lang.output.text.lint_output import codes_page
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -53,5 +53,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_page_of_rules_is_up_to_date():
     if os.environ.get("PPA_UPDATE_DOCS"):
-        (ROOT / "docs/rules.md").write_text(rules_page(), encoding="utf-8")
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == rules_page()
+        (ROOT / "docs/rules.md").write_text(codes_page(), encoding="utf-8")
+    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == codes_page()

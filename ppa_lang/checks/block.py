@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.lookup import Lookup
-from ppa_solvers.arrays import Floats, Ints, Mask
 
 KINDS = (
     "split",

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, ratio
 from ppa_lang.checks.rounding import Rounding
 from ppa_lang.estimates.panels import Panel
-from ppa_solvers.arrays import Floats, Ints, ratio
 from ppa_solvers.hull import best_addition
 
 _SMALLEST_DIVISOR = 1e-6
 _RAREST = 1e-12
 
 
-class Ruler:
+class Metric:
     """With a rounding `step`, a distance is what rounding cannot explain."""
 
     def __init__(self, panel: Panel, step: float = 0, log_odds: bool = False) -> None:

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Ints, add_by, number, ratio
 from ppa_lang.checks.block import KINDS, PASSED, REASONS, SKIPPED, VIOLATED, Block, Terms
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.levels import aggregates
-from ppa_lang.estimates.columns import grouped, numbers, texts, vectors
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.estimates.questions import FIRST_TARGET
-from ppa_lang.estimates.wordings import wording_texts
-from ppa_solvers.arrays import Ints, add_by, number, ratio
+from ppa_lang.files.columns import grouped, numbers, texts, vectors
+from ppa_lang.files.wordings import wording_texts
 
 _STATUSES = ["", "passed", "violated", *["skipped"] * len(REASONS)]
 
@@ -135,9 +135,9 @@ _LEVELS: dict[str, Any] = {
 
 def level_frame(checked: Checked) -> RunFrame:
     frames, keys = [pl.DataFrame(schema=_LEVELS)], [np.zeros((2, 0), np.int64)]
-    for subject in checked.subjects:
-        run, target, option, _ = subject.columns
-        for level, value, discrepancy, *_ in aggregates(subject, checked.statements):
+    for breakdown in checked.breakdowns:
+        run, target, option, _ = breakdown.columns
+        for level, value, discrepancy, *_ in aggregates(breakdown, checked.statements):
             columns = [
                 checked.estimates.target_names.gather(target),
                 checked.estimates.outcome_names(target, option),

@@ -7,21 +7,21 @@ from contextlib import suppress
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask, number_rows
+from ppa_arrays.partitions import combine_at
 from ppa_lang.checks.block import SKIPPED, TOO_LARGE, VIOLATED, Block, Columns, Evidence, Terms, judge, was_made
-from ppa_lang.checks.measures import Subject
+from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.questions import SHARE
 from ppa_lang.graph.constraint_graph import ConstraintGraph
-from ppa_lang.population.statements import Statements
-from ppa_lang.whole.families import share_rules
-from ppa_lang.whole.groups import Group, all_groups
-from ppa_solvers.arrays import Floats, Ints, Mask, number_rows
-from ppa_solvers.partitions import combine_at
+from ppa_lang.model.families import share_rules
+from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.shares.statements import Statements
 
 
 def joint(
     statements: Statements,
-    subjects: Sequence[tuple[Subject, list[Block]]],
+    breakdowns: Sequence[tuple[Breakdown, list[Block]]],
     coupling: Sequence[Block],
     tolerance: float,
     step: float,
@@ -30,8 +30,8 @@ def joint(
     shares = statements.shares
     stated = ~np.isnan(statements.value)
     of_shares = scopes.present(shares.part, stated) | scopes.present(shares.base, stated)
-    needed = {id(subject.panel): _needed(subject, blocks, scopes, of_shares) for subject, blocks in subjects}
-    by_panel = {id(subject.panel): (subject, blocks) for subject, blocks in subjects}
+    needed = {id(breakdown.panel): _needed(breakdown, blocks, scopes, of_shares) for breakdown, blocks in breakdowns}
+    by_panel = {id(breakdown.panel): (breakdown, blocks) for breakdown, blocks in breakdowns}
     for group in all_groups(statements.estimates):
         wanted = [np.append(needed[id(member.panel)], False)[member.column] for member in group.members]
         if group.coupled:
@@ -49,15 +49,15 @@ def joint(
             yield _block(Columns(group.run, SHARE * same, -same, tolerance * same), radius)
 
 
-def _unsettled(group: Group, by_panel: dict[int, tuple[Subject, list[Block]]], coupling: Sequence[Block]) -> Mask:
+def _unsettled(group: Group, by_panel: dict[int, tuple[Breakdown, list[Block]]], coupling: Sequence[Block]) -> Mask:
     """The cases that have gaps, and no violation so far."""
     gaps, refuted = np.zeros((2, len(group.run)), np.bool_)
     for member in group.members:
-        subject, blocks = by_panel[id(member.panel)]
-        lacking = np.isnan(subject.centre.choice(subject.branches.view.subgroups).values()[:, 0])
-        lacking &= ~subject.empty[subject.branches.view.subgroups]
+        breakdown, blocks = by_panel[id(member.panel)]
+        lacking = np.isnan(breakdown.centre.choice(breakdown.branches.view.subgroups).values()[:, 0])
+        lacking &= ~breakdown.empty[breakdown.branches.view.subgroups]
         gaps |= np.append(lacking.any(axis=0), bool(group.family.rules))[member.column]
-        own = subject.columns
+        own = breakdown.columns
         for block in (*blocks, *coupling):
             failed = (block.status == VIOLATED).any(axis=0)
             same = np.isin(block.columns.target, own.target[member.column[member.column >= 0]])
@@ -68,8 +68,8 @@ def _unsettled(group: Group, by_panel: dict[int, tuple[Subject, list[Block]]], c
 
 
 def _radii(statements: Statements, group: Group, step: float) -> Floats:
-    from ppa_lang.whole.claims import Claims
-    from ppa_lang.whole.model import has_one_divisor
+    from ppa_lang.model.claims import Claims
+    from ppa_lang.model.lowering import has_one_divisor
 
     rules = (*group.family.rules, *share_rules(statements.graph.spec)) if group.family.rules else ()
     # A rule that compares different subgroups is linear only at given shares: here, the stated ones.
@@ -97,9 +97,9 @@ def _block(columns: Columns, radius: Floats) -> Block:
     return Block("joint", columns, np.array([-1]), radius[None], status, evidence, could_fail=False)
 
 
-def _needed(subject: Subject, blocks: list[Block], scopes: _Scopes, of_shares: Mask) -> Mask:
-    panel, identities = subject.panel, subject.identities
-    stated = ~np.isnan(panel.centre[:, 0]) & ~subject.empty[panel.subgroup]
+def _needed(breakdown: Breakdown, blocks: list[Block], scopes: _Scopes, of_shares: Mask) -> Mask:
+    panel, identities = breakdown.panel, breakdown.identities
+    stated = ~np.isnan(panel.centre[:, 0]) & ~breakdown.empty[panel.subgroup]
     own = scopes.present(panel.subgroup, stated)
     always, crossing, finest = scopes.tangled(own | of_shares[:, panel.layout.run])
     # Separate tables meet only in the estimate for everyone. Without it, nothing compares their aggregates.

@@ -7,35 +7,35 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask, number_rows
 from ppa_lang.checks.block import IS_EMPTY, NOT_MADE, Block, Columns, Evidence, Terms, judge, looked_up
-from ppa_lang.checks.measures import Subject
+from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.estimates.lookup import ABSENT, Choice
-from ppa_lang.whole.families import Axis
-from ppa_lang.whole.groups import Group, Member
-from ppa_solvers.arrays import Floats, Ints, Mask, number_rows
+from ppa_lang.model.families import Axis
+from ppa_lang.model.groups import Group, Member
 
 
 class _Tied(NamedTuple):
     member: Member
-    subject: Subject
+    breakdown: Breakdown
     choice: Choice
     value: Floats
     """[subgroup, entry, case]"""
     figures: Floats
 
 
-def links(group: Group, subjects: Mapping[int, Subject], step: float) -> Iterator[Block]:
+def links(group: Group, breakdowns: Mapping[int, Breakdown], step: float) -> Iterator[Block]:
     for axis in group.family.axes:
         members = [member for member in group.members if member.key in axis.figures]
         if axis.attribute and members:
             subgroups = np.unique(np.concatenate([member.panel.subgroup for member in members]))
             tied = []
             for member in members:
-                choice = subjects[id(member.panel)].centre.choice(subgroups)
+                choice = breakdowns[id(member.panel)].centre.choice(subgroups)
                 tied.append(
                     _Tied(
                         member,
-                        subjects[id(member.panel)],
+                        breakdowns[id(member.panel)],
                         choice,
                         member.of_cases(choice.values()),
                         axis.figures[member.key],
@@ -45,18 +45,18 @@ def links(group: Group, subjects: Mapping[int, Subject], step: float) -> Iterato
 
 
 def _block(axis: Axis, subgroups: Ints, own: _Tied, others: list[_Tied], step: float) -> Block:
-    subject, graph = own.subject, own.subject.estimates.graph
+    breakdown, graph = own.breakdown, own.breakdown.estimates.graph
     assert axis.attribute is not None
     possible = graph.space.meets(graph.rows[subgroups], axis.attribute, axis.stretches)
     kind, first = number_rows(possible.view(np.int8))
     stated, allowed = np.full((2, len(subgroups), own.value.shape[2]), np.nan)
     for index, vertices in enumerate(possible[first]):
         at = kind == index
-        sources = [(each.figures, each.value[at]) for each in others if not each.subject.numeric]
-        if subject.numeric:
+        sources = [(each.figures, each.value[at]) for each in others if not each.breakdown.numeric]
+        if breakdown.numeric:
             value = own.value[at]
             lower, upper, telling = _mean_range(axis, own.figures[0], vertices, sources, step)
-            for each in (each for each in others if each.subject.numeric):
+            for each in (each for each in others if each.breakdown.numeric):
                 lower, upper, telling = (
                     np.fmax(lower, each.value[at]),
                     np.fmin(upper, each.value[at]),
@@ -79,8 +79,8 @@ def _block(axis: Axis, subgroups: Ints, own: _Tied, others: list[_Tied], step: f
     cases = np.flatnonzero(own.member.column >= 0)
     column = own.member.column[cases]
     stated, allowed = stated[:, cases], allowed[:, cases]
-    distance = subject.ruler.between(stated, allowed, column)
-    columns = Columns(*(each[column] for each in subject.columns))  # type: ignore[arg-type]
+    distance = breakdown.metric.between(stated, allowed, column)
+    columns = Columns(*(each[column] for each in breakdown.columns))  # type: ignore[arg-type]
 
     def evidence(checks: Ints, at: Ints) -> Evidence:
         def term(each: _Tied) -> Terms:
@@ -92,7 +92,7 @@ def _block(axis: Axis, subgroups: Ints, own: _Tied, others: list[_Tied], step: f
             term(own).wording, stated[checks, at, None], allowed[checks, at, None], lambda: [*map(term, [own, *others])]
         )
 
-    status = judge(distance, columns, (np.isnan(distance), NOT_MADE), (subject.empty[subgroups][:, column], IS_EMPTY))
+    status = judge(distance, columns, (np.isnan(distance), NOT_MADE), (breakdown.empty[subgroups][:, column], IS_EMPTY))
     return Block("link", columns, np.full(len(subgroups), -1), distance, status, evidence)
 
 

@@ -9,14 +9,14 @@ from html import escape
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Ints, add_by
 from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED, Block
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame, level_frame, score_frame
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.columns import distinct_rows
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, run_columns, summarise, with_runs
+from ppa_lang.files.columns import distinct_rows
 from ppa_lang.text import counted, listed, printable
-from ppa_solvers.arrays import Ints, add_by
 
 
 class Report:

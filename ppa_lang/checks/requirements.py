@@ -6,25 +6,29 @@ from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, ratio
 from ppa_lang.checks.block import IS_EMPTY, NO_FIGURE, Block, Columns, Evidence, Terms, judge
-from ppa_lang.checks.measures import Subject
+from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.estimates.lookup import ABSENT, Choice
 from ppa_lang.estimates.questions import target_names
 from ppa_lang.language.spec import Quantity, Requirement
-from ppa_lang.population.statements import Statements
-from ppa_lang.whole.families import key_of
-from ppa_lang.whole.groups import Group
-from ppa_solvers.arrays import Floats, Ints, ratio
+from ppa_lang.model.families import key_of
+from ppa_lang.model.groups import Group
+from ppa_lang.model.shares.statements import Statements
 
 Figure = tuple[Floats, Callable[[Ints], Terms]]
 """A quantity's value in each run, and its term for some runs."""
 
 
 def requirements(
-    statements: Statements, groups: list[Group], subjects: Mapping[int, Subject], tolerance: float | None, step: float
+    statements: Statements,
+    groups: list[Group],
+    breakdowns: Mapping[int, Breakdown],
+    tolerance: float | None,
+    step: float,
 ) -> Iterator[Block]:
     for rule in statements.graph.spec.requirements:
-        figures = [_figure(quantity, statements, groups, subjects) for quantity, _ in rule.terms]
+        figures = [_figure(quantity, statements, groups, breakdowns) for quantity, _ in rule.terms]
         yield _block(rule, figures, statements, tolerance, step)
 
 
@@ -61,7 +65,9 @@ def _block(
     return Block("require", columns, np.array([-1]), distance, status, evidence, rule=rule.text)
 
 
-def _figure(quantity: Quantity, statements: Statements, groups: list[Group], subjects: Mapping[int, Subject]) -> Figure:
+def _figure(
+    quantity: Quantity, statements: Statements, groups: list[Group], breakdowns: Mapping[int, Breakdown]
+) -> Figure:
     graph, runs = statements.graph, statements.value.shape[1]
     base, part = (np.array([each]) for each in graph.quantities[quantity])
     choice = Choice(statements.lookup, statements.preferred(graph.views[()], statements.find(base, part)))
@@ -74,7 +80,7 @@ def _figure(quantity: Quantity, statements: Statements, groups: list[Group], sub
         key, entry = key_of(graph.spec, quantity.target, quantity.outcome)
         column, value = np.full(runs, -1), np.full(runs, np.nan)
         for group, member in ((each, own) for each in groups for own in each.members if own.key == key):
-            choice = subjects[id(member.panel)].centre.choice(part)
+            choice = breakdowns[id(member.panel)].centre.choice(part)
             column[group.run], value[group.run] = member.column, member.of_cases(choice.values()[0, entry])
 
     def term(at: Ints) -> Terms:

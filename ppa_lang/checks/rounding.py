@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, ratio
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.constraint_graph import EVERYONE
-from ppa_lang.population.statements import Statements
-from ppa_lang.population.weights import Weights
-from ppa_solvers.arrays import Floats, ratio
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.shares.weights import Weights
 
 
 @dataclass(frozen=True)

@@ -16,31 +16,33 @@ from ppa_lang.checks.block import (
     Block,
     judge,
 )
-from ppa_lang.checks.measures import Subject
+from ppa_lang.checks.breakdown import Breakdown
 
 
-def total_variance(subject: Subject) -> Iterator[Block]:
-    sd, mean = subject.sd, subject.centre
-    if sd is None or (silent := np.isnan(subject.panel.sd).all(axis=(0, 1))).all():
+def total_variance(breakdown: Breakdown) -> Iterator[Block]:
+    sd, mean = breakdown.sd, breakdown.centre
+    if sd is None or (silent := np.isnan(breakdown.panel.sd).all(axis=(0, 1))).all():
         return
-    within = subject.mixed(sd.children**2)
-    between = subject.mixed((mean.children - subject.identities.spread(subject.mixed(mean.children))) ** 2)
+    within = breakdown.mixed(sd.children**2)
+    between = breakdown.mixed((mean.children - breakdown.identities.spread(breakdown.mixed(mean.children))) ** 2)
     total, least = np.sqrt(within + between), np.sqrt(within)
     lacking = [
         (np.asarray(silent), NOT_MADE),
-        (subject.parent_is_empty, IS_EMPTY),
+        (breakdown.parent_is_empty, IS_EMPTY),
         (sd.lacks_parent, NO_PARENT_SD),
         (sd.lacks_child, NO_CHILD_SD),
-        (subject.lacks_weights, NO_WEIGHTS),
+        (breakdown.lacks_weights, NO_WEIGHTS),
     ]
-    columns, split = subject.columns, subject.branches.split
+    columns, split = breakdown.columns, breakdown.branches.split
 
-    distance = subject.ruler.distance(sd.parents, total)
+    distance = breakdown.metric.distance(sd.parents, total)
     status = judge(distance, columns, *lacking, (mean.lacks_child, NO_CHILD_MEAN))
     yield Block(
-        "variance", columns, split, distance, status, lambda *at: subject.evidence(at[0], at[1], total, sd, mean)
+        "variance", columns, split, distance, status, lambda *at: breakdown.evidence(at[0], at[1], total, sd, mean)
     )
 
-    shortfall = subject.ruler.distance(np.minimum(sd.parents, least), least)
+    shortfall = breakdown.metric.distance(np.minimum(sd.parents, least), least)
     status = judge(shortfall, columns, *lacking)
-    yield Block("contraction", columns, split, shortfall, status, lambda *at: subject.evidence(at[0], at[1], least, sd))
+    yield Block(
+        "contraction", columns, split, shortfall, status, lambda *at: breakdown.evidence(at[0], at[1], least, sd)
+    )

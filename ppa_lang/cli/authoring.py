@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from ppa_lang import api
+from ppa_lang.api import core as api
 from ppa_lang.cli.options import SpecPath, SpecPaths, complain
 from ppa_lang.errors import OptionError, PpaError
-from ppa_lang.language.rules import Rule
+from ppa_lang.language.codes import Code
 from ppa_lang.text import file_label, printable, read_bytes, shown, write_file
 
 app = typer.Typer()
@@ -54,11 +54,11 @@ def explain(
     """Show what a spec compiles to: its trees, sizes and identities."""
     graph = api.compiled(spec)
     if output in ("text", "latex"):
-        from ppa_lang.render.explanation import explanation_latex, explanation_text
+        from ppa_lang.output.text.explanation import explanation_latex, explanation_text
 
         print(explanation_text(graph, everything) if output == "text" else explanation_latex(graph), end="")
     else:
-        from ppa_lang.render.graph_export import export_graph
+        from ppa_lang.output.text.graph_export import export_graph
 
         print(export_graph(graph, output), end="")
 
@@ -68,13 +68,13 @@ def rule(
     code: Annotated[str | None, typer.Argument(metavar="[CODE]", help="Such as E301. Without it, a list.")] = None,
 ) -> None:
     """Explain an error or a warning, with a bad and a good example."""
-    from ppa_lang.authoring.catalogue import catalogue
-    from ppa_lang.render.lint_output import rule_text
+    from ppa_lang.language.catalogue import catalogue
+    from ppa_lang.output.text.lint_output import code_text
 
     if code is None:
-        print(*(f"{each.code}  {entry.title}" for each, entry in catalogue().items()), sep="\n")
-    elif code.upper() in (each.code for each in Rule):
-        print(rule_text(Rule(code.upper())), end="")
+        print(*(f"{each.value}  {entry.title}" for each, entry in catalogue().items()), sep="\n")
+    elif code.upper() in (each.value for each in Code):
+        print(code_text(Code(code.upper())), end="")
     else:
         raise OptionError(f"there is no rule {shown(code)}. `ppa rule` lists them.")
 

@@ -8,9 +8,9 @@ from importlib.metadata import version
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ppa_lang import api
-from ppa_lang.authoring.assistance import Assistant
+from ppa_lang.api import core as api
 from ppa_lang.errors import PpaError
+from ppa_lang.language.assistance import Assistant
 from ppa_lang.language.diagnostics import Source, Span
 
 server = LanguageServer("ppa", version("ppa-lang"), lsp.TextDocumentSyncKind.Full)

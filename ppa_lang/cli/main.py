@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ppa_lang import api, showing
+from ppa_lang.api import core as api
+from ppa_lang.api import showing
 from ppa_lang.cli import authoring, study
 from ppa_lang.cli.options import (
     Dumps,
@@ -22,7 +23,7 @@ from ppa_lang.cli.options import (
     joined,
     reads_dumps,
 )
-from ppa_lang.cli.progress import progress_bar
+from ppa_lang.cli.progress_bar import progress_bar
 from ppa_lang.errors import PpaError
 from ppa_lang.language.diagnostics import Diagnostic
 from ppa_lang.text import counted, file_label, listed, printable, shown
@@ -76,7 +77,7 @@ def lint(
         found += diagnostics
         status = max(status, min(len(diagnostics) if strict else errors, 1))
     if output != "text":
-        from ppa_lang.render.lint_output import lint_github, lint_json
+        from ppa_lang.output.text.lint_output import lint_github, lint_json
 
         sys.stdout.writelines(
             f"{line}\n" for line in ([lint_json(found)] if output == "json" else map(lint_github, found))
@@ -115,9 +116,9 @@ def check(
             pool=joined(pool),
             **reading,
         )
-    from ppa_lang.render.check_text import check_text
-    from ppa_lang.render.data import write_check_csv, write_check_json
-    from ppa_lang.render.notes import reading_notes
+    from ppa_lang.output.text.check_text import check_text
+    from ppa_lang.output.text.data import write_check_csv, write_check_json
+    from ppa_lang.output.text.notes import reading_notes
 
     if output == "text":
         print(check_text(report, everything), end="")
@@ -148,8 +149,8 @@ def repair(
     **reading: Any,
 ) -> None:
     """Write the nearest consistent estimates. Exit 1 if some had to be left out."""
-    from ppa_lang.estimates.writing import check_destination
-    from ppa_lang.render.repair_text import repair_text
+    from ppa_lang.files.writing import check_destination
+    from ppa_lang.output.text.repair_text import repair_text
 
     check_destination(output, [spec, *dumps, reading.get("shares", spec)])
     with progress_bar():
@@ -182,8 +183,8 @@ def diagnose(
     """Find how far the estimates are from any population, and which are to blame. Exit 1 if too far."""
     with progress_bar():
         found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, **reading)
-    from ppa_lang.render.data import write_tables
-    from ppa_lang.render.diagnosis_text import diagnosis_text
+    from ppa_lang.output.text.data import write_tables
+    from ppa_lang.output.text.diagnosis_text import diagnosis_text
 
     if output == "text":
         print(diagnosis_text(found), end="")
@@ -219,8 +220,8 @@ def bounds(
     """Give the tightest interval for a question that nobody asked."""
     with progress_bar():
         found = api.bounds(spec, dumps, target, given, within=within or 0, rounded=rounded or 0, **reading)
-    from ppa_lang.render.data import write_tables
-    from ppa_lang.render.diagnosis_text import bounds_text
+    from ppa_lang.output.text.data import write_tables
+    from ppa_lang.output.text.diagnosis_text import bounds_text
 
     if output == "text":
         print(bounds_text(found.runs, found.rows), end="")

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ppa_lang import study
+from ppa_lang.api import studies as study
 from ppa_lang.cli.options import Dumps, Format, Output, SpecPath, fraction, joined, reads_dumps
-from ppa_lang.cli.progress import progress_bar
+from ppa_lang.cli.progress_bar import progress_bar
 from ppa_lang.errors import OptionError
 from ppa_lang.text import write_file
 
@@ -49,7 +49,7 @@ def plan(
     run: Run = None,
 ) -> None:
     """List every question that the checks need, with its prompt, as JSON Lines."""
-    from ppa_lang.estimates.writing import check_destination, check_unfilled, write_dump
+    from ppa_lang.files.writing import check_destination, check_unfilled, write_dump
 
     inputs = [spec, template or spec]
     check_destination(output, inputs)
@@ -86,8 +86,8 @@ def elicit(
     """Ask a model every question. It resumes where it stopped. Exit 1 if some stay unanswered."""
     import os
 
-    from ppa_lang.estimates.writing import check_destination, check_unfilled, write_dump
-    from ppa_lang.render.study_text import elicitation_text
+    from ppa_lang.files.writing import check_destination, check_unfilled, write_dump
+    from ppa_lang.output.text.study_text import elicitation_text
 
     if not dry_run and (output is None or (output == "-" and not log)):
         raise OptionError("name the dump to write with -o, and if that is standard output, the log with --log")
@@ -130,7 +130,7 @@ def elicit(
 @app.command(rich_help_panel=_PANEL)
 def reference(spec: SpecPath, records: Records, output: Output = "-") -> None:
     """Compute the true shares and targets from weighted survey records."""
-    from ppa_lang.estimates.writing import check_destination, write_dump
+    from ppa_lang.files.writing import check_destination, write_dump
 
     check_destination(output, [spec, records])
     with progress_bar():
@@ -157,9 +157,9 @@ def align(
     """Measure direct, aggregated and repaired estimates against the truth."""
     with progress_bar():
         found = study.align(spec, dumps, reference, pool=joined(pool), compare=compare, seed=seed, **reading)
-    from ppa_lang.estimates.writing import write_csv
-    from ppa_lang.render.data import flattened, nested, write_json
-    from ppa_lang.render.study_text import alignment_text
+    from ppa_lang.files.writing import write_csv
+    from ppa_lang.output.text.data import flattened, nested, write_json
+    from ppa_lang.output.text.study_text import alignment_text
 
     if output == "text":
         print(alignment_text(found), end="")

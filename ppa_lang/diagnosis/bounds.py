@@ -10,22 +10,22 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.partitions import combine_at
+from ppa_arrays.progress import begin
 from ppa_lang.diagnosis.cases import Judge
 from ppa_lang.errors import LimitError, OptionError
-from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.estimates import Estimates, with_target
 from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
 from ppa_lang.estimates.questions import FIRST_TARGET
-from ppa_lang.estimates.wordings import parse_wordings, wording_texts
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.wordings import parse_wordings, wording_texts
 from ppa_lang.graph.tables import including
 from ppa_lang.language.names import Names
+from ppa_lang.model.claims import Claims, unit_of
+from ppa_lang.model.groups import Group, Member, all_groups
 from ppa_lang.text import shown
-from ppa_lang.whole.claims import Claims, unit_of
-from ppa_lang.whole.groups import Group, Member, all_groups
-from ppa_solvers.arrays import Floats, Ints
 from ppa_solvers.fractions import PRECISION, least_ratios
-from ppa_solvers.partitions import combine_at
-from ppa_solvers.progress import begin
 
 _CLAIMS_AT_ONCE = 200_000
 _CLAIMS_AT_MOST = 20_000_000

@@ -8,22 +8,22 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, join
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.columns import grouped
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.questions import SHARE
-from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.files.columns import grouped
+from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.space import stacked_wordings
-from ppa_lang.population.statements import Statements
+from ppa_lang.model.claims import SHARES, Claims
+from ppa_lang.model.families import share_rules
+from ppa_lang.model.groups import Group
+from ppa_lang.model.lowering import has_one_divisor
+from ppa_lang.model.shares.statements import Statements
 from ppa_lang.repairs.setting import set_up
-from ppa_lang.repairs.shares import repair_shares
+from ppa_lang.repairs.share_stage import repair_shares
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.text import shown
-from ppa_lang.whole.claims import SHARES, Claims
-from ppa_lang.whole.families import share_rules
-from ppa_lang.whole.groups import Group
-from ppa_lang.whole.model import has_one_divisor
-from ppa_solvers.arrays import Floats, Ints, join
 
 
 class Judge:

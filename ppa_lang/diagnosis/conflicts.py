@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints
 from ppa_lang.diagnosis.subsets import Subsets
-from ppa_lang.whole.claims import FIXED
-from ppa_solvers.arrays import Floats, Ints
+from ppa_lang.model.claims import FIXED
 from ppa_solvers.fractions import least_ratios
 
 _SHORT = 6

@@ -8,16 +8,16 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_arrays.progress import begin
 from ppa_lang.diagnosis.cases import Judge
 from ppa_lang.diagnosis.conflicts import find_conflicts, spell_out
 from ppa_lang.diagnosis.subsets import Subsets
 from ppa_lang.diagnosis.suspects import fit, search
-from ppa_lang.estimates.columns import grouped, numbers
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
-from ppa_lang.whole.families import share_rules
-from ppa_lang.whole.groups import Group, all_groups
-from ppa_solvers.progress import begin
+from ppa_lang.files.columns import grouped, numbers
+from ppa_lang.model.families import share_rules
+from ppa_lang.model.groups import Group, all_groups
 
 
 @dataclass(frozen=True)

@@ -6,17 +6,17 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
+from ppa_arrays.grouping import Floats, Mask, add_by, ratio
+from ppa_arrays.progress import begin
 from ppa_lang.diagnosis.bounds import Questions, named, unanswered
 from ppa_lang.diagnosis.cases import Judge
-from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.repairs.rounding import rounded_figures
-from ppa_lang.whole.claims import Claims, unit_of
-from ppa_lang.whole.groups import Member, all_groups
-from ppa_solvers.arrays import Floats, Mask, add_by, ratio
+from ppa_lang.files.columns import numbers
+from ppa_lang.model.claims import Claims, unit_of
+from ppa_lang.model.groups import Member, all_groups
+from ppa_lang.repairs.decimals import rounded_figures
 from ppa_solvers.fractions import least_ratios, margins, row_values
-from ppa_solvers.progress import begin
 
 _SLACK = 1e-10
 _SAME = 1e-6

@@ -6,15 +6,15 @@ import math
 
 import numpy as np
 
+from ppa_arrays.grouping import number
 from ppa_lang.checks.block import SKIPPED
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.estimates.estimates import Estimates, read_estimates
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.estimates.options import ReadOptions
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.repairs.decimals import rounded
 from ppa_lang.repairs.result import Repair
-from ppa_lang.repairs.rounding import rounded
 from ppa_lang.repairs.stages import Repaired
-from ppa_solvers.arrays import number
 
 
 def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:

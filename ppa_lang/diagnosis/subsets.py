@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ppa_lang.whole.claims import FIXED, SHARES, Claims
-from ppa_solvers.arrays import Floats, Ints, Mask, add_by, find, join, number
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, join, number
+from ppa_lang.model.claims import FIXED, SHARES, Claims
 from ppa_solvers.fractions import Trials, margins
 
 Items = frozenset[int]

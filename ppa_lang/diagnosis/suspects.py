@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, join
 from ppa_lang.diagnosis.subsets import Items, Subsets
-from ppa_solvers.arrays import Floats, Ints, join
 from ppa_solvers.fractions import radii
 
 _SMALL = 500

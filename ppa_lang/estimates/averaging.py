@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 
 
 class Completion(NamedTuple):

@@ -9,23 +9,23 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Ints, offsets
+from ppa_arrays.progress import begin
 from ppa_lang.errors import DumpError, OptionError
-from ppa_lang.estimates.columns import texts
-from ppa_lang.estimates.layouts.vocabulary import Vocabulary
-from ppa_lang.estimates.layouts.wide import roles_in
-from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.panels import Panel, average_panel, lay_out
 from ppa_lang.estimates.questions import FIRST_TARGET, Questions, target_names
 from ppa_lang.estimates.rows import Dump, Rows, read_rows
 from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
-from ppa_lang.estimates.sources import Source, as_list, is_path, read_tables
+from ppa_lang.files.columns import texts
+from ppa_lang.files.layouts.vocabulary import Vocabulary
+from ppa_lang.files.layouts.wide import roles_in
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.files.sources import Source, as_list, is_path, read_tables
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.space import lengths
 from ppa_lang.graph.tables import including
 from ppa_lang.text import StrPath
-from ppa_solvers.arrays import Ints, offsets
-from ppa_solvers.progress import begin
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Ints, Mask
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.columns import texts
+from ppa_lang.files.columns import texts
 from ppa_lang.text import counted, printable
-from ppa_solvers.arrays import Ints, Mask
 
 _LISTED = 1000
 

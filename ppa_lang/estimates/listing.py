@@ -9,14 +9,14 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Ints, number
 from ppa_lang.errors import OptionError
-from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.estimates.questions import SHARE
-from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.wordings import wording_texts
 from ppa_lang.language.names import Names
-from ppa_solvers.arrays import Ints, number
 
 
 class Filled(NamedTuple):

@@ -7,8 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask, join, number
 from ppa_lang.estimates.averaging import mean_by
-from ppa_solvers.arrays import Floats, Ints, Mask, join, number
 
 ABSENT = -1
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, Mask, number
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
@@ -15,7 +16,6 @@ from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.rows import Dump
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.language.spec import Condition, Target, TargetKind
-from ppa_solvers.arrays import Floats, Ints, Mask, number
 
 MEAN, SD, VARIANCE = range(3)
 MOST_OFF = 0.5

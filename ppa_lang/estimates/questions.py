@@ -8,14 +8,14 @@ from functools import cache
 import numpy as np
 import polars as pl
 
-from ppa_lang.estimates.columns import Coded, coded, distinct_rows, texts
+from ppa_arrays.grouping import Ints, number, number_rows
 from ppa_lang.estimates.invalid import Origins
-from ppa_lang.estimates.wordings import parse_wordings
+from ppa_lang.files.columns import Coded, coded, distinct_rows, texts
+from ppa_lang.files.wordings import parse_wordings
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, suggestion
 from ppa_lang.language.spec import Target
 from ppa_lang.text import shown
-from ppa_solvers.arrays import Ints, number, number_rows
 
 SHARE, COUNT = 0, 1
 FIRST_TARGET = 2

@@ -9,20 +9,20 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, Mask, find, join, number
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.averaging import mean_by
-from ppa_lang.estimates.columns import LABEL, as_text, coded, distinct_rows
 from ppa_lang.estimates.invalid import Origins
-from ppa_lang.estimates.layouts.table import Table, WideCells
-from ppa_lang.estimates.numbers import parse_numbers
-from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.questions import Questions, read_questions
 from ppa_lang.estimates.values import ValueReader
+from ppa_lang.files.columns import LABEL, as_text, coded, distinct_rows
+from ppa_lang.files.layouts.table import Table, WideCells
+from ppa_lang.files.numbers import parse_numbers
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.text import listed, printable, shown
-from ppa_solvers.arrays import Floats, Ints, Mask, find, join, number
 
 SPELLING = ["target", "given", "outcome"]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, Mask, find, number, number_rows, offsets
 from ppa_lang.estimates.share_rows import ShareQuestions
 from ppa_lang.graph.space import NO_CONDITION, Space, followed_by, lengths, stacked_wordings
-from ppa_solvers.arrays import Ints, Mask, find, number, number_rows, offsets
 
 _ABSENT_PARTS = 4096
 """A partition is not spelled out once it has this many parts and 64 for each one that the dump names."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, number, ratio
+from ppa_arrays.partitions import fill_at
 from ppa_lang.estimates.averaging import mean_by
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.estimates.questions import COUNT, SHARE
 from ppa_lang.estimates.rows import Dump
 from ppa_lang.graph.constraint_graph import EVERYONE, ConstraintGraph
 from ppa_lang.graph.space import stacked_wordings, widened
-from ppa_solvers.arrays import Floats, Ints, number, ratio
-from ppa_solvers.partitions import fill_at
 
 COUNTED, KNOWN = 1, 2
 """The bits of a share's source: it follows from counts; it is from `--shares`."""

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number, offsets, spans
 from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.estimates.rows import Dump
@@ -15,7 +16,6 @@ from ppa_lang.estimates.share_partitions import SharePartitions, find_partitions
 from ppa_lang.estimates.share_rows import COUNTED, KNOWN, ShareQuestions, ShareRows
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
-from ppa_solvers.arrays import Floats, Ints, Mask, add_by, find, number, offsets, spans
 
 _CENSUS_MOST_OFF = {KNOWN: 0.05, KNOWN | COUNTED: 0.005}
 """What rounding can explain, in published shares and in published counts."""

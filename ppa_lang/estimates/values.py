@@ -7,14 +7,14 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, Mask, offsets
 from ppa_lang.estimates.invalid import Origins
-from ppa_lang.estimates.layouts.table import Table
-from ppa_lang.estimates.numbers import parse_numbers
-from ppa_lang.estimates.options import ReadOptions
 from ppa_lang.estimates.questions import COUNT, SHARE, Questions
+from ppa_lang.files.layouts.table import Table
+from ppa_lang.files.numbers import parse_numbers
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.space import lengths
 from ppa_lang.language.spec import Spec
-from ppa_solvers.arrays import Floats, Ints, Mask, offsets
 
 _LARGEST = 1e100
 """Sums of squares of anything smaller stay finite."""

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, Mask, find
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.graph.space import NO_CONDITION, lengths, widened
-from ppa_solvers.arrays import Ints, Mask, find
 
 
 class Phrasing(NamedTuple):

@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, number, number_rows, offsets
+from ppa_arrays.partitions import Partitions, stacked
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.graph.constraint_graph import ConstraintGraph, Level, View
@@ -15,8 +17,6 @@ from ppa_lang.graph.space import NO_CONDITION, Division, Space, followed_by, sta
 from ppa_lang.graph.tables import including
 from ppa_lang.language.diagnostics import Span
 from ppa_lang.language.spec import Condition, Spec, Structure
-from ppa_solvers.arrays import Ints, number, number_rows, offsets
-from ppa_solvers.partitions import Partitions, stacked
 
 
 class _Growth:

@@ -7,10 +7,10 @@ from functools import cached_property
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, Mask
+from ppa_arrays.partitions import Partitions
 from ppa_lang.graph.space import Space, stacked_wordings
 from ppa_lang.language.spec import Condition, Quantity, Spec
-from ppa_solvers.arrays import Ints, Mask
-from ppa_solvers.partitions import Partitions
 
 EVERYONE = 0
 """The number of the whole population among the subgroups."""

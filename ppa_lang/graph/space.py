@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, Mask, number, offsets, spans
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.language.spec import Condition, Spec, Split
-from ppa_lang.language.values import ValueSet, all_cuts, as_bits
-from ppa_solvers.arrays import Ints, Mask, number, offsets, spans
+from ppa_lang.language.value_sets import ValueSet, all_cuts, as_bits
 
 STATE = np.uint16
 NO_CONDITION = -1

@@ -15,13 +15,13 @@ from functools import cache
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, Mask, find, number, number_rows
+from ppa_arrays.partitions import Partitions, stacked
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.graph.constraint_graph import NO_SPLIT, ConstraintGraph
 from ppa_lang.graph.space import NO_CONDITION, Space
 from ppa_lang.text import listed, shown
-from ppa_solvers.arrays import Ints, Mask, find, number, number_rows
-from ppa_solvers.partitions import Partitions, stacked
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ppa_lang.errors import PpaError
-from ppa_lang.language.rules import Rule
+from ppa_lang.language.codes import Code
 from ppa_lang.text import printable
 
 _EXCERPT = 100
@@ -62,7 +62,7 @@ class Source:
 class Diagnostic:
     """One problem of a spec. `str()` gives it with its source line and caret."""
 
-    rule: Rule
+    problem: Code
     message: str
     help: str
     source: Source
@@ -70,11 +70,11 @@ class Diagnostic:
 
     @property
     def code(self) -> str:
-        return self.rule.code
+        return self.problem.value
 
     @property
     def severity(self) -> str:
-        return self.rule.severity
+        return self.problem.severity
 
     @property
     def line(self) -> int:
@@ -107,9 +107,9 @@ class Findings:
         self.errors = 0
         self._found: list[Diagnostic] = []
 
-    def add(self, rule: Rule, span: Span, message: str, help: str) -> None:
-        self._found.append(Diagnostic(rule, message, help, self.source, span))
-        self.errors += rule.severity == "error"
+    def add(self, code: Code, span: Span, message: str, help: str) -> None:
+        self._found.append(Diagnostic(code, message, help, self.source, span))
+        self.errors += code.severity == "error"
 
     def sorted(self) -> tuple[Diagnostic, ...]:
         return tuple(sorted(dict.fromkeys(self._found), key=lambda found: (found.span, found.code)))

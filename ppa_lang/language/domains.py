@@ -9,11 +9,11 @@ from functools import lru_cache
 
 from ppa_lang import limits
 from ppa_lang.language import syntax
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.names import spelled, suggestion
-from ppa_lang.language.rules import Rule
 from ppa_lang.language.spec import Attribute, Part
-from ppa_lang.language.values import HIGHEST, LOWEST, MISSING, Domain, ValueSet, between, first_overlap, position
+from ppa_lang.language.value_sets import HIGHEST, LOWEST, MISSING, Domain, ValueSet, between, first_overlap, position
 from ppa_lang.text import shown
 
 _NUMBERS = ValueSet((LOWEST, HIGHEST))
@@ -29,7 +29,7 @@ def resolve_attribute(typed: syntax.Attribute, findings: Findings) -> Attribute 
         domain = Domain("integer" if typed.kind == "integer" else "real", ValueSet(_NUMBERS.cuts, True))
         values = resolve_values(typed.values, Attribute(name, domain), findings) if typed.values else _NUMBERS
         if not values.cuts and findings.errors == errors:
-            findings.add(Rule.EMPTY_SET, typed.name.span, f"{shown(name)} has no values", "Give it a range: `0..99`.")
+            findings.add(Code.EMPTY_SET, typed.name.span, f"{shown(name)} has no values", "Give it a range: `0..99`.")
         domain = Domain(domain.kind, ValueSet(values.cuts, values.missing or typed.or_missing))
     if findings.errors > errors:
         return None
@@ -54,13 +54,13 @@ def _resolve_item(
         if domain.values.missing:
             return MISSING
         advice = 'Quote the value: `"missing"`.' if "missing" in domain.names else "Add `or missing` to the attribute."
-        findings.add(Rule.OUTSIDE_DOMAIN, item.span, f"{name} is never missing", advice)
+        findings.add(Code.OUTSIDE_DOMAIN, item.span, f"{name} is never missing", advice)
         return ValueSet()
     if isinstance(item, syntax.Name) and domain.kind == "listed":
         if (index := _positions(domain.names).get(item.text)) is not None:
             return position(index)
         advice = suggestion(item.text, domain.names)
-        findings.add(Rule.UNKNOWN_NAME, item.span, f"{typed} is not a value of {name}", advice)
+        findings.add(Code.UNKNOWN_NAME, item.span, f"{typed} is not a value of {name}", advice)
         return ValueSet()
     if isinstance(item, syntax.Range):
         low, high = item.low, item.high
@@ -72,10 +72,10 @@ def _resolve_item(
             if item.text == "else"
             else "Write a number, a range such as `31..68`, or `else`."
         )
-        findings.add(Rule.WRONG_KIND, item.span, f"{name} takes numbers, and {typed} is not one", advice)
+        findings.add(Code.WRONG_KIND, item.span, f"{name} takes numbers, and {typed} is not one", advice)
         return ValueSet()
     if low >= high:
-        findings.add(Rule.EMPTY_SET, item.span, f"the range {typed} is empty", "Put the lower end first.")
+        findings.add(Code.EMPTY_SET, item.span, f"the range {typed} is empty", "Put the lower end first.")
         return ValueSet()
     if domain.kind == "listed":
         codes = [(Decimal(code), index) for index, code in enumerate(domain.names) if re.fullmatch(r"-?[0-9]+", code)]
@@ -84,7 +84,7 @@ def _resolve_item(
         values = between(low, high, domain.kind == "integer") & domain.values
     if not values:
         advice = "Change it, or widen the attribute's domain." if domain.kind != "listed" else "Join names with `|`."
-        findings.add(Rule.OUTSIDE_DOMAIN, item.span, f"{typed} holds no value of {name}", advice)
+        findings.add(Code.OUTSIDE_DOMAIN, item.span, f"{typed} holds no value of {name}", advice)
     return values
 
 
@@ -101,21 +101,21 @@ def check_names(names: Sequence[syntax.Name], what: str, findings: Findings) -> 
     for name in names:
         if name.text in seen:
             advice = "Remove one, or rename it."
-            findings.add(Rule.DUPLICATE, name.span, f"the {what} {shown(name.text)} is listed twice", advice)
+            findings.add(Code.DUPLICATE, name.span, f"the {what} {shown(name.text)} is listed twice", advice)
         seen.add(name.text)
         check_name(name, findings)
 
 
 def check_name(name: syntax.Name, findings: Findings) -> None:
     if not name.text.strip():
-        findings.add(Rule.RESERVED_NAME, name.span, "a name cannot be blank", "Put a word between the quotes.")
+        findings.add(Code.RESERVED_NAME, name.span, "a name cannot be blank", "Put a word between the quotes.")
     elif name.number is not None and not re.fullmatch(r"[+-]?[0-9_]+", name.text):
         advice = f'Quote it, as a dump spells it: `"{name.text}"`.'
-        findings.add(Rule.UNQUOTED_NAME, name.span, f"`{name.text}` is not a whole number", advice)
+        findings.add(Code.UNQUOTED_NAME, name.span, f"`{name.text}` is not a whole number", advice)
 
 
 def report_too_many(span: Span, findings: Findings) -> None:
-    findings.add(Rule.TOO_LARGE, span, f"a list may hold at most {limits.BRANCHES:,} entries", "Merge some of them.")
+    findings.add(Code.TOO_LARGE, span, f"a list may hold at most {limits.BRANCHES:,} entries", "Merge some of them.")
 
 
 class Partitioner:
@@ -132,14 +132,14 @@ class Partitioner:
         check_names([entry.name for entry in entries], self.what, self.findings)
         if valued := next((entry.values for entry in entries if entry.values), None):
             advice = f"Name it before the braces with `{'on' if self.what == 'branch' else 'of'} ATTRIBUTE`."
-            self.findings.add(Rule.WRONG_KIND, valued.span, "values need an attribute to belong to", advice)
+            self.findings.add(Code.WRONG_KIND, valued.span, "values need an attribute to belong to", advice)
         return tuple(Part(entry.name.text, None, entry.wording) for entry in entries)
 
     def one_per_value(self, attribute: Attribute, available: ValueSet) -> tuple[Part, ...]:
         domain = attribute.domain
         if domain.kind == "real" or not all(number.is_finite() for number, _ in available.cuts):
             message = f"{shown(attribute.name)} has no list of values to take one {self.what} each"
-            self.findings.add(Rule.WRONG_KIND, self.owner.span, message, "Add a list: `{ low: < 10, high: else }`.")
+            self.findings.add(Code.WRONG_KIND, self.owner.span, message, "Add a list: `{ low: < 10, high: else }`.")
             return ()
         spans = [range(int(low[0]), int(high[0])) for low, high in available.intervals()]
         if sum(span.stop - span.start for span in spans) > limits.BRANCHES:
@@ -160,7 +160,7 @@ class Partitioner:
         takers = [index for index, entry in enumerate(entries) if isinstance(entry.values, syntax.Else)]
         for index in takers[1:]:
             message = f"only one {self.what} can be `else`"
-            findings.add(Rule.DUPLICATE, entries[index].name.span, message, "Give this one its values.")
+            findings.add(Code.DUPLICATE, entries[index].name.span, message, "Give this one its values.")
         if findings.errors == errors:
             if takers:
                 sets[takers[0]], rest = rest, ValueSet()
@@ -171,7 +171,7 @@ class Partitioner:
         parts = tuple(parts)
         if len(parts) < 2:
             message = f"{shown(self.owner.text)} needs more than one {self.what}"
-            self.findings.add(Rule.TOO_FEW_PARTS, self.owner.span, message, "Add one for everything else.")
+            self.findings.add(Code.TOO_FEW_PARTS, self.owner.span, message, "Add one for everything else.")
         return parts
 
     def _values(self, entry: syntax.Entry, attribute: Attribute) -> ValueSet:
@@ -180,7 +180,7 @@ class Partitioner:
         if entry.values is None and entry.name.number is None and entry.name.text not in attribute.domain.names:
             message = f"{shown(entry.name.text)} does not say which values of {shown(attribute.name)} it takes"
             advice = f"Write {shown(spelled(entry.name.text) + ': VALUES')}, or give it `else`."
-            self.findings.add(Rule.WRONG_KIND, entry.name.span, message, advice)
+            self.findings.add(Code.WRONG_KIND, entry.name.span, message, advice)
             return ValueSet()
         return resolve_values(entry.values or syntax.Values((entry.name,), entry.name.span), attribute, self.findings)
 
@@ -193,12 +193,12 @@ class Partitioner:
         for entry, values in zip(entries, sets):
             if not values:
                 message = f"no value is left for the {self.what} {shown(entry.name.text)}"
-                self.findings.add(Rule.EMPTY_SET, entry.name.span, message, "Remove it, or change the others.")
+                self.findings.add(Code.EMPTY_SET, entry.name.span, message, "Remove it, or change the others.")
         if overlap := first_overlap(sets):
             one, other = entries[overlap[0]], entries[overlap[1]]
             message = f"{shown(one.name.text)} and {shown(other.name.text)} both take {example(overlap[2])}"
             advice = "Give it to one of them. `a..b` includes both ends; `[a, b)` leaves out the upper one."
-            self.findings.add(Rule.OVERLAP, (other.values or other.name).span, message, advice)
+            self.findings.add(Code.OVERLAP, (other.values or other.name).span, message, advice)
         if rest:
             message, advice = f"no {self.what} takes {example(rest)}", f"Widen one {self.what}, or give one `else`."
-            self.findings.add(Rule.GAP, self.owner.span, message, advice)
+            self.findings.add(Code.GAP, self.owner.span, message, advice)

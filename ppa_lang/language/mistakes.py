@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from lark import Token
 
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.names import nearest, quote
-from ppa_lang.language.rules import Rule
 from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, touch
 from ppa_lang.text import listed, shown
 
@@ -41,7 +41,7 @@ _LONGEST_NUMBER = 24
 
 
 class _Advice(NamedTuple):
-    rule: Rule
+    code: Code
     span: Span
     message: str
     help: str
@@ -86,7 +86,7 @@ class _Stuck:
 
     def replace(self, wanted: str, message: str = "") -> _Advice:
         message = message or f"expected `{wanted}`, not {shown(self.token)}"
-        return _Advice(Rule.SYNTAX, span_of(self.token), message, f"Write `{wanted}` in place of {shown(self.token)}.")
+        return _Advice(Code.SYNTAX, span_of(self.token), message, f"Write `{wanted}` in place of {shown(self.token)}.")
 
 
 def report_unexpected(
@@ -105,17 +105,17 @@ def report_misread_numbers(tokens: Sequence[Token], findings: Findings) -> bool:
         if token.type != "NUMBER":
             continue
         if len(token) > _LONGEST_NUMBER or re.search(r"[eE][+-]?\d{3}", token):
-            findings.add(Rule.BAD_NUMBER, span_of(token), "this number is too long", "Round it, or change its unit.")
+            findings.add(Code.BAD_NUMBER, span_of(token), "this number is too long", "Round it, or change its unit.")
         elif token[0] == "." and tokens[index - 1] == ".." and touch(tokens[index - 1], token):
             advice = f"Write `..{token[1:]}`, or for the fraction, `..0{token}`."
             findings.add(
-                Rule.SYNTAX, span_of(tokens[index - 1]).through(span_of(token)), "a range has two dots", advice
+                Code.SYNTAX, span_of(tokens[index - 1]).through(span_of(token)), "a range has two dots", advice
             )
         elif findings.errors == errors and (span := _thousands(tokens, index, spaced)):
             typed = findings.source.text[span.start : span.end]
             message = f"the comma in {shown(typed)} would separate two entries"
             advice = f"Write `{typed.replace(',', '_')}` for one number, or put a space after the comma for two."
-            findings.add(Rule.THOUSANDS_COMMA, span, message, advice)
+            findings.add(Code.THOUSANDS_COMMA, span, message, advice)
     return findings.errors > errors
 
 
@@ -143,13 +143,13 @@ def _unclosed_brace(stuck: _Stuck) -> _Advice | None:
     if not stuck.in_braces:
         return None
     brace = next(token for token in reversed(stuck.tokens) if token == "{")
-    return _Advice(Rule.UNCLOSED, span_of(brace), "this `{` is never closed", "Put `}` after the last entry.")
+    return _Advice(Code.UNCLOSED, span_of(brace), "this `{` is never closed", "Put `}` after the last entry.")
 
 
 def _quotes(stuck: _Stuck) -> _Advice | None:
     if stuck.token == '"':
         message = "this text has no closing quote"
-        return _Advice(Rule.UNCLOSED, span_of(stuck.token), message, 'End it with `"` on the same line.')
+        return _Advice(Code.UNCLOSED, span_of(stuck.token), message, 'End it with `"` on the same line.')
     if stuck.token in ("“", "”", "„", "«", "»"):
         return stuck.replace('"', "text needs straight quotes, and this one is curly")
     if stuck.token in ("'", "‘", "’", "`") and not (is_word(stuck.before) and touch(stuck.before, stuck.token)):
@@ -161,11 +161,11 @@ def _statement(stuck: _Stuck) -> _Advice | None:
     if stuck.index:
         return None
     if stuck.token in ("/", ";", "%", "-"):
-        return _Advice(Rule.SYNTAX, span_of(stuck.token), "this is not a statement", "Start a comment with `#`.")
+        return _Advice(Code.SYNTAX, span_of(stuck.token), "this is not a statement", "Start a comment with `#`.")
     close = nearest(stuck.token, STATEMENTS)
     starts = f"A statement starts with {listed([f'`{word}`' for word in STATEMENTS], 'or', 20)}."
     advice = f"Did you mean `{close}`?" if close else starts
-    return _Advice(Rule.SYNTAX, span_of(stuck.token), f"{shown(stuck.token)} does not start a statement", advice)
+    return _Advice(Code.SYNTAX, span_of(stuck.token), f"{shown(stuck.token)} does not start a statement", advice)
 
 
 def _dashed_range(stuck: _Stuck) -> _Advice | None:
@@ -176,7 +176,7 @@ def _dashed_range(stuck: _Stuck) -> _Advice | None:
     if not match:
         return None
     advice = f"Write `{match[1]}..{match[2] or ''}`."
-    return _Advice(Rule.SYNTAX, Span(*match.span()), f"{shown(match[0])} is not a range", advice)
+    return _Advice(Code.SYNTAX, Span(*match.span()), f"{shown(match[0])} is not a range", advice)
 
 
 _SWAPS = {
@@ -205,7 +205,7 @@ _SWAPS = {
 
 def _swapped(stuck: _Stuck) -> _Advice | None:
     if stuck.token == "=" and stuck.before == "=":
-        return _Advice(Rule.SYNTAX, span_of(stuck.token), "expected one `=`", "Write `=` in place of `==`.")
+        return _Advice(Code.SYNTAX, span_of(stuck.token), "expected one `=`", "Write `=` in place of `==`.")
     wanted = [word for word in _SWAPS.get(stuck.token, ()) if word in stuck.literals]
     in_a_name = stuck.in_braces and ":" in stuck.literals and stuck.token in ("and", "(", ">", "*")
     return stuck.replace(wanted[0]) if wanted and not in_a_name else None
@@ -236,14 +236,14 @@ def _habit(stuck: _Stuck) -> _Advice | None:
         advice = f"Write `{stuck.before}_000`."
     else:
         return None
-    return _Advice(Rule.SYNTAX, span_of(token), f"{shown(token)} cannot stand here", advice)
+    return _Advice(Code.SYNTAX, span_of(token), f"{shown(token)} cannot stand here", advice)
 
 
 def _bare_text(stuck: _Stuck) -> _Advice | None:
     if "STRING" not in stuck.kinds or "WORD" in stuck.kinds or not is_name(stuck.token):
         return None
     span, words = stuck.phrase({"as", "population", "\n", ",", "}", "with"})
-    return _Advice(Rule.UNQUOTED_NAME, span, "this text needs quotes", f"Write {shown(quote(words))}.")
+    return _Advice(Code.UNQUOTED_NAME, span, "this text needs quotes", f"Write {shown(quote(words))}.")
 
 
 def _unquoted_name(stuck: _Stuck) -> _Advice | None:
@@ -253,7 +253,7 @@ def _unquoted_name(stuck: _Stuck) -> _Advice | None:
         if stuck.token.type == "STRING":
             message = "expected `as` or a comma before this text"
             return _Advice(
-                Rule.SYNTAX, span_of(stuck.token), message, "Put `as` before a wording, a comma before a name."
+                Code.SYNTAX, span_of(stuck.token), message, "Put `as` before a wording, a comma before a name."
             )
         if "\n" in stuck.literals and stuck.tokens[stuck.index + 1 : stuck.index + 2] == [":"] and is_name(stuck.token):
             advice = (
@@ -261,14 +261,14 @@ def _unquoted_name(stuck: _Stuck) -> _Advice | None:
             )
         else:
             advice = f"Quote it if it is one name, {shown(quote(words))}; put a comma between two."
-        return _Advice(Rule.UNQUOTED_NAME, span, f"{shown(words)} is not one word", advice)
+        return _Advice(Code.UNQUOTED_NAME, span, f"{shown(words)} is not one word", advice)
     if stuck.index == 2 and (touch(stuck.before, stuck.token) or is_word(stuck.token)):
         if stuck.token in _KINDS or stuck.tokens[0] in ("tolerance", "runs", "weight", "population"):
             return None
         span, words = stuck.phrase({":", "{", "on", "within"})
         if stuck.tokens[0] == "split" or ":" in stuck.tokens:
             advice = f"Quote it, {shown(quote(words))}, or join the words with `_`."
-            return _Advice(Rule.UNQUOTED_NAME, span, f"{shown(words)} is not one word", advice)
+            return _Advice(Code.UNQUOTED_NAME, span, f"{shown(words)} is not one word", advice)
     return None
 
 
@@ -295,7 +295,7 @@ def _expected(stuck: _Stuck) -> _Advice:
     end = span_of(stuck.before).end
     span = Span(end, end) if stuck.at_end or stuck.token == "\n" else span_of(stuck.token)
     advice = f"The statement has this form: `{FORMS[stuck.tokens[0]]}`."
-    return _Advice(Rule.SYNTAX, span, f"expected {listed(wanted, 'or', 12)} {found}", advice)
+    return _Advice(Code.SYNTAX, span, f"expected {listed(wanted, 'or', 12)} {found}", advice)
 
 
 _AT_END: list[Callable[[_Stuck], _Advice | None]] = [_unclosed_brace]

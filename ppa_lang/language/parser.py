@@ -20,7 +20,7 @@ from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.mistakes import report_misread_numbers, report_unexpected
 from ppa_lang.language.names import unquote
 from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, statements, with_signs_apart
-from ppa_lang.language.values import HIGHEST, LOWEST
+from ppa_lang.language.value_sets import HIGHEST, LOWEST
 
 
 class _KeepStrays(PostLex):

@@ -7,11 +7,11 @@ from typing import TypeVar
 
 from ppa_lang import limits
 from ppa_lang.language import syntax
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.domains import check_names, resolve_attribute
+from ppa_lang.language.linear_rules import RequirementResolver
 from ppa_lang.language.names import fold
-from ppa_lang.language.requirements import RequirementResolver
-from ppa_lang.language.rules import Rule
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import DEFAULT_TOLERANCE, Spec, Structure
 from ppa_lang.language.splits import SplitResolver
@@ -32,7 +32,7 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     structure_scope = Scope(syntax.Structure, "tree or lattice", statements, findings)
     if len(split_scope.declared) > limits.SPLITS:
         span = list(split_scope.declared.values())[limits.SPLITS].name.span
-        findings.add(Rule.TOO_LARGE, span, f"a spec may hold at most {limits.SPLITS:,} splits", "Make several specs.")
+        findings.add(Code.TOO_LARGE, span, f"a spec may hold at most {limits.SPLITS:,} splits", "Make several specs.")
 
     resolved = (resolve_attribute(typed, findings) for typed in attribute_scope.declared.values())
     attributes = {attribute.name: attribute for attribute in resolved if attribute}
@@ -77,7 +77,7 @@ def _setting(kind: type[Setting], statements: Sequence[syntax.Statement], findin
     for again in found[1:]:
         line, _ = findings.source.position(found[0].span.start)
         findings.add(
-            Rule.DUPLICATE, again.span, f"`{kind.__name__.lower()}` is already set on line {line}", "Keep one."
+            Code.DUPLICATE, again.span, f"`{kind.__name__.lower()}` is already set on line {line}", "Keep one."
         )
     return found[0] if found else None
 
@@ -87,7 +87,7 @@ def _run_columns(runs: syntax.Runs, findings: Findings) -> tuple[str, ...]:
     for column in runs.columns:
         if fold(column.text) in DUMP_COLUMNS:
             message = f"the column `{fold(column.text)}` has a meaning of its own in a dump"
-            findings.add(Rule.RESERVED_NAME, column.span, message, "Tell the runs apart by another column.")
+            findings.add(Code.RESERVED_NAME, column.span, message, "Tell the runs apart by another column.")
     return tuple(column.text for column in runs.columns)
 
 
@@ -97,7 +97,7 @@ def _structure(typed: syntax.Structure, splits: Scope[syntax.Split], findings: F
     depth = len(names)
     if typed.depth and (typed.depth.value < 1 or typed.depth.value != int(typed.depth.value)):
         advice = "`depth 1` is a crosstab, and `depth 2` allows two conditions."
-        findings.add(Rule.BAD_NUMBER, typed.depth.span, "a depth must be a whole number, at least 1", advice)
+        findings.add(Code.BAD_NUMBER, typed.depth.span, "a depth must be a whole number, at least 1", advice)
     elif typed.depth:
         depth = min(depth, int(typed.depth.value))
     return Structure(typed.name.text, "tree" if typed.kind == "tree" else "lattice", names, depth, typed.name.span)
@@ -110,11 +110,11 @@ def _check_not_empty(statements: Sequence[syntax.Statement], findings: Findings)
         return
     if not kinds & {syntax.Split, syntax.Target}:
         findings.add(
-            Rule.EMPTY_SPEC, Span(0, 0), "the spec has no split and no target", f"Start with {split} and {target}."
+            Code.EMPTY_SPEC, Span(0, 0), "the spec has no split and no target", f"Start with {split} and {target}."
         )
     elif syntax.Target not in kinds:
         findings.add(
-            Rule.NOTHING_TO_CHECK, Span(0, 0), "with no target, only shares can be checked", f"Add one: {target}."
+            Code.NOTHING_TO_CHECK, Span(0, 0), "with no target, only shares can be checked", f"Add one: {target}."
         )
     elif syntax.Split not in kinds:
-        findings.add(Rule.NOTHING_TO_CHECK, Span(0, 0), "with no split, there are no subgroups", f"Add one: {split}.")
+        findings.add(Code.NOTHING_TO_CHECK, Span(0, 0), "with no split, there are no subgroups", f"Add one: {split}.")

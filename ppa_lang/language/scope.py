@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from ppa_lang.language import syntax
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.domains import check_name
 from ppa_lang.language.names import suggestion
-from ppa_lang.language.rules import Rule
 from ppa_lang.text import shown
 
 Typed = TypeVar("Typed", syntax.Attribute, syntax.Split, syntax.Outcomes, syntax.Target, syntax.Structure)
@@ -34,7 +34,7 @@ class Scope(Generic[Typed]):
                 if first is not statement:
                     line, _ = findings.source.position(first.name.span.start)
                     message = f"the {what} {shown(first.name.text)} is already declared on line {line}"
-                    findings.add(Rule.DUPLICATE, statement.name.span, message, "Remove one, or rename it.")
+                    findings.add(Code.DUPLICATE, statement.name.span, message, "Remove one, or rename it.")
 
     def find(self, name: syntax.Name) -> Typed | None:
         """The declaration that a name refers to. An unknown name is reported, unless its statement already was."""
@@ -42,5 +42,5 @@ class Scope(Generic[Typed]):
             advice = f"Declare it in a statement that starts with `{self.what}`."
             if self.findings.errors < _SUGGESTIONS:
                 advice = suggestion(name.text, list(self.declared), advice)
-            self.findings.add(Rule.UNKNOWN_NAME, name.span, f"there is no {self.what} {shown(name.text)}", advice)
+            self.findings.add(Code.UNKNOWN_NAME, name.span, f"there is no {self.what} {shown(name.text)}", advice)
         return self.declared.get(name.text)

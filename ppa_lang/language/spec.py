@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ppa_lang.language.diagnostics import Diagnostic, Source, Span
-from ppa_lang.language.values import Domain, ValueSet
+from ppa_lang.language.value_sets import Domain, ValueSet
 
 DEFAULT_TOLERANCE = 0.02
 MOMENTS = ("mean", "sd", "variance")

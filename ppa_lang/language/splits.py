@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 
 from ppa_lang import limits
 from ppa_lang.language import syntax
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.domains import Partitioner
 from ppa_lang.language.names import suggestion
-from ppa_lang.language.rules import Rule
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import Attribute, Condition, Part, Split
-from ppa_lang.language.values import ValueSet
+from ppa_lang.language.value_sets import ValueSet
 from ppa_lang.text import shown
 
 
@@ -44,7 +44,7 @@ class SplitResolver:
             return self._resolved.get(name.text)
         if name.text in self._open:
             message = f"{shown(name.text)} would lie within itself"
-            self.findings.add(Rule.CIRCULAR_WITHIN, name.span, message, "Remove one `within` of the circle.")
+            self.findings.add(Code.CIRCULAR_WITHIN, name.span, message, "Remove one `within` of the circle.")
             return None
         if len(self._open) > limits.NESTING:
             self._too_deep(name)
@@ -69,7 +69,7 @@ class SplitResolver:
             elif branch.text not in self._branches[split.name]:
                 message = f"the split {shown(split.name)} has no branch {shown(branch.text)}"
                 advice = suggestion(branch.text, list(self._branches[split.name]))
-                self.findings.add(Rule.UNKNOWN_NAME, branch.span, message, advice)
+                self.findings.add(Code.UNKNOWN_NAME, branch.span, message, advice)
                 sound = False
             else:
                 conditions |= dict.fromkeys([*split.within, Condition(split.name, branch.text)])
@@ -80,7 +80,7 @@ class SplitResolver:
             return None
         if not self._can_hold(list(conditions)):
             span = typed[0].split.span.through(typed[-1].branch.span)
-            self.findings.add(Rule.IMPOSSIBLE_SUBGROUP, span, "nobody meets all these conditions", "Drop one of them.")
+            self.findings.add(Code.IMPOSSIBLE_SUBGROUP, span, "nobody meets all these conditions", "Drop one of them.")
             return None
         return tuple(conditions)
 
@@ -104,7 +104,7 @@ class SplitResolver:
 
     def _too_deep(self, name: syntax.Name) -> None:
         message = f"`within` is nested more than {limits.NESTING} deep"
-        self.findings.add(Rule.TOO_LARGE, name.span, message, "Merge some of the splits.")
+        self.findings.add(Code.TOO_LARGE, name.span, message, "Merge some of the splits.")
 
     def _resolve(self, typed: syntax.Split) -> Split | None:
         within = self.within(typed.within)
@@ -112,7 +112,7 @@ class SplitResolver:
         if typed.attribute is None:
             if typed.entries is None:
                 message, advice = f"{shown(typed.name.text)} has no branches", "List them in braces: `{ yes, no }`."
-                self.findings.add(Rule.TOO_FEW_PARTS, typed.name.span, message, advice)
+                self.findings.add(Code.TOO_FEW_PARTS, typed.name.span, message, advice)
                 return None
             branches = partitioner.free(typed.entries)
             return None if within is None else Split(typed.name.text, branches, None, within)

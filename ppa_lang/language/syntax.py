@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ppa_lang.language.diagnostics import Span
-from ppa_lang.language.values import Cut
+from ppa_lang.language.value_sets import Cut
 
 
 class Name(NamedTuple):

@@ -6,14 +6,14 @@ from dataclasses import replace
 from typing import cast
 
 from ppa_lang.language import syntax
+from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.domains import Partitioner, resolve_values
 from ppa_lang.language.names import suggestion
-from ppa_lang.language.rules import Rule
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import Attribute, Part, Target, TargetKind
 from ppa_lang.language.splits import SplitResolver
-from ppa_lang.language.values import Domain, ValueSet, between
+from ppa_lang.language.value_sets import Domain, ValueSet, between
 from ppa_lang.text import shown
 
 Entries = tuple[syntax.Entry, ...]
@@ -22,7 +22,7 @@ Entries = tuple[syntax.Entry, ...]
 def resolve_tolerance(typed: syntax.Number, findings: Findings) -> float:
     if not 0 < typed.value <= 1:
         advice = "Write a fraction, `0.02`, or a percentage, `2%`."
-        findings.add(Rule.BAD_NUMBER, typed.span, "a tolerance must be above 0 and at most 1", advice)
+        findings.add(Code.BAD_NUMBER, typed.span, "a tolerance must be above 0 and at most 1", advice)
     return float(typed.value)
 
 
@@ -32,7 +32,7 @@ def resolve_target(
     name, kind = typed.name, typed.kind
     if name.text in ("share", "count"):
         message = f"a dump uses `{name.text}` for the sizes of subgroups"
-        findings.add(Rule.RESERVED_NAME, name.span, message, "Give the target another name.")
+        findings.add(Code.RESERVED_NAME, name.span, message, "Give the target another name.")
     tolerance = resolve_tolerance(typed.tolerance, findings) if typed.tolerance else None
     within = splits.within(typed.within)
     attribute = splits.attribute(kind.attribute) if kind.attribute else None
@@ -57,12 +57,12 @@ def resolve_target(
     off_scale = frozenset(entry.name.text for entry in excluded)
     if excluded and kind.word == "nominal":
         message = "a nominal target has no scale for an answer to be off"
-        findings.add(Rule.WRONG_KIND, excluded[0].name.span, message, "List it with the others, or use `ordinal`.")
+        findings.add(Code.WRONG_KIND, excluded[0].name.span, message, "List it with the others, or use `ordinal`.")
     elif excluded and outcomes:
         for entry in excluded:
             if entry.name.text not in (known := [outcome.name for outcome in outcomes]):
                 message = f"{shown(entry.name.text)} is not an outcome of {shown(name.text)}"
-                findings.add(Rule.UNKNOWN_NAME, entry.name.span, message, suggestion(entry.name.text, known))
+                findings.add(Code.UNKNOWN_NAME, entry.name.span, message, suggestion(entry.name.text, known))
         Partitioner(name, "outcome on its scale", findings).enough(
             each for each in outcomes if each.name not in off_scale
         )
@@ -93,7 +93,7 @@ def _outcomes(
         return partitioner.cut(entries, attribute, available) if attribute else partitioner.free(entries)
     if kind.range and attribute:
         message = "outcomes come from an attribute or from a range, not both"
-        findings.add(Rule.WRONG_KIND, kind.range.span, message, "Remove the range, and state it on the attribute.")
+        findings.add(Code.WRONG_KIND, kind.range.span, message, "Remove the range, and state it on the attribute.")
         return ()
     if attribute:
         return partitioner.one_per_value(attribute, available)
@@ -109,7 +109,7 @@ def _outcomes(
         f"{shown(typed.name.text)} has no outcomes",
         "List them, `{ low, high }`, or number them, `1..10`.",
     )
-    findings.add(Rule.TOO_FEW_PARTS, typed.name.span, message, advice)
+    findings.add(Code.TOO_FEW_PARTS, typed.name.span, message, advice)
     return ()
 
 
@@ -121,7 +121,7 @@ def _with_range(
         if attribute.domain.kind == "listed" or not available.cuts:
             message = f"{shown(attribute.name)} has no numbers to take the mean of"
             findings.add(
-                Rule.WRONG_KIND, kind.attribute.span, message, "Use `nominal` or `ordinal` in place of `numeric`."
+                Code.WRONG_KIND, kind.attribute.span, message, "Use `nominal` or `ordinal` in place of `numeric`."
             )
             return target
         low, high = Domain(attribute.domain.kind, available).bounds()
@@ -130,14 +130,14 @@ def _with_range(
                 f"{shown(attribute.name)} can be missing, and a mean over only some members does not add up by shares"
             )
             advice = "Give the attribute a `default`, or put the target `within` the subgroup that has a value."
-            findings.add(Rule.MEAN_OF_MISSING, kind.attribute.span, message, advice)
+            findings.add(Code.MEAN_OF_MISSING, kind.attribute.span, message, advice)
     if kind.range:
         low, high = max(low, float(kind.range.low[0])), min(high, float(kind.range.high[0]))
         if low >= high:
             findings.add(
-                Rule.EMPTY_SET, kind.range.span, "this range leaves a mean no room", "Put the lower end first."
+                Code.EMPTY_SET, kind.range.span, "this range leaves a mean no room", "Put the lower end first."
             )
     if kind.scale and kind.scale.value <= 0:
         advice = "Give the difference that counts as the largest possible: `scale 10`."
-        findings.add(Rule.BAD_NUMBER, kind.scale.span, "a scale must be above 0", advice)
+        findings.add(Code.BAD_NUMBER, kind.scale.span, "a scale must be above 0", advice)
     return replace(target, bounds=(low, high), scale=float(kind.scale.value) if kind.scale else None)

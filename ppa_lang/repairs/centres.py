@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.repairs.figures import Figures, Placement, numeric_unit, settled
 from ppa_lang.repairs.trust import RECOMPUTED
-from ppa_solvers.arrays import Floats, Ints, Mask
 from ppa_solvers.problem import ENTRY, Projection, Solution, columns_of, take_columns
 from ppa_solvers.solve import project_in_tiers
 

@@ -11,16 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.partitions import Partitions
 from ppa_lang.language.spec import Requirement
-from ppa_lang.population.masses import EMPTY
-from ppa_lang.population.population import Population, mixture, same_drift
+from ppa_lang.model.families import key_of, share_rules
+from ppa_lang.model.groups import Group
+from ppa_lang.model.shares.masses import EMPTY
+from ppa_lang.model.shares.population import Population, mixture, same_drift
+from ppa_lang.model.support import possible_vertices
 from ppa_lang.repairs.figures import Figures
 from ppa_lang.repairs.setting import Setting
-from ppa_lang.whole.families import key_of, share_rules
-from ppa_lang.whole.groups import Group
-from ppa_lang.whole.support import possible_vertices
-from ppa_solvers.arrays import Floats, Ints, Mask
-from ppa_solvers.partitions import Partitions
 from ppa_solvers.problem import Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 

@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Mask, add_by, ratio
+from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import Panel
-from ppa_lang.population.masses import EMPTY
-from ppa_lang.population.population import Population, mixture, same_drift
+from ppa_lang.model.shares.masses import EMPTY
+from ppa_lang.model.shares.population import Population, mixture, same_drift
 from ppa_lang.repairs.setting import Setting
-from ppa_solvers.arrays import Floats, Mask, add_by, ratio
-from ppa_solvers.partitions import combine_at
 from ppa_solvers.problem import BINARY, ENTRY, SQUARED, Observations
 
 _SMALL = 1e-2

@@ -5,12 +5,12 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.averaging import mean_by
-from ppa_lang.estimates.columns import numbers
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
-from ppa_lang.estimates.wordings import wording_texts
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
-from ppa_solvers.arrays import Floats, Ints, Mask
 
 
 def values_by_row(repaired: Repaired) -> tuple[Floats, Mask]:

@@ -7,12 +7,12 @@ from html import escape
 
 import polars as pl
 
-from ppa_lang.estimates.columns import LABEL, as_text
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
-from ppa_lang.estimates.writing import write_dump
+from ppa_lang.files.columns import LABEL, as_text
+from ppa_lang.files.writing import write_dump
 from ppa_lang.repairs.output import repaired_rows
+from ppa_lang.repairs.sheet import repaired_sheet
 from ppa_lang.repairs.stages import Repaired
-from ppa_lang.repairs.wide import repaired_sheet
 from ppa_lang.text import StrPath
 
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppa_arrays.grouping import Ints, find, number
+from ppa_arrays.partitions import Partitions
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.graph.tables import joint_tables
-from ppa_lang.population.statements import Statements
+from ppa_lang.model.shares.statements import Statements
 from ppa_lang.repairs.trust import Trust
-from ppa_solvers.arrays import Ints, find, number
-from ppa_solvers.partitions import Partitions
 from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
 

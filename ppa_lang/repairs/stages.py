@@ -7,26 +7,26 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from ppa_lang.estimates.columns import grouped
+from ppa_arrays.grouping import Floats, Ints, Mask, number
+from ppa_arrays.partitions import combine_at, fill_at
+from ppa_arrays.progress import begin
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated
 from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, estimated_subgroups
 from ppa_lang.estimates.share_partitions import full_wordings
-from ppa_lang.estimates.wordings import wording_texts
-from ppa_lang.population.masses import EMPTY, empty_subgroups, work_out
-from ppa_lang.population.population import Population
+from ppa_lang.files.columns import grouped
+from ppa_lang.files.wordings import wording_texts
+from ppa_lang.model.groups import coupled_groups, uncoupled
+from ppa_lang.model.shares.masses import EMPTY, empty_subgroups, work_out
+from ppa_lang.model.shares.population import Population
 from ppa_lang.repairs.centres import centre_figures, repair_centres, written_centres
 from ppa_lang.repairs.coupled import repair_coupled
 from ppa_lang.repairs.figures import Figures, Placement
 from ppa_lang.repairs.setting import Setting, set_up
-from ppa_lang.repairs.shares import repair_shares
+from ppa_lang.repairs.share_stage import repair_shares
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.repairs.variances import repair_variances
-from ppa_lang.whole.groups import coupled_groups, uncoupled
-from ppa_solvers.arrays import Floats, Ints, Mask, number
-from ppa_solvers.partitions import combine_at, fill_at
 from ppa_solvers.problem import Distance, Solution
-from ppa_solvers.progress import begin
 from ppa_solvers.solve import Solver
 
 _LACKS_SHARES = "it lacks shares"

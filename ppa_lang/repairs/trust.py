@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
+from ppa_arrays.partitions import combine_at
 from ppa_lang.errors import OptionError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.language.names import suggestion
 from ppa_lang.text import shown
-from ppa_solvers.arrays import Floats, Ints, Mask, ratio
-from ppa_solvers.partitions import combine_at
 
 POLICIES = ("equal", "leaves", "level=N", "root", "levels", "samples")
 RECOMPUTED = 1000

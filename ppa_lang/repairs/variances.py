@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
+from ppa_arrays.partitions import Partitions, combine_at, fill_at, stacked
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
-from ppa_lang.population.masses import NEGLIGIBLE
-from ppa_lang.population.population import same_drift
+from ppa_lang.model.shares.masses import NEGLIGIBLE
+from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.figures import Figures, Placement, is_unchanged, numeric_unit, settled
-from ppa_solvers.arrays import Floats, Ints, Mask, ratio
-from ppa_solvers.partitions import Partitions, combine_at, fill_at, stacked
 from ppa_solvers.problem import Projection, take_columns
 from ppa_solvers.solve import project, project_in_tiers
 

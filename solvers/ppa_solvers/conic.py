@@ -6,7 +6,7 @@ import warnings
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats
+from ppa_arrays.grouping import Floats
 from ppa_solvers.quadratic import Quadratic
 
 _TOLERANCES = {"tol_gap_abs": 1e-11, "tol_gap_rel": 1e-11, "tol_feas": 1e-11, "tol_ktratio": 1e-9}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, add_by, ratio
 from ppa_solvers.linear import Sparse
 from ppa_solvers.problem import BINARY, SQUARED, Observations, Projection, Solution, take_columns
 from ppa_solvers.quadratic import FEASIBLE, lower

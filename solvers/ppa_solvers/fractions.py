@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ppa_solvers.arrays import Floats, Ints, Mask, offsets, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, offsets, ratio
+from ppa_arrays.progress import tracked
 from ppa_solvers.linear import Linear, Sparse, minimise
-from ppa_solvers.progress import tracked
 
 PRECISION = 1e-7
 UNBOUNDED = 1e6

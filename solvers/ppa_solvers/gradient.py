@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Mask
+from ppa_arrays.grouping import Floats, Mask
 from ppa_solvers.ladder import Ladder
 from ppa_solvers.problem import Projection, Solution
 

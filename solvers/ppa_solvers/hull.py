@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Mask, ratio
+from ppa_arrays.grouping import Floats, Mask, ratio
 
 _PROBLEMS_AT_ONCE = 500
 

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats
-from ppa_solvers.partitions import Partitions
+from ppa_arrays.grouping import Floats
+from ppa_arrays.partitions import Partitions
 
 
 class _Rung(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats
+from ppa_arrays.grouping import Floats
 
 Sparse = Any
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-9}

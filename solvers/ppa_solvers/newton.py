@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_solvers.normal_equations import NormalEquations
 from ppa_solvers.problem import columns_of, take_columns
 from ppa_solvers.quadratic import FEASIBLE, STATIONARY, Quadratic

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, join, number
+from ppa_arrays.grouping import Floats, join, number
 from ppa_solvers.quadratic import Pattern, Scatter
 
 DENSE_ROWS = 160

@@ -7,8 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask
-from ppa_solvers.partitions import Partitions
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.partitions import Partitions
 
 Batch = TypeVar("Batch")
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask, add_by
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by
 from ppa_solvers.problem import Projection
 
 _SMALL = 5_000

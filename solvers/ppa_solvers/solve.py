@@ -8,14 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from ppa_solvers.arrays import Floats, Ints, Mask
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.progress import tracked
 from ppa_solvers.conic import conic
 from ppa_solvers.divergences import least_absolute, least_divergence
 from ppa_solvers.gradient import descend, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
 from ppa_solvers.problem import Projection, Solution, take_columns
-from ppa_solvers.progress import tracked
 from ppa_solvers.quadratic import Quadratic, lower
 
 Solver = Literal["auto", "cvxpy"]

@@ -1,0 +1,243 @@
+"""Lint, check and repair. The heavy libraries are imported by the job that needs them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+
+from ppa_lang import limits
+from ppa_lang.errors import LimitError, OptionError
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.graph.size import check_size
+from ppa_lang.language import parser
+from ppa_lang.language.diagnostics import Diagnostic, Findings, Source, SpecError
+from ppa_lang.language.idle_splits import check_splits
+from ppa_lang.language.pedantic import check_pedantic
+from ppa_lang.language.resolve import resolve
+from ppa_lang.language.silencing import unsilenced
+from ppa_lang.language.spec import Spec
+from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes, shown
+
+if TYPE_CHECKING:
+    from ppa_lang.checks.report import Report
+    from ppa_lang.diagnosis.bounds import Bounds
+    from ppa_lang.diagnosis.diagnosis import Diagnosis
+    from ppa_lang.estimates.estimates import Estimates
+    from ppa_lang.files.sources import Source as Dump
+    from ppa_lang.graph.constraint_graph import ConstraintGraph
+    from ppa_lang.repairs.result import Repair
+
+Columns = str | Sequence[str]
+"""Names of columns: a list, or one text with commas between them."""
+
+
+class Reading(TypedDict, total=False):
+    """How to read a dump: the keyword arguments of every function that takes one."""
+
+    shares: Dump | None
+    """Known shares or counts, which serve every run."""
+    by: Columns | None
+    """The columns that tell runs apart."""
+    ignore: Columns
+    """Columns that only tell repeats apart."""
+    percent: bool
+    """Whether bare probabilities and shares are percentages."""
+    skip_invalid: bool
+    sheet: str | None
+    encoding: str | None
+    decimal: str | None
+
+
+def load(path: StrPath) -> Spec:
+    """Reads a spec. Raises `SpecError`, with every error that it has."""
+    return parse(spec_text(path), file_label(path))
+
+
+def parse(text: str, name: str = "<spec>") -> Spec:
+    """The same, from the spec's text."""
+    spec, diagnostics = analyse(text, name)
+    if any(found.severity == "error" for found in diagnostics):
+        raise SpecError(diagnostics)
+    return replace(spec, warnings=diagnostics)
+
+
+def lint(path: StrPath) -> tuple[Diagnostic, ...]:
+    """Every error and warning of a spec, in the order of its lines."""
+    return analyse(spec_text(path), file_label(path))[1]
+
+
+def format_spec(text: str, name: str = "<spec>") -> str:
+    """A spec's text in the one layout. Raises `SpecError` if it does not parse."""
+    from ppa_lang.language.formatter import formatted
+
+    _check_length(len(text), name)
+    return formatted(Findings(Source.of(name, text)))
+
+
+def draft(estimates: Dump | Sequence[Dump], **reading: Unpack[Reading]) -> str:
+    """The text of a spec that fits these estimates. Its comments mark what they cannot tell."""
+    from ppa_lang.files.drafts.draft import draft_spec
+
+    text = draft_spec(estimates, _options(reading))
+    lines = text.split("\n")
+    # The dump has these names and this many answers already, so its author can do nothing about them.
+    for line, code in {(each.line, each.code): None for each in parse(text, "<draft>").warnings if each.code != "W101"}:
+        lines[line - 1] += f"  # ppa: ignore {code}"
+    return "\n".join(lines)
+
+
+def check(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    *,
+    tolerance: float | None = None,
+    rounded: float = 0,
+    log_odds: bool = False,
+    pool: Columns = (),
+    **reading: Unpack[Reading],
+) -> Report:
+    """Checks estimates, given as paths or data frames, against the identities of a spec.
+
+    `tolerance` overrides the spec's. `rounded` is the step that probabilities and shares were rounded to. `pool` adds
+    the scores up over run columns. `log_odds` measures probabilities' distances in log-odds.
+    """
+    check_fractions(tolerance, rounded, log_odds)
+    graph = compiled(spec)
+    from ppa_lang.checks.checker import run_checks
+    from ppa_lang.checks.report import Report
+
+    return Report(run_checks(read(graph, estimates, reading), tolerance, rounded, log_odds), column_names(pool))
+
+
+def repair(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    *,
+    trust: str = "equal",
+    distance: Literal["l2", "l1", "kl"] = "l2",
+    fill: bool = False,
+    decimals: int | None = None,
+    solver: Literal["auto", "cvxpy"] = "auto",
+    **reading: Unpack[Reading],
+) -> Repair:
+    """Finds the nearest estimates that one population can have.
+
+    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. `fill` adds the subgroups that the result
+    determines, and `decimals` rounds it.
+    """
+    if solver not in ("auto", "cvxpy"):
+        raise OptionError(f"--solver must be `auto` or `cvxpy`, not {shown(str(solver))}")
+    if distance not in ("l2", "l1", "kl"):
+        raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
+    if decimals is not None and not 0 <= decimals <= 9:
+        raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
+    graph = compiled(spec)
+    from ppa_lang.diagnosis.finishing import finished
+    from ppa_lang.repairs.stages import run_stages
+    from ppa_lang.repairs.trust import Trust
+
+    policy = Trust.parse(trust, graph)
+    return finished(run_stages(read(graph, estimates, reading), policy, solver, distance), fill, decimals)
+
+
+def diagnose(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    *,
+    tolerance: float | None = None,
+    rounded: float = 0,
+    **reading: Unpack[Reading],
+) -> Diagnosis:
+    """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
+    check_fractions(tolerance, rounded)
+    graph = compiled(spec)
+    from ppa_lang.diagnosis.diagnosis import diagnose_estimates
+
+    return diagnose_estimates(read(graph, estimates, reading), tolerance, rounded)
+
+
+def bounds(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    target: str,
+    given: str | None = None,
+    *,
+    within: float = 0,
+    rounded: float = 0,
+    **reading: Unpack[Reading],
+) -> Bounds:
+    """The tightest interval for a target in the subgroup `given`, or in every subgroup that has no estimate.
+
+    Every estimate and share may move by the radius, or by `within` if that is more.
+    """
+    check_fractions(None, rounded)
+    if not 0 <= within <= 1:
+        raise OptionError(f"--within must be from 0 to 1, not {within:g}")
+    graph = compiled(spec)
+    from ppa_lang.diagnosis.bounds import find_bounds
+
+    return find_bounds(read(graph, estimates, reading), target, given, within, rounded)
+
+
+def check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
+    if tolerance is not None and not 0 < tolerance <= (100 if log_odds else 1):
+        raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
+    if not 0 <= rounded < 1:
+        raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
+
+
+def spec_text(path: StrPath) -> str:
+    content = read_bytes(path, limits.SPEC_BYTES + 1)
+    _check_length(len(content), file_label(path))
+    return decode(content, file_label(path))
+
+
+def _check_length(length: int, name: str) -> None:
+    if length > limits.SPEC_BYTES:
+        raise LimitError(f"{printable(name)}: a spec may have at most {limits.SPEC_BYTES:,} bytes. Is this a dump?")
+
+
+def analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
+    _check_length(len(text), name)
+    findings = Findings(Source.of(name, text))
+    spec = resolve(statements := parser.parse(findings), findings)
+    try:
+        if not findings.errors:
+            check_size(spec)
+        if not findings.errors and spec.requirements:
+            from ppa_lang.model.clashes import check_requirements
+
+            check_requirements(compiled(spec))
+    except SpecError as error:
+        return spec, (*unsilenced(findings), *error.diagnostics)
+    if not findings.errors:
+        check_pedantic(statements, spec, findings)
+        check_splits(statements, spec, findings)
+    return spec, unsilenced(findings)
+
+
+def compiled(spec: Spec | StrPath) -> ConstraintGraph:
+    spec = spec if isinstance(spec, Spec) else load(spec)
+    from ppa_lang.graph.compiler import compile_graph
+
+    return compile_graph(spec)
+
+
+def read(graph: ConstraintGraph, estimates: Dump | Sequence[Dump], reading: Reading) -> Estimates:
+    from ppa_lang.estimates.estimates import read_estimates
+
+    return read_estimates(graph, estimates, reading.get("shares"), _options(reading))
+
+
+def _options(reading: Reading) -> ReadOptions:
+    given: dict[str, Any] = {key: value for key, value in reading.items() if key != "shares" and value is not None}
+    if unknown := given.keys() - Reading.__annotations__.keys():
+        raise OptionError(f"there is no option {shown(min(unknown))}")
+    given.update({key: column_names(given[key]) for key in given.keys() & {"by", "ignore"}})
+    return ReadOptions(**given)
+
+
+def column_names(columns: Columns) -> tuple[str, ...]:
+    names = columns.split(",") if isinstance(columns, str) else columns
+    return tuple(name for name in names if name.strip())

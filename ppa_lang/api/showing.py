@@ -1,0 +1,48 @@
+"""The API that shows results to people: a report, and a test's failure."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+from ppa_lang.api.core import Reading, check, check_fractions, compiled, read
+from ppa_lang.language.spec import Spec
+from ppa_lang.text import StrPath
+
+if TYPE_CHECKING:
+    from ppa_lang.files.sources import Source as Dump
+    from ppa_lang.output.html.page import Page
+
+
+def report(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    reference: Dump | None = None,
+    *,
+    tolerance: float | None = None,
+    rounded: float = 0,
+    **reading: Unpack[Reading],
+) -> Page:
+    """A page of the checks, the repair and the diagnosis, and with a `reference`, the alignment."""
+    check_fractions(tolerance, rounded)
+    graph = compiled(spec)
+    from ppa_lang.checks.checker import run_checks
+    from ppa_lang.output.html.overview import Overview
+    from ppa_lang.output.html.page import Page
+    from ppa_lang.study.truth.alignment import align_estimates
+    from ppa_lang.study.truth.reading import read_reference
+
+    own = read(graph, estimates, reading)
+    truth = None if reference is None else read_reference(own, reference)
+    alignment = align_estimates(own, truth, own.dump.runs.columns, None, 0) if truth else None
+    inputs = [graph.spec.source.name, *own.paths, *(truth.paths if truth else ())]
+    return Page(Overview(run_checks(own, tolerance, rounded), rounded, tolerance, alignment), inputs)
+
+
+def assert_consistent(spec: Spec | StrPath, estimates: Dump | Sequence[Dump], **options: Any) -> None:
+    """Raises `AssertionError` with the text of `ppa check`, whose options it takes, if a check is violated."""
+    __tracebackhide__ = True
+    if not (found := check(spec, estimates, **options)).consistent:
+        from ppa_lang.output.text.check_text import check_text
+
+        raise AssertionError(check_text(found))

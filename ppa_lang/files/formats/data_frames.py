@@ -1,0 +1,66 @@
+"""Data frames of any library, and their typed columns."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ppa_arrays.grouping import number
+from ppa_lang.errors import OptionError
+from ppa_lang.files.columns import LABEL, relabelled, texts
+from ppa_lang.files.formats.cells import Sheet, named
+from ppa_lang.files.spreadsheet import unguarded
+
+
+def from_frame(source: Any, name: str) -> Sheet:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if hasattr(source, "reset_index") and hasattr(source, "columns"):
+        source = source.reset_index([level for level in source.index.names if level and level not in source.columns])
+        frame = pl.DataFrame({str(index): _from_pandas(column) for index, (_, column) in enumerate(source.items())})
+        header = [str(column) for column in source.columns]
+    elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
+        frame = pl.DataFrame(source)
+        header = frame.columns
+    else:
+        raise OptionError(f"estimates must be a path or a data frame, not {type(source).__name__}")
+    return Sheet(name, named(frame, header, name), np.arange(frame.height))
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Without `polars.from_pandas`, which needs pyarrow for text."""
+    if column.dtype.kind == "f":
+        return pl.Series(column.to_numpy(na_value=np.nan), nan_to_null=True)
+    codes, labels = (column.map(str, na_action="ignore") if column.dtype == object else column).factorize()
+    return texts([str(label) for label in labels], codes)
+
+
+def as_values(column: pl.Series) -> pl.Series:
+    """Numbers, or text still to be read as numbers."""
+    if not column.dtype.is_numeric():
+        return _as_text(column)
+    # A single-precision 0.3 means 0.3, not 0.30000001, which would decide a tie with the tolerance.
+    return (column.cast(pl.String) if column.dtype == pl.Float32 else column).cast(pl.Float64)
+
+
+def as_labels(column: pl.Series) -> pl.Series:
+    """Trimmed text, null where blank."""
+    if column.dtype == pl.Int64 and len(column) and not column.has_nulls() and column.is_between(0, 2**31 - 1).all():
+        # Each distinct number is spelled once.
+        codes, first = number(column.to_numpy())
+        return column.gather(first).cast(pl.String).cast(LABEL).gather(codes)
+    labels = column if column.dtype == LABEL else _as_text(column).cast(LABEL)
+    return relabelled(labels, lambda distinct: unguarded(distinct.str.strip_chars().str.normalize("NFC")))
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        # A frame holds whole numbers as floats once a cell is blank: the outcome 3.0 is the outcome 3.
+        column = column.fill_nan(None)
+        whole = column.cast(pl.Int64, strict=False)
+        column = whole if whole.eq_missing(column).all() else column
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
+    return column.cast(pl.String)

@@ -1,0 +1,83 @@
+"""Numbers as people type them."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.files.columns import coded
+
+UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
+_DECORATION = r"^([+-]?)\s*(?:US)?[$€£¥]|\s*[$€£¥%]$"
+_GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
+_EITHER = r"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
+
+
+class Numbers(NamedTuple):
+    value: Floats
+    """NaN where the question was not answered. Where `ambiguous`, the mark is taken for a decimal one."""
+    bare: Mask
+    """Whether the number came without a percent sign."""
+    unreadable: Ints
+    ambiguous: Ints
+    """The rows like 1,234, whose mark may be a decimal one or may group thousands."""
+
+
+def is_unanswered(cells: pl.Series) -> pl.Series:
+    if cells.dtype.is_numeric():
+        return cells.is_null() | cells.is_nan()
+    return cells.fill_null("").str.strip_chars().str.to_lowercase().is_in(UNANSWERED)
+
+
+def is_number(cells: pl.Series) -> Mask:
+    return ~np.isnan(parse_numbers(cells, None, None).value)
+
+
+def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None) -> Numbers:
+    """`decimal` is the decimal mark if the user has said so; `separator` is the file's, which hints at it."""
+    plain = column.cast(pl.Float64, strict=False)
+    value, bare = plain.to_numpy(writable=True), np.ones(len(column), np.bool_)
+    rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
+    if column.dtype.is_numeric() or not (len(rest) or decimal == "," or separator == ";"):
+        return Numbers(value, bare, rest, rest)
+
+    codes, typed = coded(column)
+    typed = typed.str.strip_chars().str.replace("−", "-", literal=True)
+    text = typed.str.replace_all(_DECORATION, "${1}").str.strip_chars()
+    text = text.str.replace_all(r"[\s'’]", "").zip_with(
+        text.str.contains(_GROUPED.format(mark=r"\s'’", point=".,")), text
+    )
+    with_point, with_comma = _read(text, ".", ","), _read(text, ",", ".")
+    comma, point = (text.str.contains(_EITHER.format(mark=mark)).to_numpy() for mark in ",.")
+    has_commas = (np.isnan(with_point) & ~np.isnan(with_comma)).any()
+    has_points = (np.isnan(with_comma) & ~np.isnan(with_point)).any()
+    ambiguous = np.zeros(len(text), np.bool_)
+    if decimal:
+        read = with_comma if decimal == "," else with_point
+        # With a decimal comma, 0.5 still has only one reading.
+        read = np.where(np.isnan(read) & (decimal == ","), with_point, read)
+    else:
+        english = (separator == "," or (separator != ";" and has_points)) and not has_commas
+        grouping = english | typed.str.contains("[$£]").to_numpy()
+        ambiguous = (comma & ~grouping) | (point & (has_commas or (separator == ";" and not has_points)) & ~grouping)
+        read = np.where(np.isnan(with_point) | (comma & ~grouping), with_comma, with_point)
+    percent = typed.str.ends_with("%").to_numpy()
+    unreadable = np.isnan(read) & ~is_unanswered(typed).to_numpy()
+    return Numbers(
+        (read / np.where(percent, 100, 1))[codes],
+        ~percent[codes],
+        np.flatnonzero(unreadable[codes]),
+        np.flatnonzero(ambiguous[codes]),
+    )
+
+
+def _read(text: pl.Series, point: str, mark: str) -> Floats:
+    """With this decimal mark, and the other one between thousands."""
+    ungrouped = text.str.replace_all(mark, "", literal=True).zip_with(
+        text.str.contains(_GROUPED.format(mark=mark, point=point)), text
+    )
+    numbers = ungrouped.str.replace(point, ".", literal=True).cast(pl.Float64, strict=False).to_numpy()
+    return np.where(ungrouped.str.contains(mark, literal=True).to_numpy(), np.nan, numbers)

@@ -1,0 +1,27 @@
+"""Keeps a label in a CSV file from being run as a formula when a spreadsheet opens it."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ppa_lang.files.columns import LABEL, relabelled
+
+_FORMULA = r"'*[=@+\-\t\r]"
+_NUMBER = r"^[+-][0-9.]+$"
+
+
+def guarded(frame: pl.DataFrame) -> pl.DataFrame:
+    """Puts an apostrophe before text that would start a formula. `unguarded` takes it off again."""
+    frame = frame.with_columns(relabelled(column, _guard) for column in frame if column.dtype in (pl.String, LABEL))
+    return frame.rename(dict(zip(frame.columns, _guard(pl.Series(frame.columns, dtype=pl.String)))))
+
+
+def unguarded(labels: pl.Series) -> pl.Series:
+    return labels.str.replace(f"^'({_FORMULA})", "${1}") if labels.str.starts_with("'").any() else labels
+
+
+def _guard(column: pl.Series) -> pl.Series:
+    risky = column.str.contains(f"^{_FORMULA}")
+    if not risky.any():
+        return column
+    return ("'" + column).zip_with(risky & ~column.str.contains(_NUMBER), column).rename(column.name)

@@ -1,0 +1,85 @@
+"""Frames to files, in the format that the name ends in."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from ppa_lang.errors import FileError
+from ppa_lang.files.columns import as_text
+from ppa_lang.files.formats.workbook import numbers_back, write_workbook
+from ppa_lang.files.spreadsheet import guarded
+from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, write_file
+
+REPLY_LOG = b'{"ppa_replies": '
+"""How each line of a reply log starts."""
+
+Writer = Callable[[pl.DataFrame, IO[bytes]], object]
+
+
+def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool = True, separator: str = ",") -> None:
+    guarded(frame).write_csv(file, include_header=header, separator=separator)
+
+
+_WRITERS: dict[str, Writer] = {
+    ".csv": write_csv,
+    ".tsv": lambda frame, file: write_csv(frame, file, separator="\t"),
+    ".jsonl": lambda frame, file: as_text(frame).write_ndjson(file),
+    ".json": lambda frame, file: file.write(as_text(frame).write_json().encode()),
+    ".parquet": lambda frame, file: as_text(frame).write_parquet(file),
+    ".xlsx": lambda frame, file: write_workbook(as_text(numbers_back(frame)), file),
+}
+_ALIASES = {"": ".csv", ".txt": ".csv", ".ndjson": ".jsonl"}
+
+
+def _writer(path: Path) -> Writer:
+    suffix = path.suffix.lower()
+    if suffix == ".gz":
+        inner = _writer(path.with_suffix(""))
+
+        def packed(frame: pl.DataFrame, file: IO[bytes]) -> None:
+            inner(frame, buffer := io.BytesIO())
+            file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
+
+        return packed
+    if (suffix := _ALIASES.get(suffix, suffix)) not in _WRITERS:
+        advice = f"End the name in {listed([*map(shown, _WRITERS)], 'or')}, with `.gz` after it if you like."
+        raise FileError(f"{printable(str(path))}: ppa cannot write {shown(suffix)} files. {advice}")
+    return _WRITERS[suffix]
+
+
+def check_destination(path: StrPath, inputs: Sequence[StrPath]) -> None:
+    _writer(Path(path))
+    check_not_input(path, inputs)
+
+
+def check_not_input(path: StrPath, inputs: Sequence[StrPath]) -> None:
+    if path != "-" and os.path.isfile(path) and read_bytes(path, len(REPLY_LOG)) == REPLY_LOG:
+        raise FileError(f"{printable(os.fspath(path))}: this is a reply log, and ppa never overwrites one")
+    read = [0 if each == "-" else each for each in inputs]
+    if (
+        path != "-"
+        and os.path.isfile(path)
+        and any(os.path.exists(each) and os.path.samefile(path, each) for each in read)
+    ):
+        name = printable(os.fspath(path))
+        raise FileError(f"{name}: this is an input, and ppa never overwrites one. Choose another name for the output.")
+
+
+def check_unfilled(path: StrPath) -> None:
+    """For an output that could take the place of answers which cannot be had again."""
+    if path != "-" and os.path.isfile(path) and os.path.getsize(path):
+        raise FileError(
+            f"{printable(os.fspath(path))}: it exists, and may hold answers. Remove it, or choose another name."
+        )
+
+
+def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath]) -> None:
+    check_destination(path, inputs)
+    write_file(path, lambda file: _writer(Path(path))(frame, file))

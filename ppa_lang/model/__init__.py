@@ -1,0 +1,1 @@
+"""One model of a population: claims about it, their lowering to rows over masses, and witnesses."""

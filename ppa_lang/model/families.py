@@ -1,0 +1,163 @@
+"""Targets that constrain each other, and the values that one member of the population can have for them.
+
+A *vertex* is such a value: an outcome, or one end of a stretch of an attribute's values. Any distribution over a
+stretch has the mean of some mix of its ends. A *ray* stands for an end at infinity: it moves a mean and has no mass.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from itertools import pairwise
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints
+from ppa_lang.language.spec import Requirement, Spec, Target
+from ppa_lang.language.value_sets import MISSING, Domain, ValueSet
+
+Key = tuple[str, str]
+"""A target, with the option if it is a `probability each`."""
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Vertices that share out each cell's mass. `figures` are over [entry, vertex]."""
+
+    mass: Floats
+    figures: dict[Key, Floats]
+    attribute: str | None = None
+    stretches: tuple[ValueSet, ...] = ()
+    """If there is an attribute, each vertex's values."""
+
+
+@dataclass(frozen=True)
+class Family:
+    axes: tuple[Axis, ...]
+    rules: tuple[Requirement, ...] = ()
+
+    @property
+    def keys(self) -> list[Key]:
+        return [key for axis in self.axes for key in axis.figures]
+
+    @property
+    def axis_of_vertex(self) -> Ints:
+        return np.repeat(np.arange(len(self.axes)), [len(axis.mass) for axis in self.axes])
+
+    def padded(self, index: int, vectors: Floats) -> Floats:
+        """From one axis's vertices to all."""
+        wide = np.zeros((len(vectors), len(self.axis_of_vertex)))
+        wide[:, self.axis_of_vertex == index] = vectors
+        return wide
+
+    def figures(self, key: Key) -> Floats:
+        return next(
+            self.padded(index, axis.figures[key]) for index, axis in enumerate(self.axes) if key in axis.figures
+        )
+
+
+NO_TARGET = Family((Axis(np.ones(1), {}),))
+
+
+def key_of(spec: Spec, target: str, outcome: str) -> tuple[Key, int]:
+    """A rule's quantity as a member of a family, and its entry there."""
+    found = spec.targets[target]
+    if found.kind == "probability":
+        return (target, outcome), 0
+    return (target, ""), found.entries.index(outcome)
+
+
+def own_axis(target: Target, key: Key) -> Axis:
+    if target.kind == "numeric":
+        mass, value = _ends(*target.bounds)
+        return Axis(np.array(mass), {key: np.array([value])})
+    figures = np.eye(2)[:1] if target.kind == "probability" else np.eye(len(target.outcomes))
+    return Axis(np.ones(figures.shape[1]), {key: figures})
+
+
+def families(spec: Spec) -> list[Family]:
+    """Only the targets that a link or a rule bears on. Every other stands alone."""
+    groups = [Family((axis,)) for axis in linked_axes(spec)]
+    for rule in spec.requirements:
+        keys = {
+            key_of(spec, quantity.target, quantity.outcome)[0]
+            for quantity, _ in rule.terms
+            if quantity.target != "share"
+        }
+        if not keys:
+            continue
+        joined = [group for group in groups if keys & set(group.keys)]
+        alone = sorted(keys.difference(*(group.keys for group in joined)))
+        axes = (
+            *(axis for group in joined for axis in group.axes),
+            *(own_axis(spec.targets[key[0]], key) for key in alone),
+        )
+        groups = [group for group in groups if not keys & set(group.keys)]
+        groups.append(Family(axes, (*(each for group in joined for each in group.rules), rule)))
+    return groups
+
+
+def share_rules(spec: Spec) -> tuple[Requirement, ...]:
+    return tuple(rule for rule in spec.requirements if all(quantity.target == "share" for quantity, _ in rule.terms))
+
+
+def linked_axes(spec: Spec) -> list[Axis]:
+    tied: dict[str, list[Target]] = {}
+    for target in spec.targets.values():
+        if target.attribute:
+            tied.setdefault(target.attribute, []).append(target)
+    axes = []
+    for name, targets in tied.items():
+        attribute = spec.attributes[name]
+        cuts = [branch.values for split in spec.splits.values() if split.attribute == name for branch in split.branches]
+        means = [target for target in targets if target.kind == "numeric"]
+        # Bins say nothing of a mean that can be anywhere on both sides, or that leaves out those with no value.
+        unlimited = means and not cuts and len(means) == 1 and not np.isfinite(attribute.domain.bounds()).any()
+        if unlimited or (attribute.domain.values.missing and attribute.default in (None, "missing")):
+            targets = [target for target in targets if target.kind != "numeric"]
+        if len(targets) > 1 or (targets and cuts):
+            axes.append(
+                _attribute_axis(name, attribute.domain, attribute.default, targets, [each for each in cuts if each])
+            )
+    return axes
+
+
+def _attribute_axis(
+    name: str, domain: Domain, default: str | None, targets: Sequence[Target], cuts: Sequence[ValueSet]
+) -> Axis:
+    events = {
+        target.name: [target.event]
+        if target.event is not None
+        else [outcome.values or ValueSet() for outcome in target.outcomes]
+        for target in targets
+    }
+    places = sorted(
+        {cut for each in (domain.values, *cuts, *(e for sets in events.values() for e in sets)) for cut in each.cuts}
+    )
+    stretches = [stretch for ends in pairwise(places) if (stretch := ValueSet(ends)) & domain.values] + [
+        MISSING
+    ] * domain.values.missing
+    vertices: list[tuple[ValueSet, float, float]] = []
+    for stretch in stretches:
+        if all(target.kind != "numeric" for target in targets):
+            vertices.append((stretch, 1, 0))
+        else:
+            ends = Domain(domain.kind, stretch).bounds() if stretch.cuts else (float(Decimal(default or 0)),) * 2
+            vertices += [(stretch, *each) for each in zip(*_ends(*ends))]
+    mass, value = (np.array([vertex[index] for vertex in vertices], np.float64) for index in (1, 2))
+    figures = {
+        (target.name, ""): value[None]
+        if target.kind == "numeric"
+        else mass * np.array([[bool(vertex[0] & event) for vertex in vertices] for event in events[target.name]])
+        for target in targets
+    }
+    return Axis(mass, figures, name, tuple(vertex[0] for vertex in vertices))
+
+
+def _ends(low: float, high: float) -> tuple[list[float], list[float]]:
+    """The masses and values of an interval's vertices and rays."""
+    points = sorted({end for end in (low, high) if math.isfinite(end)}) or [0.0]
+    rays = [math.copysign(max(abs(points[0]), 1), end) for end in (low, high) if math.isinf(end)]
+    return [1.0] * len(points) + [0.0] * len(rays), points + rays

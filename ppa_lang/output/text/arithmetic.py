@@ -1,0 +1,132 @@
+"""One violation, spelled out so that a reader can redo it by hand."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ppa_lang.language.spec import Spec
+from ppa_lang.output.text.layout import and_more, figure, figures, lines_of, subgroup, table
+from ppa_lang.text import printable
+
+Row = dict[str, Any]
+_TERMS = 6
+
+
+def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
+    where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
+    where += f" ({run})" if run else ""
+    name = ": ".join(filter(None, [check["target"], check["outcome"]]))
+    head = f"{name}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}"
+    roles: dict[str, list[Row]] = {}
+    for term in check["terms"]:
+        roles.setdefault(term["role"], []).append(term)
+    rows, more = _SPELLERS[check["kind"]](check, roles)
+    target = spec.targets.get(check["target"])
+    if target and target.kind in ("ordinal", "nominal") and check["kind"] not in ("link", "require", "joint"):
+        rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
+    return [printable(f"  {head}"), *table(rows, indent=6), *and_more(more, _TERMS, " terms", indent=6)]
+
+
+def _line(lead: str, formula: str, term: Row, *others: Row) -> list[str]:
+    rows = dict.fromkeys(row for each in (term, *others) for row in each["rows"])
+    return [lead, formula, subgroup(term["given"]), lines_of(rows) or ("" if term["value"] is None else "worked out")]
+
+
+def _mixture(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    children = roles.get("estimate") or roles["mean"]
+    rows = [_line("stated", figures(check["stated"]), roles["parent"][0])]
+    rows.append(["nearest possible" if check["kind"] == "hull" else "implied", figures(check["implied"]), "", ""])
+    for index, (child, weight) in enumerate(zip(children[:_TERMS], roles["weight"])):
+        rows.append(
+            _line("  +" if index else "  =", f"{figure(child['weight'])} × {figures(child['value'])}", child, weight)
+        )
+    return rows, len(children)
+
+
+def _variance(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    sds, means = roles["sd"], roles.get("mean")
+    rows = [_line("stated sd", figures(check["stated"]), roles["parent"][0])]
+    rows.append(["implied sd" if means else "least sd", f"{figures(check['implied'])}, the square root of", "", ""])
+    centre = sum(mean["weight"] * mean["value"][0] for mean in means or () if mean["value"])
+    for index, (sd, weight) in enumerate(zip(sds[:_TERMS], roles["weight"])):
+        square = f"{figures(sd['value'])}²"
+        if means:
+            square = f"({square} + ({figures(means[index]['value'])} - {figure(centre)})²)"
+        rows.append(
+            _line(
+                "  +" if index else "",
+                f"{figure(sd['weight'])} × {square}",
+                sd,
+                *(means or [])[index : index + 1],
+                weight,
+            )
+        )
+    return rows, len(sds)
+
+
+def _sides(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    rows = [
+        _line(role.replace("other ", "against "), figures(term["value"]), term)
+        for role, (term,) in roles.items()
+        if term["value"]
+    ]
+    return rows, 0
+
+
+def _range(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    return [*_sides(check, roles)[0], ["nearest possible", figures(check["implied"]), "", ""]], 0
+
+
+def _addition(terms: list[Row]) -> list[list[str]]:
+    return [_line("  +" if index else "  =", figures(term["value"]), term) for index, term in enumerate(terms[:_TERMS])]
+
+
+def _share(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    implied = ["implied", figures(check["implied"]), "", ""]
+    if "parent" in roles:
+        return [_line("share", figures(check["stated"]), roles["parent"][0]), implied, *_addition(roles["share"])], len(
+            roles["share"]
+        )
+    (joint,), (base,), (factor,) = roles["joint"], roles["base"], roles["factor"]
+    given = {**factor, "given": f"{factor['given']}, as a share of {base['given']}"}
+    factors = [_line("  =", figures(base["value"]), base), _line("  ×", figures(factor["value"]), given)]
+    return [_line("share", figures(check["stated"]), joint), implied, *factors], 0
+
+
+def _sum(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    total = ["sum", f"{figures(check['stated'])}, not 1", "", ""]
+    if "share" in roles:
+        return [total, *_addition(roles["share"])], len(roles["share"])
+    (term,) = roles["estimate"]
+    return [_line("stated", figures([value * check["stated"][0] for value in term["value"]]), term), total], 0
+
+
+def _link(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    rows = _sides(check, roles)[0]
+    verdict = ["", f"has {figures(check['stated'])} where the attribute allows {figures(check['implied'])}", "", ""]
+    return [rows[0], verdict, *rows[1:_TERMS]], len(rows)
+
+
+def _require(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    rows = [_line(term["role"], figures(term["value"]), term) for term in check["terms"]]
+    return [["require", check["rule"], "", ""], *rows[:_TERMS]], len(rows)
+
+
+def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    return [["No population is nearer than this to every estimate and share. `ppa diagnose` shows why.", "", "", ""]], 0
+
+
+_SPELLERS = {
+    "link": _link,
+    "require": _require,
+    "joint": _joint,
+    "split": _mixture,
+    "hull": _mixture,
+    "bridge": _mixture,
+    "variance": _variance,
+    "contraction": _variance,
+    "order": _sides,
+    "range": _range,
+    "share": _share,
+    "sum": _sum,
+}

@@ -1,0 +1,128 @@
+"""A check's report for a person. It fits a screen or two, however many runs and targets there are."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from ppa_lang.checks.block import KINDS, REASONS, SKIPPED, TOO_LARGE
+from ppa_lang.checks.report import Report
+from ppa_lang.output.text.arithmetic import spell_out
+from ppa_lang.output.text.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options
+from ppa_lang.output.text.notes import reading_notes
+from ppa_lang.text import counted
+
+_SCORE_LINES = 24
+_WORST = 5
+_LEVEL_LINES = 16
+_SEE_JSON = " (see --format json)"
+
+
+def check_text(report: Report, everything: bool = False) -> str:
+    sections = [verdict(report), _scores(report), violations(report), _levels(report)]
+    if everything:
+        sections.append(_every_check(report))
+    if said := notes(report):
+        sections.append(["Notes", *said])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def notes(report: Report) -> list[str]:
+    skips = [f"  {counted(count, 'check')} skipped: {reason}" for reason, count in report.skipped.items()]
+    return [*skips, *reading_notes(report)]
+
+
+def verdict(report: Report) -> list[str]:
+    made, skipped = report.passed + report.violated, sum(report.skipped.values())
+    words = f"Consistent: {made:,} of {counted(made, 'check')} passed"
+    if not report.consistent:
+        words = f"Inconsistent: {report.violated:,} of {counted(made, 'check')} violated"
+    if report.consistent and REASONS[TOO_LARGE - SKIPPED] in report.skipped:
+        words = words.replace("Consistent", "Locally consistent, but too large to judge as a whole")
+    read = f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}"
+    return [f"{words}{f', {skipped:,} skipped' if skipped else ''} ({read}, tolerance {report.tolerance:g})"]
+
+
+def _scores(report: Report) -> list[str]:
+    group, scores = report.score_rows
+    scores, runs, title = scores.with_columns(group=group), report.pooled_runs, "Scores (passed/checked)"
+    if runs.height > 1 and scores.select("group", "target").n_unique() > _SCORE_LINES:
+        title += f", over all {runs.height:,} runs. For each run, use --pool COLUMN or --format json"
+        scores = scores.group_by("target", "kind", maintain_order=True).agg(pl.sum("passed", "total"), group=pl.lit(0))
+        runs = pl.DataFrame()
+    lines = scores.group_by("group", "target", maintain_order=True).agg("kind", "passed", "total")
+    total = lines.height
+    if total > _SCORE_LINES:
+        lines = lines.sort(pl.col("passed").list.sum() / pl.col("total").list.sum(), maintain_order=True).head(
+            _SCORE_LINES
+        )
+        title += ", lowest first"
+    kinds = [kind for kind in KINDS if kind in set(lines["kind"].explode())]
+    rows = [[*runs.columns, "target", *kinds]]
+    for index, target, *counts in lines.iter_rows():
+        cells = {kind: _score(passed, checked) for kind, passed, checked in zip(*counts)}
+        rows.append(
+            [*(runs.row(index) if runs.width else ()), clipped(target), *(cells.get(kind, "") for kind in kinds)]
+        )
+    return [title, *table(rows, range(runs.width + 1, len(rows[0]))), *and_more(total, _SCORE_LINES, _SEE_JSON)]
+
+
+def _score(passed: int, total: int) -> str:
+    return f"{passed:,}/{total:,}{f' {passed / total:.3f}' if total >= 100 else ''}" if total else "skipped"
+
+
+def violations(report: Report) -> list[str]:
+    if report.consistent:
+        return []
+    run, worst = report.worst_rows(_WORST)
+    lines = ["Worst violations"]
+    for index, check in zip(run.tolist(), worst.iter_rows(named=True)):
+        lines += spell_out(check, run_label(report.runs, index), report.spec)
+    return [*lines, *and_more(report.violated, _WORST, " (see --all or --format csv)")]
+
+
+def _levels(report: Report) -> list[str]:
+    run, levels = report.level_rows
+    levels = with_options(levels).with_columns(run=run).filter(pl.col("aggregate").is_not_null())
+    if not (levels["level"] > 0).any():
+        return []
+    if report.reading.runs > 1 and levels.height > _LEVEL_LINES:
+        means = levels.filter(pl.col("level") > 0).group_by("target", "tree", "level", maintain_order=True)
+        levels = means.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
+        rows = [
+            [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
+            for target, tree, level, mean, runs in levels.head(_LEVEL_LINES).iter_rows()
+        ]
+        title, header = "Levels: distance of each one's aggregate from the direct estimate", ["mean distance", "runs"]
+    else:
+        rows = [
+            [
+                clipped(target),
+                tree,
+                str(level),
+                figures(aggregate),
+                figure(distance) if level else "direct",
+                run_label(report.runs, index),
+            ]
+            for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
+        ]
+        title, header = (
+            "Levels: each one's aggregate, and its distance from the direct estimate",
+            ["aggregate", "distance", ""],
+        )
+    return [
+        title,
+        *table([["target", "tree", "level", *header], *rows], [2]),
+        *and_more(levels.height, _LEVEL_LINES, _SEE_JSON),
+    ]
+
+
+def _every_check(report: Report) -> list[str]:
+    run, checks = report.check_rows()
+    labels = [run_label(report.runs, index) for index in range(int(np.max(run)) + 1)]
+    columns = with_options(checks).select("status", "target", "kind", "given", "split", "discrepancy", "reason")
+    rows = [
+        [status, target, kind, subgroup(given), split or "", reason or figure(distance), labels[index]]
+        for index, (status, target, kind, given, split, distance, reason) in zip(run.tolist(), columns.iter_rows())
+    ]
+    return ["All checks", *table([["status", "target", "kind", "given", "split", "distance", ""], *rows])]

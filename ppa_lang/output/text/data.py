@@ -1,0 +1,67 @@
+"""Results for a program: JSON and CSV."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict
+from typing import IO
+
+import polars as pl
+
+from ppa_lang.checks.report import Report
+from ppa_lang.estimates.listing import RunFrame, with_runs
+from ppa_lang.files.writing import write_csv
+
+
+def write_check_json(report: Report, file: IO[bytes]) -> None:
+    summary = {"consistent": report.consistent, "tolerance": report.tolerance, "reading": asdict(report.reading)}
+    lists: dict[str, Iterable[pl.DataFrame]] = {
+        "scores": [nested(report.pooled_runs, report.score_rows)],
+        "checks": (nested(report.runs, batch) for batch in report.check_batches()),
+        "levels": [nested(report.runs, report.level_rows)],
+        "filled": [nested(report.runs, report.filled_rows)],
+        "unreached": [nested(report.runs, report.unreached_rows)],
+        "invalid": [report.invalid],
+    }
+    write_json(summary, lists, file)
+
+
+def write_json(summary: dict[str, object], lists: Mapping[str, Iterable[pl.DataFrame]], file: IO[bytes]) -> None:
+    """One object: the summary's keys, of which there must be one, then a list of rows for each of `lists`."""
+    file.write(json.dumps(summary)[:-1].encode())
+    for key, frames in lists.items():
+        file.write(f',\n"{key}": ['.encode())
+        for index, piece in enumerate(piece for frame in frames for piece in frame.iter_slices(50_000)):
+            file.write(b"," * (index > 0) + piece.write_json()[1:-1].encode())
+        file.write(b"]")
+    file.write(b"}\n")
+
+
+def write_check_csv(report: Report, file: IO[bytes], everything: bool) -> None:
+    for index, (run, checks) in enumerate(report.check_batches(with_passed=everything)):
+        write_csv(with_runs(report.runs, run, flattened(checks)), file, header=index == 0)
+
+
+def flattened(frame: pl.DataFrame) -> pl.DataFrame:
+    """Lists become text with spaces between their items."""
+    lists = [name for name, kind in frame.schema.items() if kind == pl.List]
+    return frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(" "))
+
+
+def nested(runs: pl.DataFrame, rows: RunFrame) -> pl.DataFrame:
+    run = (
+        runs.to_struct("run").gather(rows.run) if runs.width else pl.Series("run", [{}], pl.Struct([])).gather(rows.run)
+    )
+    return pl.DataFrame([run, *rows.frame])
+
+
+def write_tables(
+    kind: str, summary: dict[str, object], runs: pl.DataFrame, tables: Mapping[str, RunFrame], file: IO[bytes]
+) -> None:
+    """JSON holds every table, and CSV the last."""
+    if kind == "json":
+        write_json(summary, {key: [nested(runs, rows)] for key, rows in tables.items()}, file)
+    else:
+        run, frame = list(tables.values())[-1]
+        write_csv(with_runs(runs, run, flattened(frame)), file)

@@ -1,0 +1,61 @@
+"""What became of the rows of a dump, for the end of a report."""
+
+from __future__ import annotations
+
+from ppa_lang.checks.report import Report
+from ppa_lang.estimates.listing import RunFrame
+from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
+from ppa_lang.repairs.result import Repair
+from ppa_lang.text import counted, listed, shown
+
+_LISTED = 3
+
+
+def reading_notes(result: Report | Repair) -> list[str]:
+    reading, notes = result.reading, []
+    if reading.invalid:
+        notes.append(f"  {counted(reading.invalid, 'invalid row')} skipped:")
+        rows = [[f"{file}:{line}", cause] for file, line, cause in result.invalid.head(_LISTED).iter_rows()]
+        notes += [*table(rows, indent=4), *and_more(reading.invalid, _LISTED, indent=4)]
+    if reading.unused:
+        notes.append(f"  not read, as the spec has no such target: the column {listed([*map(shown, reading.unused)])}")
+    if silent := reading.silent_runs:
+        names = listed(
+            [shown(run_label(result.runs, run)) for run in silent[:_LISTED]] + [""] * (len(silent) - _LISTED),
+            at_most=_LISTED,
+        )
+        notes.append(f"  {counted(len(silent), 'run')} without a valid answer: {names}")
+    for count, noun, fate in (
+        (reading.repeats, "repeat", "averaged with another answer to the same question"),
+        (reading.unanswered, "row", "without an answer"),
+        (reading.incomplete, "row", "not used, as their distributions lack several outcomes"),
+        (reading.replaced, "row", "replaced by the known shares"),
+    ):
+        if count:
+            notes.append(f"  {counted(count, noun)} {fate}")
+    if count := result.filled_rows.frame.height:
+        notes.append(f"  {counted(count, 'absent entry', 'absent entries')} filled in, so that the sum is 1:")
+        notes += _some(result, result.filled_rows, "value")
+    if count := result.unreached_rows.frame.height:
+        fate = (
+            "not checked, though shares still give weights"
+            if isinstance(result, Report)
+            else "kept as given unless their shares are known"
+        )
+        notes.append(f"  {counted(count, 'estimate')} that no tree or lattice of the spec reaches ({fate}):")
+        notes += _some(result, result.unreached_rows, "row")
+    return notes
+
+
+def _some(result: Report | Repair, entries: RunFrame, last: str) -> list[str]:
+    rows = [
+        [
+            clipped(row["target"]),
+            subgroup(row["given"]),
+            row["outcome"],
+            figure(row[last]) if last == "value" else row[last],
+            run_label(result.runs, run),
+        ]
+        for run, row in zip(entries.run[:_LISTED].tolist(), entries.frame.head(_LISTED).iter_rows(named=True))
+    ]
+    return [*table(rows, indent=4), *and_more(entries.frame.height, _LISTED, indent=4)]

@@ -1,0 +1,87 @@
+"""What a repair did, for a person."""
+
+from __future__ import annotations
+
+import polars as pl
+
+from ppa_lang.files.columns import as_text
+from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
+from ppa_lang.output.text.notes import reading_notes
+from ppa_lang.repairs.result import Repair
+from ppa_lang.text import counted, listed, printable, shown
+
+_MOVES = 10
+_LEFT_OUT = 20
+
+
+def repair_text(repair: Repair, destination: str | None) -> str:
+    rows = repair.rows.frame
+    moved = int((rows["change"] != 0).sum())
+    written = f"{counted(rows.height, 'figure')} ({counted(repair.reading.runs, 'run')})"
+    head = (
+        f"Wrote {written} to {printable(destination)}; {moved:,} moved."
+        if destination
+        else f"{moved:,} of {written} move."
+    )
+    heads = [head, *[f"Filled in {counted(repair.added, 'figure')} that the others determine."] * bool(repair.added)]
+    heads += [f"As rounded, they pass at tolerance {repair.passes:g}."] if repair.passes else []
+    sections = [heads, _moves(repair) if moved else [], _left_out(repair)]
+    if destination and (notes := reading_notes(repair)):
+        sections.append(["Notes", *notes])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def largest_moves(repair: Repair, with_sizes: bool = True) -> pl.DataFrame:
+    """A mean, sd or count moves by a fraction of its size, so that it can be ranked with the probabilities."""
+    run, rows = repair.rows
+    relative = ["count", *(name for name, target in repair.spec.targets.items() if target.kind == "numeric")]
+    spellings = [
+        name
+        for name in rows["target"].unique().cast(pl.String)
+        if name.strip().casefold() in map(str.casefold, relative)
+    ]
+    size = (
+        pl.when(pl.col("target").is_in(spellings))
+        .then(pl.max_horizontal(pl.col("value", "elicited").abs()) if with_sizes else None)
+        .otherwise(1)
+    )
+    moved = rows.select(pl.col("change").abs() / size).to_series().fill_nan(0).fill_null(0)
+    least = moved.top_k(_MOVES).min()
+    top = ((moved >= least) & (moved > 0)).arg_true()
+    top = top.gather(moved.gather(top).rank("ordinal", descending=True).arg_sort().head(_MOVES))
+    return as_text(rows[top]).with_columns(run=run[top.to_numpy()])
+
+
+def _moves(repair: Repair) -> list[str]:
+    lines = [
+        [
+            clipped(target),
+            subgroup(given),
+            clipped(outcome),
+            figure(elicited),
+            figure(value),
+            "+" * (change > 0) + figure(change),
+            run_label(repair.runs, index),
+        ]
+        for target, given, outcome, value, elicited, change, index in largest_moves(repair).iter_rows()
+    ]
+    return [
+        "Largest moves",
+        *table([["target", "given", "outcome", "elicited", "repaired", "change", ""], *lines], [3, 4, 5]),
+    ]
+
+
+def _left_out(repair: Repair) -> list[str]:
+    run, left_out = repair.left_out_rows
+    if left_out.is_empty():
+        return []
+    lines = ["Left out of the file"]
+    for index, (target, reason, needs) in zip(run[:_LEFT_OUT].tolist(), left_out.head(_LEFT_OUT).iter_rows()):
+        label = run_label(repair.runs, index)
+        advice = (
+            f". Add the share of {listed([shown(subgroup(given)) for given in needs])}, or use --shares"
+            if needs
+            else ""
+        )
+        lines.append(printable(f"  {clipped(target)}{f' ({label})' if label else ''}: {reason}{advice}."))
+    return [*lines, *and_more(left_out.height, _LEFT_OUT)]

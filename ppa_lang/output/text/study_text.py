@@ -1,0 +1,118 @@
+"""An alignment and an elicitation, for a person."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import polars as pl
+
+from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, table, with_options
+from ppa_lang.text import counted, printable
+
+if TYPE_CHECKING:
+    from ppa_lang.study.asking.elicitation import Elicitation
+    from ppa_lang.study.truth.alignment import Alignment
+
+_TABLES, _WINS = 12, 60
+_HEADINGS = {
+    "runs": "runs",
+    "direct_error": "direct error",
+    "error": "error",
+    "brier": "Brier",
+    "gain": "gain",
+    "interval": "90% interval",
+    "true_shares_gain": "with true shares",
+    "share_error": "shares",
+    "subgroup_error": "subgroups",
+    "within": "within",
+    "between": "between",
+}
+
+
+def alignment_text(alignment: Alignment) -> str:
+    frame = with_options(alignment.rows.frame).with_columns(run=alignment.rows.run)
+    keys, lines = frame.select("run", "target").unique(maintain_order=True), []
+    for run, target in keys.head(_TABLES).iter_rows():
+        rows = frame.filter(run=run, target=target).to_dicts()
+        uneven = len({row["runs"] for row in rows}) > 1
+        pooled = f"mean of {rows[0]['runs']:,} runs" if rows[0]["runs"] > 1 and not uneven else ""
+        cells = [{name: _cell(row, name) for name in _HEADINGS} for row in rows]
+        shown = [
+            name
+            for name in _HEADINGS
+            if any(each[name] for each in cells) and (uneven or name not in ("runs", "direct_error"))
+        ]
+        body = [[method_name(row), *(each[name] for name in shown)] for row, each in zip(rows, cells)]
+        title = ", ".join(filter(None, [clipped(target), run_label(alignment.runs, run), pooled]))
+        lines += [
+            printable(title),
+            *table([["", *map(_HEADINGS.__getitem__, shown)], *body], range(1, len(shown) + 1)),
+            "",
+        ]
+    lines += and_more(keys.height, _TABLES, ". Use --pool, or --format csv.", 0)
+    if alignment.wins is not None:
+        lines += _wins(alignment.wins)
+    if alignment.without_truth:
+        lines.append(f"Left out, as the reference lacks them: {alignment.without_truth:,} (targets × runs).")
+    return "\n".join([*lines, "gain = 1 - error / direct error. Above 0, the direct estimate was the worse.\n"])
+
+
+def method_name(row: dict[str, Any]) -> str:
+    words = {
+        "direct": "direct",
+        "aggregate": f"{row['tree']} level {row['level']}",
+        "repair": f"repair, {row['trust']}",
+    }
+    return words[row["method"]]
+
+
+def _cell(row: dict[str, Any], name: str) -> str:
+    if name == "interval":
+        return "" if row["gain_low"] is None else f"{_percent(row['gain_low'])} to {_percent(row['gain_high'])}"
+    return "" if row[name] is None else _percent(row[name]) if name.endswith("gain") else figure(row[name])
+
+
+def _percent(value: float) -> str:
+    return f"{round(value, 3) + 0.0:+.1%}"
+
+
+def _wins(wins: pl.DataFrame) -> list[str]:
+    pairs = with_options(wins).filter(
+        pl.col("value") < pl.col("against"), pl.col("trust").fill_null("equal") == "equal"
+    )
+    rows = [
+        [
+            clipped(row["target"]),
+            method_name(row),
+            f"{row['value']} against {row['against']}",
+            f"{row['win_rate']:.1%}",
+            f"{row['wins']} won, {row['ties']} tied, {row['losses']} lost",
+        ]
+        for row in pairs.head(_WINS).to_dicts()
+    ]
+    return [
+        "Win rates",
+        *(table(rows, [3]) or ["  No two runs differ in that column alone."]),
+        *and_more(pairs.height, _WINS),
+        "",
+    ]
+
+
+def elicitation_text(done: Elicitation, dry_run: bool, attempts: int) -> str:
+    if dry_run:
+        return (
+            f"{counted(done.pending, 'request')} to make, or up to {done.pending * attempts:,} if replies "
+            f"cannot be read. "
+            f"The log settles the other {done.answers - done.pending:,}.\n"
+        )
+    missing = sum(done.unanswered.values())
+    causes = ", ".join(f"{cause} ({count:,})" for cause, count in done.unanswered.items())
+    text = (
+        f"Answered {done.answers - missing:,} of {done.answers:,} (questions × samples), with "
+        f"{counted(done.requests, 'new request')}.\n"
+    )
+    return (
+        text
+        + f"Left unanswered after {counted(attempts, 'attempt')}: {missing:,}. Last replies: {causes}.\n"
+        * bool(missing)
+    )

@@ -1,0 +1,43 @@
+"""Puts repaired values back into the wide sheet that they came from."""
+
+from __future__ import annotations
+
+import numpy as np
+import polars as pl
+
+from ppa_arrays.grouping import Floats, find
+from ppa_lang.estimates.questions import SHARE
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.layouts.table import WideCells
+from ppa_lang.language.names import fold
+from ppa_lang.repairs.output import values_by_row
+from ppa_lang.repairs.stages import Repaired
+
+
+def repaired_sheet(repaired: Repaired, cells: WideCells) -> pl.DataFrame:
+    """The other columns and the order of the rows stay. A figure that was not repaired becomes blank."""
+    rows = repaired.estimates.dump.rows
+    value, done = values_by_row(repaired)
+    value = np.where(np.abs(value - rows.value) <= 1e-13 * np.abs(value), rows.value, value)
+    own = np.flatnonzero(~rows.known & done)
+    figures = np.full((len(cells.columns), cells.frame.height), np.nan)
+    figures[cells.column[rows.origin[own]], cells.row[rows.origin[own]]] = value[own]
+    columns = dict(zip(cells.columns, figures))
+    if rows.known.any():
+        # The sheet must stand alone, so it gets the known shares.
+        name = next((name for name in columns if fold(name) == "share"), "share")
+        masses = _masses(repaired, cells)
+        columns[name] = np.where(np.isnan(masses), columns.get(name, masses), masses)
+    return cells.frame.with_columns(numbers(values).rename(name) for name, values in columns.items())
+
+
+def _masses(repaired: Repaired, cells: WideCells) -> Floats:
+    """The share of each row's subgroup, where the shares determine it."""
+    dump = repaired.estimates.dump
+    rows, questions = dump.rows.take(~dump.rows.known), dump.questions
+    wording = np.where(questions.target == SHARE, questions.outcome, questions.given)[rows.question]
+    node = np.append(repaired.node, -1)[find(repaired.estimates.graph.rows, questions.subgroups)][wording]
+    population, masses = repaired.population, np.full(cells.frame.height, np.nan)
+    determined = (node >= 0) & (population.drift[node, rows.run] == 0) & population.solved[rows.run]
+    masses[cells.row[rows.origin]] = np.where(determined, np.minimum(population.mass[node, rows.run], 1), np.nan)
+    return masses

@@ -1,0 +1,147 @@
+"""How near the direct estimate, each level's aggregate and each repair come to the truth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ppa_arrays.grouping import Floats, Ints
+from ppa_lang.checks.breakdown import Breakdown
+from ppa_lang.diagnosis.finishing import read_back
+from ppa_lang.errors import DumpError
+from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.estimates.listing import RunFrame, run_columns, with_runs
+from ppa_lang.files.columns import vectors
+from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.stages import run_stages
+from ppa_lang.repairs.trust import Trust
+from ppa_lang.study.truth import bootstrap
+from ppa_lang.study.truth.accuracy import of_level, of_whole
+from ppa_lang.study.truth.pairing import Figures, Layer, columns_of_samples, matching_runs, whole
+from ppa_lang.study.truth.pooling import MEASURES, pooled, win_rates
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Its frames start with the run columns that were not pooled."""
+
+    runs: pl.DataFrame
+    rows: RunFrame
+    wins: pl.DataFrame | None
+    """Set by `compare`."""
+    without_truth: int
+    """Targets of runs that the reference has no figure for."""
+
+    @cached_property
+    def table(self) -> pl.DataFrame:
+        return with_runs(self.runs, *self.rows)
+
+    def __repr__(self) -> str:
+        return f"<Alignment: {self.rows.frame.height:,} rows>"
+
+
+def align_estimates(
+    estimates: Estimates, reference: Estimates, pool: Sequence[str], compare: str | None, seed: int
+) -> Alignment:
+    runs = estimates.dump.runs
+    pool = run_columns(runs, pool, "--pool")
+    compare = compare and run_columns(runs, [compare], "--compare")[0]
+    aligner = _Aligner(estimates, reference, seed)
+    parts = [part for breakdown in aligner.own.breakdowns for part in aligner.rows(breakdown)]
+    errors = pl.concat(parts, how="diagonal_relaxed").fill_nan(None).drop_nulls("error") if parts else pl.DataFrame()
+    if not errors.height:
+        raise DumpError(
+            "the reference has no figure for the whole population that the dump estimates. Its targets, and any run "
+            "columns that it has, must match the dump's."
+        )
+    errors = errors.with_columns(
+        pl.lit(None, pl.Float64).alias(name) for name in MEASURES if name not in errors.columns
+    )
+    wins = win_rates(errors, runs, compare) if compare else None
+    return Alignment(*pooled(errors, runs, pool, seed), wins, aligner.without_truth)
+
+
+class _Aligner:
+    def __init__(self, estimates: Estimates, reference: Estimates, seed: int) -> None:
+        self.estimates, self.seed, self.without_truth = estimates, seed, 0
+        self.own, self.true = Figures(estimates), Figures(reference)
+        self.true_run = matching_runs(estimates.dump.runs, reference.dump.runs)
+        samples = bootstrap.by_sample(estimates)
+        self.samples = samples and (Figures(samples[0]), samples[1])
+
+    @cached_property
+    def repairs(self) -> dict[str, tuple[Figures, Ints]]:
+        estimates, found = self.estimates, {}
+        repeated = self.samples is not None and len(self.samples[1]) > estimates.dump.run_count
+        levels = [f"level={depth}" for depth in range(1, len(estimates.graph.views[()].by_depth))]
+        for trust in ("equal", "leaves", "root", *levels, "levels", *["samples"] * repeated):
+            repaired = run_stages(estimates, Trust.parse(trust, estimates.graph), "auto", "l2")
+            if (result := Repair(repaired)).rows.frame["value"].count():
+                back = read_back(repaired, result)
+                runs = back.dump.runs.rename(dict(zip(back.dump.runs.columns, estimates.dump.runs.columns)))
+                found[trust] = Figures(back), matching_runs(estimates.dump.runs, runs)
+        return found
+
+    def rows(self, breakdown: Breakdown) -> Iterator[pl.DataFrame]:
+        columns, true = breakdown.columns, self.true.beside(breakdown, self.true_run)
+        self.without_truth += int(np.isnan(whole(true)[0]).sum()) if true else len(columns.run)
+        if not true:
+            return
+        levels, own = map(list, zip(*self.own.layers(breakdown)))
+        truth = whole(true)
+        direct = of_whole(breakdown, own[0].aggregate, truth)["error"]
+        about = pl.DataFrame(
+            {
+                "run": columns.run,
+                "order": columns.target * 2**20 + columns.option,
+                "target": self.estimates.target_names.gather(columns.target),
+                "outcome": self.estimates.outcome_names(columns.target, columns.option),
+                "truth": vectors(truth.T),
+                "direct_error": direct,
+            }
+        )
+
+        def row(step: int, method: str, estimate: Floats, more: dict[str, Floats], **labels: Any) -> pl.DataFrame:
+            return about.with_columns(
+                *(pl.Series(name, values) for name, values in (of_whole(breakdown, estimate, truth) | more).items()),
+                estimate=vectors(estimate.T),
+                step=step,
+                method=pl.lit(method),
+                tree=pl.lit(labels.get("tree"), pl.String),
+                level=pl.lit(labels.get("level"), pl.Int64),
+                trust=pl.lit(labels.get("trust"), pl.String),
+            )
+
+        intervals = self._intervals(breakdown, own, truth)
+        for step, (level, layer, true_layer) in enumerate(zip(levels, own, true)):
+            more = of_level(breakdown, layer, true_layer, truth)
+            if level.depth:
+                more |= {"gain_low": intervals[step, 0], "gain_high": intervals[step, 1]}
+                yield row(step, "aggregate", layer.aggregate, more, tree=level.tree, level=level.depth)
+            elif not step:
+                yield row(step, "direct", layer.aggregate, more, level=0)
+        for step, (trust, (figures, run)) in enumerate(self.repairs.items(), len(levels)):
+            if layers := figures.beside(breakdown, run):
+                yield row(step, "repair", whole(layers), {}, trust=trust)
+
+    def _intervals(self, breakdown: Breakdown, own: list[Layer], truth: Floats) -> Floats:
+        """Over [level, end, column]."""
+        intervals = np.full((len(own), 2, truth.shape[1]), np.nan)
+        if not self.samples or not (sampled := self.samples[0].like(breakdown)):
+            return intervals
+        layers = [layer for _, layer in self.samples[0].layers(sampled)]
+        for column, at in enumerate(columns_of_samples(breakdown, sampled, self.samples[1])):
+            if len(at) > 1 and not np.isnan(truth[0, column]):
+                point, samples = (
+                    [Layer(*(each[..., index] for each in layer)) for layer in some]
+                    for some, index in ((own, np.array([column])), (layers, at))
+                )
+                intervals[:, :, column] = bootstrap.over_samples(
+                    breakdown, point, samples, truth[:, [column]], self.seed
+                )
+        return intervals

@@ -1,0 +1,133 @@
+"""Every subgroup's share and every target, from weighted records."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import accumulate
+from operator import mul
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ppa_arrays.grouping import Floats, ratio
+from ppa_arrays.progress import begin
+from ppa_lang.errors import DumpError
+from ppa_lang.estimates.panels import check_figures
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.wordings import wording_texts
+from ppa_lang.graph.constraint_graph import ConstraintGraph, View
+from ppa_lang.language.spec import Target
+from ppa_lang.study.truth.records import WEIGHT, Records, column, stretch_of
+from ppa_lang.study.truth.subgroups import Sorter
+from ppa_lang.study.truth.variables import BLANK, Variable, figures_of, of_target
+from ppa_lang.text import shown
+
+_STRETCHES_AT_ONCE = 2_000
+"""Targets share a pass over the records while their stretches combine in no more ways than this."""
+
+Measured = tuple[Target, int, Variable]
+
+
+def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
+    spec, space = graph.spec, graph.space
+    wordings, reached = graph.canonical(np.arange(len(graph.rows)))
+    named = np.concatenate([wordings[reached].ravel(), graph.condition, space.within.ravel()])
+    sorter = Sorter(spec, space, np.unique(space.split_of[named[named >= 0]]).tolist())
+    measured = [(target, *each) for target in spec.targets.values() for each in enumerate(of_target(spec, target))]
+    check_figures(len(graph.rows) * sum(len(target.entries) for target in spec.targets.values()), 1)
+    variables = [*sorter.variables.values(), *(variable for _, _, variable in measured)]
+    records, passes = Records(spec, source, [each.attribute for each in variables]), list(_passes(measured))
+    begin("Reading")
+    # Moments are taken about a typical value, so that a small sd survives a large mean.
+    centres = {variable.attribute.name: 0.0 for target, _, variable in measured if target.kind == "numeric"}
+    if centres:
+        top = records.sample(lambda rows: rows.select(column(name).median().fill_null(0) for name in centres))
+        centres = top.row(0, named=True)
+    tables = records.collect(lambda rows: [_tally(rows, sorter, each, centres) for each in passes])
+
+    held = [sorter.conditions(table) for table in tables]
+    mass = sorter.totals(held[0], tables[0][WEIGHT].to_numpy()[:, None], wordings)[:, 0]
+    if not mass[0] > 0:
+        raise DumpError(f"{records.name}: no record has any weight")
+    lost = np.flatnonzero(
+        mass[graph.identities.parent] - graph.identities.sum(mass[graph.identities.child]) > 1e-11 * mass[0]
+    )
+    if len(lost := lost[graph.split[lost] >= 0]):
+        raise DumpError(
+            f"{records.name}: {shown(space.splits[graph.split[lost[0]]].name)} is blank in some records that "
+            f"it should split"
+        )
+
+    parts = []
+    for table, conditions, own in zip(tables, held, passes):
+        for index, (target, option, variable) in enumerate(own):
+            view, weight = graph.views[target.within], table[WEIGHT].to_numpy()[:, None]
+            stretch = table[f"target {index}"].to_numpy()
+            if target.kind == "numeric":
+                sums = np.where(stretch[:, None] == BLANK, np.nan, table[f"sum {index}", f"squares {index}"].to_numpy())
+            else:
+                sums = weight * figures_of(target, variable, stretch)
+            totals = sorter.totals(conditions, np.hstack([weight, np.where(weight > 0, sums, 0)]), view.canonical[-1])
+            if np.isnan(totals).any():
+                raise DumpError(
+                    f"{records.name}: {shown(variable.column)} is blank in some records that {shown(target.name)} is "
+                    "about. Tie it to an attribute with a `default`, or put the target `within` those who answered."
+                )
+            value = ratio(totals[:, 1:], totals[:, :1])
+            if target.kind == "numeric":
+                sd = np.sqrt(np.maximum(value[:, 1] - value[:, 0] ** 2, 0))
+                value = np.column_stack([np.clip(value[:, 0] + centres[variable.attribute.name], *target.bounds), sd])
+            parts.append(
+                _rows(graph, view, target, option, value if target.kind == "numeric" else np.minimum(value, 1))
+            )
+    subgroups = np.flatnonzero(reached)[1:]
+    shares = {"outcome": wording_texts(space, wordings[subgroups]), "value": np.minimum(mass[subgroups] / mass[0], 1)}
+    parts.append(pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all()))
+    return pl.concat([part for part in parts if part.height])
+
+
+def _passes(measured: list[Measured]) -> Iterator[list[Measured]]:
+    together: list[Measured] = []
+    ways = 1
+    for each in measured:
+        stretches = len(each[2].thresholds) + 1
+        if together and ways * stretches > _STRETCHES_AT_ONCE:
+            yield together
+            together, ways = [], 1
+        together.append(each)
+        ways *= stretches
+    yield together
+
+
+def _tally(rows: pl.LazyFrame, sorter: Sorter, measured: list[Measured], centres: dict[str, float]) -> pl.LazyFrame:
+    keys, sums = list(sorter.keys), [pl.col(WEIGHT)]
+    for index, (target, _, variable) in enumerate(measured):
+        keys.append(stretch_of(variable).alias(f"target {index}"))
+        if target.kind == "numeric":
+            offset = column(variable.attribute.name) - centres[variable.attribute.name]
+            sums += [(sums[0] * offset).alias(f"sum {index}"), (sums[0] * offset * offset).alias(f"squares {index}")]
+    names = [key.meta.output_name() for key in keys]
+    sizes = [len(each.thresholds) + 2 for each in (*sorter.variables.values(), *(each[2] for each in measured))]
+    *places, ways = accumulate(sizes, mul, initial=1)
+    if ways >= 2**62:
+        return rows.select(*keys, *sums).group_by(names).sum().sort(names)
+    # One integer hashes several times faster than a row of keys.
+    packed = pl.sum_horizontal(
+        (key - BLANK).cast(pl.Int32 if ways < 2**31 else pl.Int64) * place for key, place in zip(keys, places)
+    )
+    unpacked = ((pl.col("key") // place % size + BLANK).alias(name) for name, place, size in zip(names, places, sizes))
+    return rows.select(*sums, key=packed).group_by("key").sum().sort("key").with_columns(unpacked)
+
+
+def _rows(graph: ConstraintGraph, view: View, target: Target, option: int, value: Floats) -> pl.DataFrame:
+    """A subgroup with no members has no figures."""
+    subgroup, entry = np.nonzero(~np.isnan(value))
+    return pl.DataFrame(
+        {
+            "target": pl.repeat(target.name, len(entry), eager=True),
+            "given": wording_texts(graph.space, view.canonical[0]).gather(subgroup),
+            "outcome": pl.Series(target.entries).gather(entry + option),
+            "value": numbers(value[subgroup, entry]),
+        }
+    )

@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+import sympy
+from hypothesis import given
+
+import ppa_lang as ppa
+from ppa_lang.files.wordings import wording_texts
+from ppa_lang.graph.branches import Branches
+from ppa_lang.graph.compiler import compile_graph
+from ppa_lang.graph.tables import joint_tables
+from support import SHAPES, TWO_SPLITS, text, world, worlds
+
+
+def identities(spec):
+    """Each identity's parent, split and children, in canonical wordings."""
+    graph = compile_graph(spec)
+    branches = Branches(graph, graph.views[()])
+    sums = branches.identities
+    parents, children = (
+        wording_texts(graph.space, branches.canonical(each)).to_list() for each in (sums.parent, sums.child)
+    )
+    splits = [graph.space.splits[split].name for split in branches.split]
+    return [(parents[n], splits[n], children[sums.start[n] : sums.start[n + 1]]) for n in range(len(sums))]
+
+
+def binary(count, structure=""):
+    names = [f"s{n}" for n in range(count)]
+    splits = "".join(f"split {name} {{ y, n }}\n" for name in names)
+    return splits + "target t: probability\n" + structure.format(chain=" > ".join(names), all=", ".join(names))
+
+
+def test_a_lattice_of_two_binary_splits_has_six_identities():
+    found = identities(ppa.parse(TWO_SPLITS))
+    assert len(found) == 6
+    assert ("b=y", "a", ["a=y & b=y", "a=n & b=y"]) in found
+
+
+@given(worlds)
+def test_the_identities_are_those_of_plain_enumeration(made):
+    found = {(parent, split) for parent, split, _ in identities(made.spec)}
+    assert found == {(text(parent), split) for parent, split, _ in made.edges}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_identities_hold_for_a_symbolic_population(shape):
+    """Each cell has a mass, a total and a total of squares. A subgroup's figures are defined from its cells alone."""
+    made = world(3, shape)
+    sums = [np.array(sympy.symbols(f"{name}:{len(made.mass)}")) for name in "myq"]
+    for parent, _, children in identities(made.spec):
+        whole, *parts = ([sympy.Add(*each[made.cells_of(given)]) for each in sums] for given in (parent, *children))
+        # The children's sums are independent symbols, and the parent's must reduce to them.
+        fresh = [sympy.symbols(f"M{n} Y{n} Q{n}") for n in range(len(parts))]
+        for total, pieces in zip(whole, zip(*parts)):
+            assert sympy.expand(total - sum(pieces)) == 0
+        mass, total, squares = (sum(each) for each in zip(*fresh))
+        mean = sum(m / mass * (y / m) for m, y, _ in fresh)
+        variance = sum(m / mass * (q / m - (y / m) ** 2 + (y / m - mean) ** 2) for m, y, q in fresh)
+        assert sympy.cancel(mean - total / mass) == 0
+        if not parent:
+            assert sympy.cancel(variance - (squares / mass - (total / mass) ** 2)) == 0
+
+
+def test_subgroups_are_sets():
+    spec = "attribute c: { CA, OR, NY }\nsplit region on c { west: CA | OR, east: NY }\nsplit state on c\n"
+    assert identities(ppa.parse(spec + "tree t: region > state")) == [
+        ("", "region", ["region=west", "region=east"]),
+        ("region=west", "state", ["region=west & state=CA", "region=west & state=OR"]),
+    ]
+
+
+def test_a_tree_of_depth_16_and_a_lattice_of_12_are_allowed():
+    assert len(compile_graph(ppa.parse(binary(16, "tree t: {chain}"))).rows) == 2**17 - 1
+    assert ppa.parse(binary(12)).structures[0].depth == 12
+
+
+def test_splits_of_one_attribute_are_counted_as_sets():
+    cuts = "".join(f"split s{n} on x {{ lo: < {n}, hi: else }}\n" for n in range(30))
+    assert len(compile_graph(ppa.parse("attribute x: real\n" + cuts)).rows) == 32 * 31 // 2
+
+
+@pytest.mark.parametrize("structure", ["", "tree t: {chain}", "lattice l: {all} depth 9"])
+def test_thirty_splits_are_refused_before_anything_is_built(structure, monkeypatch):
+    monkeypatch.delattr("ppa_lang.graph.compiler.compile_graph")
+    with pytest.raises(ppa.SpecError, match="depth"):
+        ppa.parse(binary(30, structure))
+
+
+def test_tables_follow_the_structure():
+    crosstab = compile_graph(ppa.parse(binary(30, "lattice l: {all} depth 1")))
+    assert joint_tables(crosstab.space, crosstab.rows).sums.nodes == 61
+    pairs = compile_graph(ppa.parse(binary(30, "lattice l: {all} depth 2")))
+    with pytest.raises(ppa.LimitError, match=r"overlapping tables on `s"):
+        joint_tables(pairs.space, pairs.rows)
+
+
+def test_a_decision_tree_is_its_own_table():
+    splits = "".join(f"split s{n} within s{n // 2}={'yn'[n % 2]} {{ y, n }}\n" for n in range(2, 64))
+    graph = compile_graph(
+        ppa.parse(f"split s1 {{ y, n }}\n{splits}tree t: {' > '.join(f's{n}' for n in range(1, 64))}")
+    )
+    assert joint_tables(graph.space, graph.rows).sums.nodes == len(graph.rows) == 127

@@ -1,0 +1,126 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+
+from ppa_arrays.grouping import find, number
+from ppa_arrays.partitions import Partitions
+from ppa_solvers import gradient, hull, solve
+from ppa_solvers.problem import Projection
+from ppa_solvers.solve import project
+
+seeds = st.integers(0, 10**6)
+
+
+def binary_tree(depth):
+    inner = 2**depth - 1
+    rank = np.log2(np.arange(1, 2 * inner + 2)).astype(int)
+    return Partitions(np.arange(inner), np.full(inner, 2), np.arange(1, 2 * inner + 1), rank)
+
+
+@pytest.mark.parametrize("solver", ["auto", "cvxpy"])
+@given(seeds, st.integers(1, 8), st.sampled_from([0, 0.3]))
+def test_a_projection_meets_its_optimality_conditions(solver, seed, depth, missing):
+    rng, tree, runs = np.random.default_rng(seed), binary_tree(depth), 3
+    left = rng.uniform(0.02, 0.98, (len(tree), runs))
+    mix = np.stack([left, 1 - left], axis=1).reshape(-1, runs)
+    estimate = np.clip(rng.normal(0.5, 0.5, (tree.nodes, 1, runs)), 0, 1)
+    weight = rng.uniform(0.5, 2, (tree.nodes, runs)) * (rng.random((tree.nodes, runs)) >= missing)
+    cells = (tree.ways == 0)[:, None, None]
+    x, solved = project(
+        Projection(tree, mix, estimate, weight, np.where(cells, 0, -np.inf), np.where(cells, 1, np.inf)), solver
+    )
+    assert solved.all()
+    assert x[tree.parent, 0] == approx(tree.sum(mix * x[tree.child, 0]), abs=1e-10)
+    slope = weight * (x - estimate)[:, 0]
+    for edge, (child, parent) in enumerate(zip(tree.child, tree.spread(tree.parent))):
+        slope[child] += mix[edge] * slope[parent]
+    leaves = x[tree.ways == 0, 0]
+    assert np.clip(leaves - slope[tree.ways == 0], 0, 1) == approx(leaves, abs=1e-7)
+
+
+def test_an_infeasible_problem_is_not_called_solved():
+    bounds = np.array([0.9, 0.1, 0.1])[:, None, None]
+    assert not project(
+        Projection(binary_tree(1), np.full((2, 1), 0.5), bounds, np.ones((3, 1)), bounds, bounds)
+    ).solved.any()
+
+
+@given(seeds, st.booleans(), st.booleans())
+def test_the_hulls_formulas_agree_with_its_linear_program(seed, cumulative, two_corners):
+    rng = np.random.default_rng(seed)
+    goal, fixed, one, other = rng.dirichlet([0.5] * 5, (4, 20))
+    known = rng.random((20, 1))
+    free, corners = (
+        (1 - known[:, 0]) * (not two_corners),
+        np.stack([one, other], axis=1) * (1 - known[:, None]) * two_corners,
+    )
+    usable = np.full((20, 2), two_corners)
+    nearest = hull.nearest_mixture(goal, fixed * known, free, corners, usable, np.full(5, cumulative))
+    # A repeated corner changes nothing, but leaves only the linear program.
+    again = hull.nearest_mixture(
+        goal, fixed * known, free, corners[:, [0, 1, 1]], np.ones((20, 3), bool), np.full(5, cumulative)
+    )
+    gaps = [
+        np.abs(np.cumsum(goal - each, axis=1) if cumulative else goal - each).sum(axis=1) for each in (nearest, again)
+    ]
+    assert gaps[0] == approx(gaps[1], abs=1e-8)
+
+
+@given(st.lists(st.tuples(*[st.sampled_from([-1, 0, 7, 2**30])] * 4), min_size=1))
+def test_rows_are_numbered_in_order_of_appearance(rows):
+    distinct = list(dict.fromkeys(rows))
+    assert number(*np.array(rows).T)[0].tolist() == [distinct.index(row) for row in rows]
+    assert find(np.array(rows), np.array([rows[-1], (1, 1, 1, 1)])).tolist() == [rows.index(rows[-1]), -1]
+
+
+def batch(runs, channels=1):
+    rng, tree = np.random.default_rng(0), binary_tree(3)
+    mix = np.repeat(rng.uniform(0.1, 0.9, (len(tree), runs)), 2, axis=0)
+    mix[1::2] = 1 - mix[1::2]
+    estimate = rng.dirichlet([0.3] * 3, (tree.nodes, runs)).transpose(0, 2, 1)[:, :channels].copy()
+    cells = (tree.ways == 0)[:, None, None]
+    bounds = np.where(cells, 0.0, -np.inf), np.where(cells, 1.0, np.inf)
+    return Projection(
+        tree, mix, estimate, np.ones((tree.nodes, runs)), *bounds, sums_to_one=cells[:, 0] if channels > 1 else None
+    )
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_gradient_steps_stop_within_their_error_bound(channels):
+    problem = batch(40, channels)
+    assert gradient.suits(problem).all()
+    x, solved = gradient.descend(problem, 200)
+    assert solved.all()
+    assert np.abs(x - project(problem, "cvxpy").x).max() <= gradient.ERROR
+
+
+def test_pinned_distributions_stay_under_gradient_steps():
+    problem = batch(40, 3)
+    pinned = (np.arange(15) == 9)[:, None, None]
+    lower, upper = (np.where(pinned, problem.estimate, bound) for bound in (problem.lower, problem.upper))
+    assert gradient.descend(replace(problem, lower=lower, upper=upper), 200).x[9] == approx(problem.estimate[9])
+
+
+def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
+    problem, expected, sizes = batch(200), project(batch(200)).x, []
+    descend, newton, conic = solve.descend, solve.newton, solve.conic
+
+    def all_but_one(*arguments):
+        x, solved = descend(arguments[0], 200)
+        x[..., 7], solved[7] = 0, False
+        return x, solved
+
+    monkeypatch.setattr(solve, "descend", all_but_one)
+    monkeypatch.setattr(
+        solve,
+        "newton",
+        lambda program, *start: newton(program, *start) if start else (program.estimate, np.zeros(1, bool)),
+    )
+    monkeypatch.setattr(solve, "conic", lambda program: sizes.append(program.estimate.shape[1]) or conic(program))
+    x, solved = project(problem)
+    assert (sizes, solved.all()) == ([1], True)
+    assert x == approx(expected, abs=1e-7)
