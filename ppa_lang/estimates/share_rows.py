@@ -44,6 +44,8 @@ class ShareRows:
     rows: Ints
     question: Ints
     value: Floats
+    count: Floats
+    """The rows that are counts come last. These are their numbers of members, as stated."""
 
 
 def share_rows(graph: ConstraintGraph, dump: Dump, subgroup_of_wording: Ints) -> ShareRows:
@@ -69,7 +71,7 @@ def share_rows(graph: ConstraintGraph, dump: Dump, subgroup_of_wording: Ints) ->
     count = dump.rows.value[counted]
     value = np.concatenate([dump.rows.value[stated], np.where(members == 0, count + 1, ratio(count, members))])
     table = ShareQuestions(wordings[given[first]], wordings[outcome[first]], source[first])
-    return ShareRows(table, rows, question, value)
+    return ShareRows(table, rows, question, value, count)
 
 
 def _bases(graph: ConstraintGraph, dump: Dump, counted: Ints, subgroup: Ints) -> tuple[Ints, Floats]:

@@ -61,6 +61,12 @@ class Shares:
         return (self.questions.source & COUNTED) > 0
 
     @cached_property
+    def counts(self) -> Floats:
+        """Over [question, run], the mean of the stated counts behind each share; NaN where there are none."""
+        slot = self.slot[len(self.slot) - len(self.answers.count) :]
+        return mean_by(slot, self.answers.count, self.value.size).reshape(self.value.shape)
+
+    @cached_property
     def wordings(self) -> Ints:
         """Each part's conditions, in the order in which they were put."""
         return full_wordings(self.questions.given, self.questions.outcome)

@@ -62,8 +62,7 @@ def _members(setting: Setting, repaired: Floats, tier: Ints | None) -> Floats:
     """What turns each share back into a count: the size of its base that best fits the most trusted counts."""
     shares, runs = setting.estimates.shares, repaired.shape[1]
     counted = shares.counted[:, None]
-    count = mean_by(shares.slot, setting.estimates.dump.rows.value[shares.answers.rows], repaired.size)
-    count = np.where(counted & (repaired > 0), count.reshape(repaired.shape), np.nan)
+    count = np.where(repaired > 0, shares.counts, np.nan)
     base, first = number(shares.base)
     if tier is not None:
         tier = np.where(np.isnan(count), RECOMPUTED + 1, tier)
