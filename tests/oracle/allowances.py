@@ -1,0 +1,51 @@
+"""How far each figure may move at tolerance t."""
+
+import math
+from functools import cache
+from itertools import combinations, product
+
+
+def probability_interval(p, t, half_step=0.0, log_odds=False):
+    """The open interval that a stated probability or share allows. An end beyond [0, 1] does not bind."""
+    low, high = p - half_step, p + half_step
+    if p in (0, 1):
+        return low - t, high + t
+    if log_odds:
+        return times_odds(low, math.exp(-t)), times_odds(high, math.exp(t))
+    factor = max(2, 100 * t)
+    return max(low - t, times_odds(low, 1 / factor)), min(high + t, times_odds(high, factor))
+
+
+def times_odds(p, factor):
+    if not 0 < p < 1:
+        return -1.0 if p <= 0 else 2.0
+    return p * factor / (p * factor + (1 - p))
+
+
+def count_interval(count, t):
+    return count - t * count - 0.5, count + t * count + 0.5
+
+
+@cache
+def potentials(target):
+    """Scores f of the outcomes, such that the distance from p to q is the largest f·(q - p).
+
+    Both distances are costs of transport, so by Kantorovich duality f may be any score whose differences are at most
+    the costs. The costs are whole numbers of steps, so whole scores suffice.
+    """
+    size = len(target.outcomes)
+    on_scale = 0 if target.kind == "nominal" else size - target.excluding
+    steps = max(on_scale - 1, 1)
+    costs = {(i, j): j - i if j < on_scale else steps for i, j in combinations(range(size), 2)}
+    scores = [f for f in product(range(steps + 1), repeat=size) if min(f) == 0 < max(f)]
+    return [[x / steps for x in f] for f in scores if all(abs(f[i] - f[j]) <= cost for (i, j), cost in costs.items())]
+
+
+def highest_score(scores, entries, half_step):
+    """The largest f·p over the distributions p within half a step of each entry."""
+    lowest = [max(entry - half_step, 0) for entry in entries]
+    total, left = sum(score * low for score, low in zip(scores, lowest)), 1 - sum(lowest)
+    for score, entry, low in sorted(zip(scores, entries, lowest), reverse=True):
+        taken = min(left, entry + half_step - low)
+        total, left = total + score * taken, left - taken
+    return total

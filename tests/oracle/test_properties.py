@@ -1,0 +1,38 @@
+"""ppa agrees with the oracle on fixed seeds. `python -m oracle` runs any others."""
+
+from collections import Counter
+
+import pytest
+
+from oracle.properties import PROPERTIES, DisagreementError
+
+# For each property: how many seeds, and the kinds of case that must be among them for it to be able to fail.
+RUNS = {
+    "truth_is_accepted": (60, ["consistent"]),
+    "refuted_is_not_consistent": (100, ["not refuted", "refuted as a whole only", "refuted by sds"]),
+    "witnessed_is_not_inconsistent": (80, ["radius near the tolerance", "radius far below the tolerance"]),
+    "radius_matches": (30, ["above the tolerance", "below the tolerance"]),
+    "bounds_match": (30, ["of a mean", "of a probability"]),
+    "repair_matches": (40, ["moved", "not moved"]),
+    "repaired_is_consistent": (48, ["moved", "not moved"]),
+    "exact_is_unchanged": (48, ["complete"]),
+    "no_certainty_is_invented": (30, ["least squares invents one", "neither does"]),
+    "check_and_diagnose_agree": (20, ["consistent", "not consistent"]),
+    "units_and_order_change_nothing": (10, ["inconsistent", "not inconsistent"]),
+}
+
+
+@pytest.mark.parametrize("name", PROPERTIES)
+def test_property(name):
+    count, needed = RUNS[name]
+    kinds, disagreements = Counter(), []
+    for seed in range(count):
+        try:
+            kinds[PROPERTIES[name](seed)] += 1
+        except DisagreementError as error:
+            disagreements.append(f"python -m oracle --show {seed} {name}: {error}")
+        except Exception as error:
+            error.add_note(f"python -m oracle --show {seed} {name}")
+            raise
+    assert not disagreements, "\n".join(disagreements)
+    assert all(kinds[kind] >= 2 for kind in needed), kinds
