@@ -15,7 +15,7 @@ from functools import cache
 
 import numpy as np
 
-from ppa_arrays.grouping import Ints, Mask, find, number, number_rows
+from ppa_arrays.grouping import Ints, Mask, find, join, number, number_rows
 from ppa_arrays.partitions import Partitions, stacked
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
@@ -76,14 +76,25 @@ def including(graph: ConstraintGraph, rows: Ints) -> tuple[ConstraintGraph, Ints
         tables = joint_tables(graph.space, everything[first], cells=2**12)
     except LimitError:
         tables = Tables(everything[first], stacked([], graph.space.ranks(everything[first])))
-    both = stacked([graph.identities, tables.sums], tables.sums.rank)
-    fingerprint = both.parent, both.arity, both.reduce(np.add, both.child), both.reduce(np.add, both.child**2) % 2**31
-    old = len(graph.identities)
-    fresh = number(*fingerprint)[1]
-    identities = both.select(np.concatenate([np.arange(old), fresh[fresh >= old]])).partitions
-    split = np.append(graph.split, np.full(len(identities) - old, NO_SPLIT))
-    condition = np.append(graph.condition, np.full(len(identities.child) - len(graph.condition), NO_CONDITION))
+    fresh = tables.sums.select(np.flatnonzero(~among(tables.sums, graph.identities))).partitions
+    identities = stacked([graph.identities, fresh], tables.sums.rank)
+    split = np.append(graph.split, np.full(len(fresh), NO_SPLIT))
+    condition = np.append(graph.condition, np.full(len(fresh.child), NO_CONDITION))
     return replace(graph, rows=tables.rows, identities=identities, split=split, condition=condition), numbers[known:]
+
+
+def among(sums: Partitions, others: Partitions) -> Mask:
+    """For each of the sums, whether one of the others splits the same parent into the same children."""
+    both = stacked([sums, others], sums.rank)
+    key = number(both.parent, both.arity, both.reduce(np.add, both.child))[0]
+    own, other = join(key[: len(sums)], key[len(sums) :])
+    (pair, own_edges), other_edges = sums.edges_of(own), others.edges_of(other)[1]
+    nodes = max(sums.nodes, others.nodes)
+    children = np.sort(pair * nodes + sums.child[own_edges], kind="stable")
+    differs = children != np.sort(pair * nodes + others.child[other_edges], kind="stable")
+    found = np.zeros(len(sums), np.bool_)
+    found[np.delete(own, pair[differs])] = True
+    return found
 
 
 class _Cutter:

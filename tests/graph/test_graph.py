@@ -1,13 +1,16 @@
+import re
+
 import numpy as np
 import pytest
-import sympy
 from hypothesis import given
 
 import ppa_lang as ppa
+from ppa_arrays.partitions import Partitions
 from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.branches import Branches
 from ppa_lang.graph.compiler import compile_graph
-from ppa_lang.graph.tables import joint_tables
+from ppa_lang.graph.tables import among, joint_tables
+from ppa_lang.output.text.explanation import _Equations
 from support import SHAPES, TWO_SPLITS, text, world, worlds
 
 
@@ -42,22 +45,40 @@ def test_the_identities_are_those_of_plain_enumeration(made):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_identities_hold_for_a_symbolic_population(shape):
-    """Each cell has a mass, a total and a total of squares. A subgroup's figures are defined from its cells alone."""
+def test_the_children_share_out_their_parents_cells(shape):
     made = world(3, shape)
-    sums = [np.array(sympy.symbols(f"{name}:{len(made.mass)}")) for name in "myq"]
     for parent, _, children in identities(made.spec):
-        whole, *parts = ([sympy.Add(*each[made.cells_of(given)]) for each in sums] for given in (parent, *children))
-        # The children's sums are independent symbols, and the parent's must reduce to them.
-        fresh = [sympy.symbols(f"M{n} Y{n} Q{n}") for n in range(len(parts))]
-        for total, pieces in zip(whole, zip(*parts)):
-            assert sympy.expand(total - sum(pieces)) == 0
-        mass, total, squares = (sum(each) for each in zip(*fresh))
-        mean = sum(m / mass * (y / m) for m, y, _ in fresh)
-        variance = sum(m / mass * (q / m - (y / m) ** 2 + (y / m - mean) ** 2) for m, y, q in fresh)
-        assert sympy.cancel(mean - total / mass) == 0
-        if not parent:
-            assert sympy.cancel(variance - (squares / mass - (total / mass) ** 2)) == 0
+        assert (sum(made.cells_of(child).astype(int) for child in children) == made.cells_of(parent)).all()
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_equations_that_explain_prints_hold_in_a_population(shape):
+    made = world(3, shape)
+
+    def figure(symbol):
+        function, of, given = re.fullmatch(r"(\w+)\(([^|]+?)(?: \| (.+))?\)", symbol.name).groups("")
+        weight = made.mass * made.cells_of(given) / (made.mass @ made.cells_of(given))
+        if function == "share":
+            return weight @ made.cells_of(of)
+        value = made.cell_values[of].reshape(len(weight), -1)[:, 0]
+        if function == "var":
+            return weight @ (made.cell_values[f"{of}_variance"] + (value - weight @ value) ** 2)
+        return weight @ value
+
+    equations = list(_Equations(compile_graph(made.spec)))
+    # Four targets, two of them with a variance, and the shares.
+    assert len(equations) == 7 * len(made.edges)
+    for left, right in equations:
+        figures = {symbol: figure(symbol) for symbol in left.free_symbols | right.free_symbols}
+        assert float(left.xreplace(figures)) == pytest.approx(float(right.xreplace(figures)))
+
+
+def test_identities_are_the_same_only_if_their_children_are():
+    def of(*children):
+        return Partitions(np.zeros(len(children), int), np.full(len(children), 3), np.ravel(children), np.zeros(9, int))
+
+    # These have the same sum, and the same sum of squares.
+    assert among(of([1, 5, 6], [7, 2, 3]), of([2, 3, 7], [3, 4, 5])).tolist() == [False, True]
 
 
 def test_subgroups_are_sets():
