@@ -11,23 +11,13 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.lookup import Lookup
 
-KINDS = (
-    "split",
-    "order",
-    "variance",
-    "contraction",
-    "hull",
-    "bridge",
-    "range",
-    "link",
-    "require",
-    "joint",
-    "share",
-    "sum",
-)
+KINDS = tuple("split order variance contraction hull bridge range link require joint share sum".split())
+
+NOISE = 1e-12
+"""What float arithmetic may leave of a difference that is 0, relative to its terms."""
 
 NOT_MADE, PASSED, VIOLATED, SKIPPED = range(4)
-"""A check's status. From `SKIPPED` on, it also gives the reason."""
+"""A check's status. One that could not fail is not made. From `SKIPPED` on, the status also gives the reason."""
 
 REASONS = (
     "the subgroup has share 0",
@@ -40,6 +30,7 @@ REASONS = (
     "a child has no mean",
     "a figure of the rule has no estimate",
     "the joint table is too large to judge the set as a whole",
+    "the children's shares are not stated, and the joint table is too large to solve for them",
 )
 (
     IS_EMPTY,
@@ -52,6 +43,7 @@ REASONS = (
     NO_CHILD_MEAN,
     NO_FIGURE,
     TOO_LARGE,
+    UNSOLVED_WEIGHTS,
 ) = range(SKIPPED, SKIPPED + len(REASONS))
 
 
@@ -68,8 +60,9 @@ class Terms(NamedTuple):
     weight: Floats | None = None
 
 
-def looked_up(role: str, lookup: Lookup, check: Ints, table_rows: Ints, columns: Ints) -> Terms:
-    value = lookup.table[table_rows, :, columns]
+def looked_up(role: str, lookup: Lookup, table_rows: Ints, columns: Ints, check: Ints | None = None) -> Terms:
+    """One term for each check, unless `check` says whose each is."""
+    check, value = np.arange(len(columns)) if check is None else check, lookup.table[table_rows, :, columns]
     return Terms(role, check, lookup.wording(table_rows), value, lookup.rows(table_rows, columns))
 
 
@@ -79,7 +72,7 @@ class Evidence(NamedTuple):
     given: Ints
     stated: Floats
     implied: Floats
-    terms: Callable[[], list[Terms]]
+    terms: list[Terms]
 
 
 class Columns(NamedTuple):
@@ -89,6 +82,13 @@ class Columns(NamedTuple):
     target: Ints
     option: Ints
     tolerance: Floats
+
+    @staticmethod
+    def of_runs(runs: int, target: int, tolerance: float) -> Columns:
+        return Columns(np.arange(runs), np.full(runs, target), np.full(runs, -1), np.full(runs, tolerance))
+
+    def take(self, at: Ints) -> Columns:
+        return Columns(self.run[at], self.target[at], self.option[at], self.tolerance[at])
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,6 @@ class Block:
     status: Ints
     evidence: Callable[[Ints, Ints], Evidence]
     """Takes the checks and their columns."""
-    could_fail: bool = True
     rule: str | None = None
 
 
@@ -116,6 +115,19 @@ def judge(distance: Floats, columns: Columns, *exceptions: tuple[Mask, int]) -> 
         if applies.any():
             status[np.broadcast_to(applies, status.shape)] = instead
     return status
+
+
+def judged(
+    kind: str,
+    columns: Columns,
+    distance: Floats,
+    evidence: Callable[[Ints, Ints], Evidence],
+    *exceptions: tuple[Mask, int],
+    split: Ints | None = None,
+    rule: str | None = None,
+) -> Block:
+    split = np.full(len(distance), -1) if split is None else split
+    return Block(kind, columns, split, distance, judge(distance, columns, *exceptions), evidence, rule)
 
 
 def first_present(arrays: Sequence[Floats]) -> Floats:

@@ -2,17 +2,30 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
-from ppa_lang.checks.block import Columns, Evidence, Terms, looked_up
-from ppa_lang.checks.distances import Metric
-from ppa_lang.checks.rounding import misplaced_weight
+from ppa_lang.checks.block import (
+    IS_EMPTY,
+    NO_WEIGHTS,
+    NOT_MADE,
+    UNSOLVED_WEIGHTS,
+    Block,
+    Columns,
+    Evidence,
+    Terms,
+    judged,
+    looked_up,
+)
+from ppa_lang.checks.rounding import Rounding
 from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.estimates.kinds import Mean, Probability
 from ppa_lang.estimates.lookup import Choice, Lookup, first_at
-from ppa_lang.estimates.panels import MEAN, Panel
+from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.space import followed_by, widened
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.shares.weights import Weights
@@ -80,67 +93,76 @@ class Breakdown:
         weights: Weights,
         statements: Statements,
         columns: Columns,
-        metric: Metric,
+        step: float,
+        log_odds: bool,
     ) -> None:
         self.estimates, self.panel, self.weights, self.columns = estimates, panel, weights, columns
         self.branches, self.identities = weights.branches, weights.branches.identities
         self.phrasing = self.branches.phrasing(panel.wordings, panel.subgroup)
-        self.metric, step = metric, metric.step
-        self._misplaced = misplaced_weight(statements, weights, step)[:, None, columns.run] if step else None
-        self.numeric = panel.layout.kind == "numeric"
+        self.rounding = Rounding(panel, statements, weights, step) if step else None
         self.empty: Mask = statements.empty.take(columns.run, axis=1)
         self.weight: Floats = weights.value.take(columns.run, axis=1)
         self.weightless: Mask = self.weight == 0
         self.lacks_weights = self.identities.any(np.isnan(self.weight))
+        unsolved = self.lacks_weights & weights.unsolved[:, columns.run]
+        self.weight_reasons = (unsolved, UNSOLVED_WEIGHTS), (self.lacks_weights, NO_WEIGHTS)
         self.parent_is_empty: Mask = self.empty[self.identities.parent] | self.identities.all(self.weightless)
-        of_centre = np.arange(panel.layout.entries) == MEAN if self.numeric else np.ones(panel.layout.entries, np.bool_)
-        self.centre = Measure(self, "mean" if self.numeric else "estimate", panel.centre, of_centre)
-        self.sd = Measure(self, "sd", panel.sd, ~of_centre) if self.numeric else None
+        of_centre = np.arange(panel.layout.entries) < panel.centre.shape[1]
+        self.kind, self.centre = panel.kind, Measure(self, panel.kind.noun, panel.centre, of_centre)
+        self.sd: Measure | None = None
+        if isinstance(self.kind, Mean):
+            self.kind = replace(self.kind, largest=panel.largest_among(~self.empty[panel.subgroup]))
+            self.sd = Measure(self, "sd", panel.sd, ~of_centre)
+        elif isinstance(self.kind, Probability):
+            self.kind = Probability(log_odds)
 
     def mixed(self, on_edges: Floats) -> Floats:
         """Σ weight × value over each identity's children."""
         return self.identities.sum(self.weight[:, None] * on_edges)
 
-    def slack(self, children: Floats) -> Floats | float:
-        """How far rounded shares can move each entry of an aggregate of these children."""
-        if self._misplaced is None:
-            return 0
-        highest, lowest = (self.identities.reduce(extreme, children) for extreme in (np.fmax, np.fmin))
-        # A share that was rounded to 0 may hide a child with any value.
-        unseen = self.identities.any(np.isnan(children) | self.weightless[:, None]) & (not self.numeric)
-        spread = np.where(unseen, 1, np.nan_to_num(highest - lowest))
-        slack: Floats = self._misplaced * spread
-        return slack
+    def distance(self, one: Floats, other: Floats) -> Floats:
+        """Between two estimates, beyond what their rounding explains."""
+        return self.kind.distance(one, other, self.rounding.of_estimates(one, other) if self.rounding else None)
 
-    def magnitude(self, children: Floats) -> Floats | None:
-        """For a mean, the largest among the parent's and the children's."""
-        if not self.numeric:
+    def parent_distance(self, implied: Floats, children: Floats, magnitude: Callable[[], Floats]) -> Floats:
+        """From each parent to an aggregate of these children. Only a mean needs its `magnitude`, Σ weight × |child|."""
+        if isinstance(self.kind, Mean):
+            return self.kind.distance(self.centre.parents, implied, self.slack(implied, children), magnitude())
+        return self.kind.distance(self.centre.parents, implied, self.slack(implied, children))
+
+    def slack(self, implied: Floats, children: Floats) -> Floats | None:
+        if self.rounding is None:
             return None
-        largest: Floats = self.identities.reduce(np.fmax, np.abs(children[:, 0]))
-        np.fmax(largest, np.abs(self.centre.parents[:, 0]), out=largest)
-        return largest
+        of_weights = self.rounding.of_weights(children, self.weightless)
+        return of_weights + self.rounding.of_estimates(self.centre.parents, implied)
 
-    def evidence(self, checks: Ints, columns: Ints, implied: Floats, measure: Measure, *further: Measure) -> Evidence:
-        """For checks of identities. `implied` is over [identity, entry, column]."""
-        parents, stated = self.identities.parent[checks], measure.parent_choice.chosen(checks, columns)
-        given = self.branches.canonical(parents, 0)
-        if len(styles := measure.canonical(parents)) > 1:
+    def block(
+        self, kind: str, distance: Floats, implied: Floats, measures: list[Measure], *exceptions: tuple[Mask, int]
+    ) -> Block:
+        """A check of each identity."""
+        evidence = partial(self.evidence, implied=implied, measures=measures)
+        return judged(kind, self.columns, distance, evidence, *exceptions, split=self.branches.split)
+
+    def block_of_wordings(self, kind: str, distance: Floats, evidence: Callable[[Ints, Ints], Evidence]) -> Block:
+        """A check of each of the panel's wordings that has a distance."""
+        lacking = (np.isnan(distance), NOT_MADE), (self.empty[self.panel.subgroup], IS_EMPTY)
+        return judged(kind, self.columns, distance, evidence, *lacking)
+
+    def evidence(self, checks: Ints, columns: Ints, implied: Floats, measures: list[Measure]) -> Evidence:
+        """`implied` is over [identity, entry, column]. It is what the children's `measures` give for the first."""
+        own, parents = measures[0], self.identities.parent[checks]
+        stated, given = own.parent_choice.chosen(checks, columns), self.branches.canonical(parents, 0)
+        if len(styles := own.canonical(parents)) > 1:
             spelled_out = self.branches.canonical(parents)
             given = np.where((stated == styles[0])[:, None], widened(given, spelled_out.shape[1]), spelled_out)
+        terms = [looked_up("parent", own.lookup, stated, columns)._replace(wording=given)]
 
-        def terms() -> list[Terms]:
-            check, edges = self.identities.edges_of(checks)
-            column, weight = columns[check], self.weight[edges, columns[check]]
-            wording = followed_by(given[check], self.branches.condition[edges, None])
-            found = [
-                looked_up("parent", measure.lookup, np.arange(len(checks)), stated, columns)._replace(wording=given)
-            ]
-            for each in (measure, *further):
-                child = looked_up(each.name, each.lookup, check, each.child_choice.chosen(edges, column), column)
-                found.append(child._replace(wording=wording, weight=weight))
-            return [
-                *found,
-                Terms("weight", check, wording, weight[:, None], self.weights.rows(edges, self.columns.run[column])),
-            ]
-
-        return Evidence(given, measure.parents[checks, :, columns], implied[checks, :, columns], terms)
+        check, edges = self.identities.edges_of(checks)
+        column, weight = columns[check], self.weight[edges, columns[check]]
+        wording = followed_by(given[check], self.branches.condition[edges, None])
+        for measure in measures:
+            child = looked_up(measure.name, measure.lookup, measure.child_choice.chosen(edges, column), column, check)
+            terms.append(child._replace(wording=wording, weight=weight))
+        rows = self.weights.rows(edges, self.columns.run[column])
+        terms.append(Terms("weight", check, wording, weight[:, None], rows))
+        return Evidence(given, own.parents[checks, :, columns], implied[checks, :, columns], terms)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from ppa_arrays.progress import begin
 from ppa_lang.checks.block import Block, Columns
 from ppa_lang.checks.breakdown import Breakdown
-from ppa_lang.checks.distances import Metric
 from ppa_lang.checks.joint import joint
 from ppa_lang.checks.links import links
 from ppa_lang.checks.order import order
@@ -71,7 +70,5 @@ def breakdowns_of(
                     [tolerance or target.tolerance or spec.tolerance for target in panel.targets]
                 )
                 columns = Columns(panel.layout.run, panel.layout.target, panel.layout.option, tolerances)
-                breakdowns.append(
-                    Breakdown(estimates, panel, weights, statements, columns, Metric(panel, step, log_odds))
-                )
+                breakdowns.append(Breakdown(estimates, panel, weights, statements, columns, step, log_odds))
     return breakdowns

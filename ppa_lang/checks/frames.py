@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Ints, add_by, number, ratio
-from ppa_lang.checks.block import KINDS, PASSED, REASONS, SKIPPED, VIOLATED, Block, Terms
+from ppa_arrays.grouping import Floats, Ints, add_by, number, ratio
+from ppa_lang.checks.block import KINDS, PASSED, REASONS, SKIPPED, VIOLATED, Block, Columns, Terms
 from ppa_lang.checks.checker import Checked
-from ppa_lang.checks.levels import aggregates
+from ppa_lang.checks.levels import aggregates, table_totals
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.estimates.questions import FIRST_TARGET
@@ -26,23 +26,19 @@ def _place(target: Ints) -> Ints:
     return np.where(target < FIRST_TARGET, np.iinfo(np.int32).max, target)
 
 
+def _tally(status: Ints) -> Ints:
+    """For each column, how many checks passed, were violated and were skipped."""
+    masks = status == PASSED, status == VIOLATED, status >= SKIPPED
+    return np.column_stack([np.count_nonzero(each, axis=0) for each in masks])
+
+
 def score_frame(checked: Checked, group_of_run: Ints) -> RunFrame:
     """Scores, added up over the runs of each group."""
     blocks = checked.blocks
     group = np.concatenate([group_of_run[block.columns.run] for block in blocks])
     target = np.concatenate([block.columns.target for block in blocks])
     kind = np.concatenate([np.full(len(block.columns.run), KINDS.index(block.kind)) for block in blocks])
-    counts = np.concatenate(
-        [
-            np.column_stack(
-                [
-                    np.count_nonzero(each, axis=0)
-                    for each in (b.status == PASSED, b.status == VIOLATED, b.status >= SKIPPED)
-                ]
-            )
-            for b in blocks
-        ]
-    )
+    counts = np.concatenate([_tally(block.status) for block in blocks])
     score, first = number(group, target, kind)
     counts = add_by(score, counts, len(first)).astype(np.int64)
     order = np.lexsort((kind[first], _place(target[first]), group[first]))
@@ -73,7 +69,7 @@ def check_frame(estimates: Estimates, places: Sequence[tuple[Block, Ints]], with
 def _block_frame(estimates: Estimates, block: Block, checks: Ints, columns: Ints, with_terms: bool) -> pl.DataFrame:
     space, status = estimates.graph.space, block.status[checks, columns]
     evidence = block.evidence(checks, columns)
-    terms, made = evidence.terms(), status < SKIPPED
+    terms, made = evidence.terms, status < SKIPPED
     frame = {
         "target": estimates.target_names.gather(block.columns.target[columns]),
         "outcome": estimates.outcome_names(block.columns.target[columns], block.columns.option[columns]),
@@ -134,20 +130,19 @@ _LEVELS: dict[str, Any] = {
 
 
 def level_frame(checked: Checked) -> RunFrame:
-    frames, keys = [pl.DataFrame(schema=_LEVELS)], [np.zeros((2, 0), np.int64)]
+    estimates, frames, keys = checked.estimates, [pl.DataFrame(schema=_LEVELS)], [np.zeros((2, 0), np.int64)]
+
+    def add(columns: Columns, tree: str, depth: int, value: Floats, distance: Floats) -> None:
+        names = estimates.target_names.gather(columns.target), estimates.outcome_names(columns.target, columns.option)
+        cells = *names, tree, depth, vectors(value.T), numbers(distance)
+        frames.append(pl.DataFrame(dict(zip(_LEVELS, cells)), schema=_LEVELS))
+        keys.append(np.stack([columns.target, columns.run]))
+
     for breakdown in checked.breakdowns:
-        run, target, option, _ = breakdown.columns
-        for level, value, discrepancy, *_ in aggregates(breakdown, checked.statements):
-            columns = [
-                checked.estimates.target_names.gather(target),
-                checked.estimates.outcome_names(target, option),
-                level.tree,
-                level.depth,
-                vectors(value.T),
-                numbers(discrepancy),
-            ]
-            frames.append(pl.DataFrame(dict(zip(_LEVELS, columns)), schema=_LEVELS))
-            keys.append(np.stack([target, run]))
+        for level, value, distance, *_ in aggregates(breakdown, checked.statements):
+            add(breakdown.columns, level.tree, level.depth, value, distance)
+        for split, at, value in table_totals(breakdown):
+            add(breakdown.columns.take(at), split, 1, value, np.full(len(at), np.nan))
     key = np.hstack(keys)
     order = np.lexsort(key)
     return RunFrame(key[1, order], pl.concat(frames)[order])

@@ -90,11 +90,11 @@ def _block(columns: Columns, radius: Floats) -> Block:
     def evidence(checks: Ints, _: Ints) -> Evidence:
         nothing, none = np.full((len(checks), 1), np.nan), checks[:0]
         given = np.zeros((len(checks), 0), np.int32)
-        return Evidence(given, nothing, nothing, lambda: [Terms("all", none, given[:0], nothing[:0], (none, none))])
+        return Evidence(given, nothing, nothing, [Terms("all", none, given[:0], nothing[:0], (none, none))])
 
     # The radius is found from above to within 1e-7, so a tie with the tolerance fails as it should.
     status = judge(radius[None], columns, (np.isnan(radius), TOO_LARGE))
-    return Block("joint", columns, np.array([-1]), radius[None], status, evidence, could_fail=False)
+    return Block("joint", columns, np.array([-1]), radius[None], status, evidence)
 
 
 def _needed(breakdown: Breakdown, blocks: list[Block], scopes: _Scopes, of_shares: Mask) -> Mask:

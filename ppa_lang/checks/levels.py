@@ -10,6 +10,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, find, ratio
 from ppa_lang.checks.block import first_present
 from ppa_lang.checks.breakdown import Breakdown
+from ppa_lang.estimates.kinds import Mean
 from ppa_lang.estimates.lookup import ABSENT, Choice
 from ppa_lang.graph.constraint_graph import EVERYONE, Level
 from ppa_lang.graph.space import followed_by, lengths, widened
@@ -28,30 +29,50 @@ class Aggregate(NamedTuple):
 
 
 def aggregates(breakdown: Breakdown, statements: Statements) -> Iterator[Aggregate]:
-    view, centre = breakdown.branches.view, breakdown.centre
+    view, centre, kind = breakdown.branches.view, breakdown.centre, breakdown.kind
     direct = centre.choice(np.array([view.root])).values()
-    along_path: Floats = np.ones((1, len(breakdown.columns.run)))
-    for above, level in zip([*view.levels[-1:], *view.levels], view.levels):
-        if level.depth:
-            parents, length = above.subgroups[level.above], lengths(level.wordings)
-            last = widened(level.wordings, level.wordings.shape[1] + 1)[np.arange(len(length)), length - 1]
-            edge = np.where(parents == level.subgroups, -1, breakdown.branches.edge(parents, last))
-            weight = np.ones((len(edge), along_path.shape[1]))
-            weight[edge >= 0] = breakdown.weight[edge[edge >= 0]]
-            along_path = np.where(breakdown.empty[level.subgroups], 0, along_path[level.above] * weight)
-        else:
-            along_path = np.ones((1, along_path.shape[1]))
-        share = first_present(
-            [_own_shares(breakdown, statements, level, base) for base in {view.root, EVERYONE}] + [along_path]
-        )
+    for level, along_path in _path_shares(breakdown):
+        own = [_own_shares(breakdown, statements, level, base) for base in sorted({EVERYONE, view.root})]
+        share = first_present([*own, along_path])
         worded = _worded(breakdown.panel.wordings, breakdown.panel.subgroup, level, level.wordings)
         parts = centre.choice(level.subgroups, worded).values()
-        value = np.where(share[:, None] == 0, 0, parts)
-        aggregate = ratio((share[:, None] * value).sum(axis=0), share.sum(axis=0))
-        magnitude = np.fmax(np.abs(direct[:, 0]), np.abs(value[:, 0]).max(axis=0)) if breakdown.numeric else None
-        yield Aggregate(
-            level, aggregate, breakdown.metric.distance(direct, aggregate[None], magnitude)[0], share, parts
-        )
+        terms, total = np.where(share[:, None] == 0, 0, share[:, None] * parts), share.sum(axis=0)
+        value = ratio(terms.sum(axis=0), total)
+        if isinstance(kind, Mean):
+            distance = kind.distance(direct, value[None], magnitude=ratio(np.abs(terms).sum(axis=0), total)[None])
+        else:
+            distance = breakdown.distance(direct, value[None])
+        yield Aggregate(level, value, distance[0], share, parts)
+
+
+def table_totals(breakdown: Breakdown) -> Iterator[tuple[str, Ints, Floats]]:
+    """For each split of the root that is no tree's level: the columns with its total but no direct estimate, and it."""
+    view, identities, centre = breakdown.branches.view, breakdown.identities, breakdown.centre
+    for index in np.flatnonzero(identities.parent == view.root):
+        edges = slice(*identities.start[index : index + 2])
+        children = np.sort(identities.child[edges])
+        if not any(np.array_equal(np.sort(level.subgroups), children) for level in view.levels):
+            total = (breakdown.weight[edges, None] * centre.children[edges]).sum(axis=0)
+            at = np.flatnonzero(centre.lacks_parent[index] & ~breakdown.parent_is_empty[index] & ~np.isnan(total[0]))
+            if len(at):
+                yield breakdown.estimates.graph.space.splits[breakdown.branches.split[index]].name, at, total[:, at]
+
+
+def _path_shares(breakdown: Breakdown) -> Iterator[tuple[Level, Floats]]:
+    """Each level, with the products of the weights along the paths to its subgroups."""
+    levels, everyone = breakdown.branches.view.levels, np.ones((1, len(breakdown.columns.run)))
+    share: Floats = everyone
+    for index, level in enumerate(levels):
+        if level.depth:
+            parents, length = levels[index - 1].subgroups[level.above], lengths(level.wordings)
+            last = widened(level.wordings, level.wordings.shape[1] + 1)[np.arange(len(length)), length - 1]
+            edge = np.where(parents == level.subgroups, -1, breakdown.branches.edge(parents, last))
+            share = share[level.above]
+            share[edge >= 0] *= breakdown.weight[edge[edge >= 0]]
+            share[breakdown.empty[level.subgroups]] = 0
+        else:
+            share = everyone
+        yield level, share
 
 
 def _own_shares(breakdown: Breakdown, statements: Statements, level: Level, base: int) -> Floats:

@@ -40,7 +40,7 @@ class Report:
         self.skipped = {reason: int(count) for reason, count in zip(REASONS, tally[SKIPPED:]) if count}
         """How many checks were skipped, by reason."""
         if not self.violated and not any(
-            block.could_fail and (block.status == PASSED).any() for block in checked.blocks
+            block.kind != "joint" and (block.status == PASSED).any() for block in checked.blocks
         ):
             raise self._nothing_to_check()
 

@@ -2,22 +2,56 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, ratio
-from ppa_lang.checks.block import IS_EMPTY, NO_FIGURE, Block, Columns, Evidence, Terms, judge
+from ppa_lang.checks.block import IS_EMPTY, NO_FIGURE, NOISE, Block, Columns, Evidence, Terms, judged
 from ppa_lang.checks.breakdown import Breakdown
+from ppa_lang.checks.rounding import error_from_counts
+from ppa_lang.estimates.kinds import Mean, kind_of, relative
 from ppa_lang.estimates.lookup import ABSENT, Choice
 from ppa_lang.estimates.questions import target_names
-from ppa_lang.language.spec import Quantity, Requirement
+from ppa_lang.language.spec import Quantity, Requirement, Spec
 from ppa_lang.model.families import key_of
 from ppa_lang.model.groups import Group
 from ppa_lang.model.shares.statements import Statements
 
-Figure = tuple[Floats, Callable[[Ints], Terms]]
-"""A quantity's value in each run, and its term for some runs."""
+
+class _Figure:
+    """A quantity's value in each run."""
+
+    def __init__(
+        self, quantity: Quantity, statements: Statements, groups: list[Group], breakdowns: Mapping[int, Breakdown]
+    ) -> None:
+        graph, runs = statements.graph, statements.value.shape[1]
+        self.quantity, self.space, (self.base, self.part) = quantity, graph.space, graph.quantities[quantity]
+        pair = statements.find(np.array([self.base]), np.array([self.part]))
+        self.choice = Choice(statements.lookup, statements.preferred(graph.views[()], pair))
+        self.mean: Mean | None = None
+        if quantity.target == "share":
+            stated, mass = self.choice.values()[0, 0], statements.masses.mass
+            self.column = np.arange(runs)
+            self.value = np.where(np.isnan(stated), ratio(mass[self.part], mass[self.base]), stated)
+            return
+        key, entry = key_of(graph.spec, quantity.target, quantity.outcome)
+        self.column, self.value = np.full(runs, -1), np.full(runs, np.nan)
+        for run, member in [(group.run, each) for group in groups for each in group.members if each.key == key]:
+            breakdown = breakdowns[id(member.panel)]
+            self.choice = breakdown.centre.choice(np.array([self.part]))
+            self.column[run], self.value[run] = member.column, member.of_cases(self.choice.values()[0, entry])
+            self.mean = breakdown.kind.take(self.column) if isinstance(breakdown.kind, Mean) else None
+
+    def terms(self, runs: Ints) -> Terms:
+        column = self.column[runs]
+        rows = np.where(column >= 0, self.choice.chosen(0 * runs, np.maximum(column, 0)), ABSENT)
+        label = "=".join(filter(None, [self.quantity.target, self.quantity.outcome]))
+        wording = np.repeat(self.space.wordings([self.quantity.part]), len(runs), axis=0)
+        return Terms(
+            label, np.arange(len(runs)), wording, self.value[runs, None], self.choice.lookup.rows(rows, column)
+        )
 
 
 def requirements(
@@ -28,65 +62,62 @@ def requirements(
     step: float,
 ) -> Iterator[Block]:
     for rule in statements.graph.spec.requirements:
-        figures = [_figure(quantity, statements, groups, breakdowns) for quantity, _ in rule.terms]
-        yield _block(rule, figures, statements, tolerance, step)
+        if _can_fail(rule, statements.graph.spec):
+            figures = [_Figure(quantity, statements, groups, breakdowns) for quantity, _ in rule.terms]
+            yield _block(rule, figures, statements, tolerance, step)
 
 
 def _block(
-    rule: Requirement, figures: list[Figure], statements: Statements, tolerance: float | None, step: float
+    rule: Requirement, figures: list[_Figure], statements: Statements, tolerance: float | None, step: float
 ) -> Block:
-    graph, spec, runs = statements.graph, statements.graph.spec, statements.value.shape[1]
-    coefficients = np.array([coefficient for _, coefficient in rule.terms])[:, None]
-    parts = np.vstack([coefficients * np.array([value for value, _ in figures]), np.full(runs, rule.constant)])
-    positive = np.append(coefficients > 0, rule.constant > 0)
-    left, right = parts[positive].sum(axis=0), -parts[~positive].sum(axis=0)
-    distance = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
-    targets = [spec.targets[quantity.target] for quantity, _ in rule.terms if quantity.target != "share"]
-    if means := [target for target in targets if target.kind == "numeric"]:
-        distance = np.where(
-            np.isnan(distance), np.nan, ratio(distance, means[0].scale or np.maximum(np.abs(left), np.abs(right)), 0)
-        )
+    spec, runs = statements.graph.spec, statements.value.shape[1]
+    coefficients = np.array([coefficient for _, coefficient in rule.terms])
+    terms = np.vstack([coefficients[:, None] * [each.value for each in figures], np.full(runs, rule.constant)])
+    on_left = np.append(coefficients > 0, rule.constant > 0)
+    left, right = terms[on_left].sum(axis=0), -terms[~on_left].sum(axis=0)
+    miss = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
+    if means := [(each.mean, abs(factor)) for each, factor in zip(figures, coefficients) if each.mean]:
+        larger_side = np.maximum(np.abs(terms[on_left]).sum(axis=0), np.abs(terms[~on_left]).sum(axis=0))
+        distance = relative(miss, _divisor(means, larger_side))
     else:
-        distance = np.maximum(distance - step / 2 * np.abs(coefficients).sum(), 0)
-    same = np.ones(runs, np.int64)
-    limit = tolerance or (targets[0].tolerance if targets else None) or spec.tolerance
-    columns = Columns(
-        np.arange(runs), same * target_names(graph).index(targets[0].name if targets else "share"), -same, same * limit
-    )
-    empty = statements.empty[[graph.quantities[quantity][0] for quantity, _ in rule.terms]].any(axis=0)
-    distance = np.minimum(distance, 1)[None]
+        # A share that follows from counts has the errors of its own count and of the total.
+        of_counts = 2 * error_from_counts(statements)
+        errors = [step / 2 + of_counts[each.part] * (each.quantity.target == "share") for each in figures]
+        distance = np.clip(miss - np.abs(coefficients) @ errors, 0, 1)
 
     def evidence(_: Ints, at: Ints) -> Evidence:
-        return Evidence(
-            np.zeros((len(at), 0), np.int32), left[at, None], right[at, None], lambda: [term(at) for _, term in figures]
-        )
+        given = np.zeros((len(at), 0), np.int32)
+        return Evidence(given, left[at, None], right[at, None], [each.terms(at) for each in figures])
 
-    status = judge(distance, columns, (np.asarray(empty), IS_EMPTY), (np.isnan(distance), NO_FIGURE))
-    return Block("require", columns, np.array([-1]), distance, status, evidence, rule=rule.text)
+    name = next((quantity.target for quantity, _ in rule.terms if quantity.target != "share"), "share")
+    own = spec.targets[name].tolerance if name in spec.targets else None
+    columns = Columns.of_runs(runs, target_names(statements.graph).index(name), tolerance or own or spec.tolerance)
+    empty = np.asarray(statements.empty[[each.base for each in figures]].any(axis=0))
+    lacking = (empty, IS_EMPTY), (np.isnan(distance), NO_FIGURE)
+    return judged("require", columns, distance[None], evidence, *lacking, rule=rule.text)
 
 
-def _figure(
-    quantity: Quantity, statements: Statements, groups: list[Group], breakdowns: Mapping[int, Breakdown]
-) -> Figure:
-    graph, runs = statements.graph, statements.value.shape[1]
-    base, part = (np.array([each]) for each in graph.quantities[quantity])
-    choice = Choice(statements.lookup, statements.preferred(graph.views[()], statements.find(base, part)))
-    column, value = np.arange(runs), choice.values()[0, 0]
-    if quantity.target == "share":
-        value = np.where(
-            np.isnan(value), ratio(statements.masses.mass[part[0]], statements.masses.mass[base[0]]), value
-        )
-    else:
-        key, entry = key_of(graph.spec, quantity.target, quantity.outcome)
-        column, value = np.full(runs, -1), np.full(runs, np.nan)
-        for group, member in ((each, own) for each in groups for own in each.members if own.key == key):
-            choice = breakdowns[id(member.panel)].centre.choice(part)
-            column[group.run], value[group.run] = member.column, member.of_cases(choice.values()[0, entry])
+def _divisor(means: list[tuple[Mean, float]], magnitude: Floats) -> Floats:
+    """The largest of the means' divisors, each in the rule's units. Those with a `scale` go before the others."""
+    scaled = [(mean, factor) for mean, factor in means if not np.isnan(mean.scale).all()]
+    return np.asarray(np.max([factor * mean.divisor(magnitude / factor) for mean, factor in scaled or means], axis=0))
 
-    def term(at: Ints) -> Terms:
-        rows = np.where(column[at] >= 0, choice.chosen(0 * at, np.maximum(column[at], 0)), ABSENT)
-        label = "=".join(filter(None, [quantity.target, quantity.outcome]))
-        wording = np.repeat(graph.space.wordings([quantity.part]), len(at), axis=0)
-        return Terms(label, np.arange(len(at)), wording, value[at, None], choice.lookup.rows(rows, column[at]))
 
-    return value, term
+def _can_fail(rule: Requirement, spec: Spec) -> bool:
+    """Not if it holds for all probabilities: they lie in [0, 1], and those of a partition were made to sum to 1."""
+    partitions: dict[tuple[object, int], list[float]] = {}
+    for quantity, coefficient in rule.terms:
+        if quantity.target == "share":
+            splits = tuple(each.split for each in quantity.part if each not in quantity.given)
+            key: object = quantity.given, splits
+            size = math.prod(len(spec.splits[name].branches) for name in splits)
+        elif kind_of(target := spec.targets[quantity.target]).is_fraction:
+            key = key_of(spec, quantity.target, quantity.outcome)[0], quantity.part
+            size = max(len(target.outcomes), 2)
+        else:
+            return True
+        partitions.setdefault((key, size), []).append(coefficient)
+    corners = [named if len(named) == size else [*named, 0] for (_, size), named in partitions.items()]
+    least, most = (rule.constant + sum(map(extreme, corners)) for extreme in (min, max))
+    noise = NOISE * max(abs(coefficient) for _, coefficient in rule.terms)
+    return least < -noise or (rule.equal and most > noise)

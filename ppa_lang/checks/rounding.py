@@ -2,43 +2,66 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
-from ppa_arrays.grouping import Floats, ratio
+from ppa_arrays.grouping import Floats, Mask, ratio
+from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.shares.weights import Weights
 
+COUNT_ERROR = 0.5
+"""A count is a weighted total that was rounded to a whole number."""
 
-@dataclass(frozen=True)
+
 class Rounding:
     """Each stated entry is within half a step of the truth, and dividing by a sum moves it by its part of the miss."""
 
-    error: Floats
-    """[entry, column]"""
-    miss: Floats
-
-    @staticmethod
-    def of(panel: Panel, step: float) -> Rounding:
+    def __init__(self, panel: Panel, statements: Statements, weights: Weights, step: float) -> None:
         _, entries, columns = panel.centre.shape
-        error = np.full((entries, columns), 0.0 if panel.layout.kind == "numeric" else step / 2)
+        self.error = np.full((entries, columns), step / 2 * panel.kind.is_fraction)
         # An entry that was filled in carries the errors of all the others.
         slot, entry = np.divmod(panel.completed, entries)
-        error[entry, slot % columns] = step / 2 * (entries - 1)
-        return Rounding(error, np.fmax.reduce(panel.miss, axis=0, initial=0))
+        self.error[entry, slot % columns] = step / 2 * (entries - 1)
+        self._miss = np.fmax.reduce(panel.miss, axis=0, initial=0)
+        self._identities, self._is_fraction = weights.branches.identities, panel.kind.is_fraction
+        self._misplaced = _misplaced_weight(statements, weights, step)[:, None, panel.layout.run]
 
-    def slack(self, one: Floats, other: Floats) -> Floats:
-        """For two estimates, or mixtures of them, over [check, entry, column]."""
-        return 2 * self.error + self.miss * (one + other)
+    def of_estimates(self, one: Floats, other: Floats) -> Floats:
+        """The slack between two estimates, or mixtures of them, over [check, entry, column]."""
+        return np.asarray(2 * self.error + self._miss * (np.abs(one) + np.abs(other)))
+
+    def of_weights(self, children: Floats, weightless: Mask) -> Floats:
+        """How far rounded shares can move each entry of the children's aggregate."""
+        identities = self._identities
+        spread = np.nan_to_num(identities.reduce(np.fmax, children) - identities.reduce(np.fmin, children))
+        if self._is_fraction:
+            # A share that was rounded to 0 may hide a child with any value.
+            spread[identities.any(np.isnan(children) | weightless[:, None])] = 1
+        return np.asarray(self._misplaced * spread)
 
 
-def misplaced_weight(statements: Statements, weights: Weights, step: float) -> Floats:
-    """Over [identity, run], how much weight rounded shares can put on the wrong children. Counts are exact."""
-    identities, shares = weights.branches.identities, statements.shares
-    rounded = (~np.isnan(statements.value[~shares.known & ~shares.counted])).any(axis=0)
+def has_rounded_shares(statements: Statements) -> Mask:
+    """For each run. Known shares and counts are not rounded to a step."""
+    shares = statements.shares
+    return np.asarray(~np.isnan(statements.value[~shares.known & ~shares.counted]).all(axis=0))
+
+
+def error_from_counts(statements: Statements) -> Floats:
+    """Over [subgroup, run], what half a member is in a share that follows from counts."""
+    shares, shape = statements.shares, statements.empty.shape
+    if not shares.counted.any():
+        return np.broadcast_to(0.0, shape)
+    value, counted = statements.value[shares.counted], np.zeros(shape, np.bool_)
+    combine_at(np.logical_or, counted, shares.part[shares.counted], ~np.isnan(value))
+    member = np.fmax.reduce(ratio(value, shares.counts[shares.counted]), axis=0, initial=0)
+    return np.asarray(COUNT_ERROR * member * counted)
+
+
+def _misplaced_weight(statements: Statements, weights: Weights, step: float) -> Floats:
+    """Over [identity, run], how much weight rounded shares can put on the wrong children."""
+    identities = weights.branches.identities
     of_parent = (weights.route == 0) | (identities.parent == EVERYONE)[:, None]
     base = np.where(of_parent, 1, np.nan_to_num(statements.masses.mass[identities.parent]))
-    return np.minimum(ratio(identities.arity[:, None] * step / 2, base, 1), 1) * rounded
+    return np.minimum(ratio(identities.arity[:, None] * step / 2, base, 1), 1) * has_rounded_shares(statements)

@@ -3,193 +3,114 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, offsets, spans
-from ppa_arrays.partitions import fill_at
-from ppa_lang.checks.block import IS_EMPTY, NOT_MADE, Block, Columns, Evidence, Terms, judge, looked_up
+from ppa_arrays.grouping import Ints, Mask, add_by, offsets, spans
+from ppa_lang.checks.block import IS_EMPTY, NOT_MADE, Block, Columns, Evidence, Terms, judged, looked_up
+from ppa_lang.checks.rounding import error_from_counts, has_rounded_shares
+from ppa_lang.checks.sizes import Rewordings, count_checks, sum_evidence
 from ppa_lang.estimates.lookup import ABSENT, Choice, first_at
 from ppa_lang.estimates.questions import SHARE
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.graph.space import lengths
 from ppa_lang.model.shares.masses import Basis
+from ppa_lang.model.shares.sizes import Sizes, own_masses
 from ppa_lang.model.shares.statements import Statements
-
-_EXACT = 1e-9
-"""An identity that was used to work out a share holds by construction. It is listed only if it fails to."""
+from ppa_lang.model.shares.testable import ArbitraryShares, testable_partitions
 
 
 class ShareChecks:
     def __init__(self, statements: Statements, tolerance: float, step: float) -> None:
         self.statements, self.shares, self.graph = statements, statements.shares, statements.graph
-        runs = statements.value.shape[1]
-        self.columns = Columns(np.arange(runs), np.full(runs, SHARE), np.full(runs, -1), np.full(runs, tolerance))
-        self.mass, self.basis = statements.masses.mass, statements.masses.basis
-
+        self.columns = Columns.of_runs(statements.value.shape[1], SHARE, tolerance)
+        self.from_counts = self.shares.counted & ~self.shares.known
         # A rounded share is off by half a step, and by its part of its partition's miss once that is divided out.
-        self.error = step / 2 * (~np.isnan(statements.value[~self.shares.known & ~self.shares.counted])).any(axis=0)
-        self.miss = np.fmax.reduce(self.shares.sums.miss, axis=0, initial=0) * (self.error > 0)
-
-    def _unexplained(self, distance: Floats, shares: Ints | int, size: Floats | float) -> Floats:
-        """What is left of a distance between this many shares of this total size, after rounding."""
-        return np.maximum(distance - shares * self.error - size * self.miss, 0) if self.error.any() else distance
+        self.half_step = step / 2 * has_rounded_shares(statements)
+        self.miss = np.fmax.reduce(self.shares.sums.miss, axis=0, initial=0) * (self.half_step > 0)
+        self.error = error_from_counts(statements)
+        if step:
+            self.error = self.error + self.half_step
 
     def __iter__(self) -> Iterator[Block]:
+        if self.from_counts.any():
+            yield from count_checks(self.statements, np.flatnonzero(self.from_counts), self.columns)
+        if self.from_counts.all():
+            return
         if len(self.statements.order):
-            yield from (self._children_sums(), self._products())
-        yield from (self._orders(), self._partition_sums())
+            arbitrary = ArbitraryShares(self.statements)
+            yield self._children_sums(arbitrary.testable_sums(self.from_counts))
+            yield self._products(arbitrary.testable_products())
+        yield self._orders()
+        yield self._partition_sums()
 
-    def _children_sums(self) -> Block:
-        """share(parent) = Σ share(child). If only some children's are known, they must fit in it."""
-        identities, mass = self.graph.identities, self.mass
-        children, basis = mass[identities.child], self.basis[identities.child]
-        total = identities.sum(np.nan_to_num(children))
-        excess = total - mass[identities.parent]
-        distance = np.minimum(np.where(identities.any(np.isnan(children)), np.maximum(excess, 0), np.abs(excess)), 1)
-        distance = self._unexplained(distance, 2 * identities.arity[:, None], 2 * total)
-        independent = (basis == Basis.STATED) | (basis == Basis.SUM)
-        if (basis == Basis.PRODUCT).any():
-            direct = self.statements.find(identities.spread(identities.parent), identities.child)
-            unstated = np.isnan(
-                self.statements.lookup.table[np.append(self.statements.lookup.any_wording, ABSENT)[direct], 0]
-            )
-            independent |= (basis == Basis.PRODUCT) & unstated
-        telling = (
-            identities.all(independent)
-            & (self.basis[identities.parent] <= Basis.PRODUCT)
-            & (identities.parent != EVERYONE)[:, None]
-        )
+    def _children_sums(self, made: Mask) -> Block:
+        """share(parent) = Σ share(child). If only some children's are known, the rest must have room."""
+        statements, identities = self.statements, self.graph.identities
+        own = own_masses(statements.ratios, statements.masses)
+        # A share may be a product, or filled in, and so have the errors of two.
+        error = 2 * self.error + self.miss * np.nan_to_num(own) if self.error.any() else 0
+        sizes = Sizes(identities, own, error)
+        evidence, distance = partial(sum_evidence, sizes, "share", self._masses), np.minimum(sizes.excess(), 1)
+        return judged("share", self.columns, distance, evidence, (~made, NOT_MADE), split=self.graph.split)
 
-        def evidence(checks: Ints, runs: Ints) -> Evidence:
-            parents = identities.parent[checks]
-
-            def terms() -> list[Terms]:
-                check, edges = identities.edges_of(checks)
-                each = np.arange(len(checks))
-                return [
-                    self._masses("parent", each, parents, runs),
-                    self._masses("share", check, identities.child[edges], runs[check]),
-                ]
-
-            return Evidence(
-                self.statements.wordings(parents), mass[parents, runs, None], total[checks, runs, None], terms
-            )
-
-        status = judge(distance, self.columns, (~telling & ~(distance > _EXACT), NOT_MADE))
-        return Block("share", self.columns, self.graph.split, distance, status, evidence)
-
-    def _products(self) -> Block:
+    def _products(self, made: Mask) -> Block:
         """share(part) = share(base) × share(part | base). Two bases for one part are the two routes of Bayes' rule."""
-        ratios = self.statements.ratios
-        pairs = np.flatnonzero(ratios.base != EVERYONE)
-        base, part, value = ratios.base[pairs], ratios.part[pairs], ratios.value[pairs]
-        product = self.mass[base] * value
-        distance = self._unexplained(np.abs(product - self.mass[part]), 4, 4 * product)
-        route = np.full(self.mass.shape, np.nan)
-        fill_at(route, part, np.where(np.isnan(product), np.nan, np.arange(len(pairs))[:, None]))
-        second_route = (self.basis[part] == Basis.PRODUCT) & (route[part] != np.arange(len(pairs))[:, None])
-        telling = ((self.basis[part] == Basis.STATED) | second_route) & (self.basis[base] != Basis.REMAINDER)
+        statements, mass, pairs = self.statements, self.statements.masses.mass, np.flatnonzero(made.any(axis=1))
+        base, part = statements.ratios.base[pairs], statements.ratios.part[pairs]
+        product = mass[base] * statements.ratios.value[pairs]
+        slack = 4 * (np.maximum(self.error[base], self.error[part]) + product * self.miss)
 
         def evidence(checks: Ints, runs: Ints) -> Evidence:
-            each = np.arange(len(checks))
-            factor = looked_up(
-                "factor", self.statements.lookup, each, self.statements.choice.chosen(pairs[checks], runs), runs
-            )
+            every = np.arange(len(checks))
+            joint = self._masses("joint", every, part[checks], runs)
+            factor = looked_up("factor", statements.lookup, statements.choice.chosen(pairs[checks], runs), runs)
+            terms = [joint, self._masses("base", every, base[checks], runs), factor]
+            return Evidence(factor.wording, joint.value, product[checks, runs, None], terms)
 
-            def terms() -> list[Terms]:
-                return [
-                    self._masses("joint", each, part[checks], runs),
-                    self._masses("base", each, base[checks], runs),
-                    factor,
-                ]
-
-            return Evidence(factor.wording, self.mass[part[checks], runs, None], product[checks, runs, None], terms)
-
-        status = judge(
-            distance, self.columns, ((~telling | self.statements.empty[base]) & ~(distance > _EXACT), NOT_MADE)
-        )
-        return Block("share", self.columns, np.full(len(pairs), -1), distance, status, evidence)
+        distance = np.clip(np.abs(product - mass[part]) - slack, 0, 1)
+        return judged("share", self.columns, distance, evidence, (~made[pairs], NOT_MADE))
 
     def _orders(self) -> Block:
         """Each further wording of a share agrees with the first that the run has, the canonical one if it has that."""
-        statements, lookup = self.statements, self.statements.lookup
-        several = np.flatnonzero(
-            (lookup.any_wording[statements.pair] >= lookup.questions) & (self.shares.base != self.shares.part)
-        )
+        statements, shares = self.statements, self.shares
         canonical = statements.branches(self.graph.views[()])[1].canonical[0]
-        several = several[
-            np.lexsort((*self.shares.wordings[several].T, self.shares.questions.source[several], ~canonical[several]))
-        ]
-        pair, value = statements.pair[several], statements.value[several]
-        first = np.full((len(statements.base), value.shape[1]), np.nan)
-        fill_at(first, pair, np.where(np.isnan(value), np.nan, several[:, None]))
-        reference = np.nan_to_num(first[pair], nan=ABSENT).astype(np.int64)
-        other = np.take_along_axis(lookup.table[:, 0], reference, axis=0)
-        distance = np.where(
-            reference == several[:, None], np.nan, self._unexplained(np.abs(value - other), 2, value + other)
-        )
-
-        def evidence(checks: Ints, runs: Ints) -> Evidence:
-            def terms() -> list[Terms]:
-                sides = ("share", several[checks]), ("other share", reference[checks, runs])
-                return [looked_up(role, lookup, np.arange(len(checks)), rows, runs) for role, rows in sides]
-
-            return Evidence(
-                self.shares.wordings[several[checks]], value[checks, runs, None], other[checks, runs, None], terms
-            )
-
-        status = judge(
-            distance,
-            self.columns,
-            (np.isnan(distance), NOT_MADE),
-            (statements.empty[self.shares.base[several]], IS_EMPTY),
-        )
-        return Block("order", self.columns, np.full(len(several), -1), distance, status, evidence)
+        order = np.flatnonzero((shares.base != shares.part) & (np.bincount(statements.pair)[statements.pair] > 1))
+        order = order[np.lexsort((*shares.wordings[order].T, shares.questions.source[order], ~canonical[order]))]
+        wordings = Rewordings("share", statements.lookup, order)
+        slack = 2 * self.error[shares.part[order]] + (wordings.value + wordings.other) * self.miss
+        distance = np.maximum(np.abs(wordings.value - wordings.other) - slack, 0)
+        two_counts = self.from_counts[order, None] & self.from_counts[wordings.reference]
+        lacking = (np.isnan(distance) | two_counts, NOT_MADE), (statements.empty[shares.base[order]], IS_EMPTY)
+        return judged("order", self.columns, distance, wordings.evidence, *lacking)
 
     def _partition_sums(self) -> Block:
-        sums, questions = self.shares.sums, self.shares.questions
-        outcome = np.column_stack([questions.outcome[sums.question], np.full(len(sums.question), -1)])
-        last = outcome[np.arange(len(outcome)), lengths(outcome) - 1]
-        distance = np.minimum(self._unexplained(sums.miss, sums.size[:, None], 0), 1)
-        unmade = (
-            np.isnan(sums.miss)
-            | self.statements.replaced[sums.question]
-            | ((sums.size == 1)[:, None] & (sums.miss < _EXACT))
-        )
-        status = judge(
-            distance,
-            self.columns,
-            (unmade, NOT_MADE),
-            (self.statements.empty[self.shares.base[sums.question]], IS_EMPTY),
-        )
+        statements, sums, questions = self.statements, self.shares.sums, self.shares.questions
 
         def evidence(checks: Ints, runs: Ints) -> Evidence:
-            def terms() -> list[Terms]:
-                check, parts = spans(offsets(sums.size)[checks], sums.size[checks])
-                found = looked_up("share", self.statements.lookup, check, sums.parts[parts], runs[check])
-                return [found._replace(value=found.value * sums.total[checks, runs, None][check])]
+            check, parts = spans(offsets(sums.size)[checks], sums.size[checks])
+            terms = looked_up("share", statements.lookup, sums.parts[parts], runs[check], check)
+            # The shares were divided by their total, unless too many are absent to have one.
+            total = sums.total[checks, runs, None]
+            terms = terms._replace(value=terms.value * np.nan_to_num(total, nan=1)[check])
+            stated = np.where(np.isnan(total), add_by(check, np.nan_to_num(terms.value), len(checks)), total)
+            return Evidence(questions.given[sums.question[checks]], stated, np.ones(stated.shape), [terms])
 
-            return Evidence(
-                questions.given[sums.question[checks]], sums.total[checks, runs, None], np.ones((len(checks), 1)), terms
-            )
-
-        split = np.append(self.graph.space.split_of, -1)[last]
-        return Block("sum", self.columns, split, distance, status, evidence, bool((~unmade & ~sums.filled).any()))
+        estimated = (questions.source[sums.question] == 0)[:, None] & ~statements.replaced[sums.question]
+        empty = statements.empty[self.shares.base[sums.question]]
+        lacking = (~(estimated & testable_partitions(statements)), NOT_MADE), (empty, IS_EMPTY)
+        outcome = np.column_stack([questions.outcome[sums.question], np.full(len(sums.question), -1)])
+        split = np.append(self.graph.space.split_of, -1)[outcome[np.arange(len(outcome)), lengths(outcome) - 1]]
+        distance = np.clip(np.nan_to_num(sums.miss) - sums.size[:, None] * self.half_step, 0, 1)
+        return judged("sum", self.columns, distance, evidence, *lacking, split=split)
 
     def _masses(self, role: str, check: Ints, subgroups: Ints, runs: Ints) -> Terms:
         """A mass that was not stated has no rows of its own, except for the last factor of a product."""
-        statements, view = self.statements, self.graph.views[()]
-        pairs = (
-            statements.parts_of(EVERYONE),
-            np.append(statements.order, -1)[first_at(statements.ratios.part, len(self.mass))],
-        )
-        choice = Choice(statements.lookup, [rows for each in pairs for rows in statements.preferred(view, each)])
-        rows = np.where(self.basis[subgroups, runs] <= Basis.PRODUCT, choice.chosen(subgroups, runs), ABSENT)
-        return Terms(
-            role,
-            check,
-            self.statements.wordings(subgroups),
-            self.mass[subgroups, runs, None],
-            statements.lookup.rows(rows, runs),
-        )
+        statements, view, masses = self.statements, self.graph.views[()], self.statements.masses
+        last_factor = np.append(statements.order, -1)[first_at(statements.ratios.part, len(masses.mass))]
+        preferred = statements.preferred(view, statements.parts_of(EVERYONE)) + statements.preferred(view, last_factor)
+        rows = Choice(statements.lookup, preferred).chosen(subgroups, runs)
+        rows[masses.basis[subgroups, runs] > Basis.PRODUCT] = ABSENT
+        value = masses.mass[subgroups, runs, None]
+        return Terms(role, check, statements.wordings(subgroups), value, statements.lookup.rows(rows, runs))

@@ -6,16 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ppa_lang.checks.block import (
-    IS_EMPTY,
-    NO_CHILD_MEAN,
-    NO_CHILD_SD,
-    NO_PARENT_SD,
-    NO_WEIGHTS,
-    NOT_MADE,
-    Block,
-    judge,
-)
+from ppa_lang.checks.block import IS_EMPTY, NO_CHILD_MEAN, NO_CHILD_SD, NO_PARENT_SD, NOT_MADE, Block
 from ppa_lang.checks.breakdown import Breakdown
 
 
@@ -31,18 +22,9 @@ def total_variance(breakdown: Breakdown) -> Iterator[Block]:
         (breakdown.parent_is_empty, IS_EMPTY),
         (sd.lacks_parent, NO_PARENT_SD),
         (sd.lacks_child, NO_CHILD_SD),
-        (breakdown.lacks_weights, NO_WEIGHTS),
+        *breakdown.weight_reasons,
     ]
-    columns, split = breakdown.columns, breakdown.branches.split
-
-    distance = breakdown.metric.distance(sd.parents, total)
-    status = judge(distance, columns, *lacking, (mean.lacks_child, NO_CHILD_MEAN))
-    yield Block(
-        "variance", columns, split, distance, status, lambda *at: breakdown.evidence(at[0], at[1], total, sd, mean)
-    )
-
-    shortfall = breakdown.metric.distance(np.minimum(sd.parents, least), least)
-    status = judge(shortfall, columns, *lacking)
-    yield Block(
-        "contraction", columns, split, shortfall, status, lambda *at: breakdown.evidence(at[0], at[1], least, sd)
-    )
+    distance = breakdown.distance(sd.parents, total)
+    yield breakdown.block("variance", distance, total, [sd, mean], *lacking, (mean.lacks_child, NO_CHILD_MEAN))
+    shortfall = breakdown.distance(np.minimum(sd.parents, least), least)
+    yield breakdown.block("contraction", shortfall, least, [sd], *lacking)

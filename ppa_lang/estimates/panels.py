@@ -12,6 +12,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask, number
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.kinds import Distribution, Kind, Mean, Probability, kind_of, width_of
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.rows import Dump
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
@@ -74,14 +75,24 @@ class Panel:
     total: Floats
     miss: Floats
     """Over [wording, column], the mean of the samples' sums and of their misses of 1. Empty unless a distribution."""
-    filled: Mask
-    """Over [wording, column], whether every sample had an entry filled in."""
+    several_stated: Mask
+    """Over [wording, column], whether a sample states more than one entry, so that their sum can be wrong."""
     completed: Ints
     """The entries that were filled in for some sample, as slot × entries + entry."""
 
+    @cached_property
+    def kind(self) -> Kind:
+        if isinstance(kind := self._first_kind, Mean):
+            return Mean(self.scale, self.per_column([width_of(target) for target in self.targets]), self.largest)
+        return kind
+
+    @cached_property
+    def _first_kind(self) -> Kind:
+        return kind_of(self.targets[self.layout.target[0] - FIRST_TARGET])
+
     @property
     def is_distribution(self) -> bool:
-        return self.layout.kind in ("ordinal", "nominal")
+        return isinstance(self._first_kind, Distribution)
 
     def per_column(self, values: list[float]) -> Floats:
         """From a value for each of the spec's targets."""
@@ -89,13 +100,13 @@ class Panel:
 
     @cached_property
     def bounds(self) -> tuple[Floats, Floats]:
-        lower, upper = zip(*(target.bounds if target.kind == "numeric" else (0, 1) for target in self.targets))
+        lower, upper = zip(*((0, 1) if self._first_kind.is_fraction else target.bounds for target in self.targets))
         return self.per_column(list(lower)), self.per_column(list(upper))
 
     @property
     def centre(self) -> Floats:
         """What obeys total probability: the probability, the distribution or the mean."""
-        return self.value[:, :1] if self.layout.kind == "numeric" else self.value
+        return self.value if self.is_distribution else self.value[:, :1]
 
     @cached_property
     def sd(self) -> Floats:
@@ -106,8 +117,12 @@ class Panel:
     @cached_property
     def largest(self) -> Floats:
         """Each numeric column's largest |mean| or sd."""
-        largest: Floats = np.fmax.reduce(np.fmax(np.abs(self.centre), self.sd), axis=(0, 1), initial=0)
-        return largest
+        return self.largest_among(True)
+
+    def largest_among(self, wordings: Mask | bool) -> Floats:
+        """The same, where a mask over [wording, column] holds."""
+        figures = np.fmax(np.abs(self.centre), self.sd)[:, 0]
+        return np.asarray(np.fmax.reduce(figures, axis=0, initial=0, where=wordings))
 
     @cached_property
     def scale(self) -> Floats:
@@ -125,7 +140,7 @@ def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
     targets = list(graph.spec.targets.values())
     shapes: dict[tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]], int] = {}
     panel_of = [-1] * FIRST_TARGET + [shapes.setdefault(_shape(target), len(shapes)) for target in targets]
-    has_options = np.array([False] * FIRST_TARGET + [bool(target.outcomes) for target in targets])
+    has_options = np.array([False] * FIRST_TARGET + [bool(each.outcomes) and _one_entry(each) for each in targets])
     questions, layouts = dump.questions, []
     panel = np.array(panel_of, np.int32)[questions.target][dump.rows.question]
     for (kind, on_scale, within), index in shapes.items():
@@ -133,7 +148,7 @@ def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
         if not len(rows):
             continue
         question, run = dump.rows.question[rows], dump.rows.run[rows]
-        options = has_options[questions.target] & (kind == "probability")
+        options = has_options[questions.target]
         option, entry = np.where(options, questions.outcome, -1), np.where(options, 0, questions.outcome)
         figure = number(questions.target, option)[0]
         (column, columns), (wording, wordings) = number(run, figure[question]), number(questions.given[question])
@@ -149,8 +164,12 @@ def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
     return layouts
 
 
+def _one_entry(target: Target) -> bool:
+    return isinstance(kind_of(target), Probability)
+
+
 def _shape(target: Target) -> tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]]:
-    entries = ("",) if target.kind == "probability" else target.entries
+    entries = ("",) if _one_entry(target) else target.entries
     return target.kind, tuple(entry not in target.off_scale for entry in entries), target.within
 
 
@@ -176,40 +195,45 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
         return values if slot is None else mean_by(slot, values, slots)
 
     value = mean_by(unit * entries + layout.entry, answers, units * entries).reshape(units, entries)
-    total: Floats = np.zeros(0)
-    miss, whole = total, total
-    completed = np.zeros(0, np.int64)
-    if layout.kind in ("ordinal", "nominal"):
-        absent = np.isnan(value)
-        value, lacking = np.where(absent, 0, value), absent.sum(axis=1)
-        usable, fill, total = complete(value.sum(axis=1), lacking)
-        usable &= lacking < entries
-        off = usable & (np.round(np.abs(total - 1), 12) > MOST_OFF)
-        if off.any():
-            rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
-            sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")
-            advice = ", not 1. A question that allows several answers is a `probability each`."
-            dump.origins.reject(dump.rows.origin[layout.rows[rows]], "this distribution sums to " + sums + advice)
-        total = np.where(usable & ~off, total, np.nan)
-        value = normalised(np.where(absent, fill[:, None], value), total[:, None])
-        completed = np.flatnonzero(over_samples((absent & ~np.isnan(value)).astype(np.float64)) > 0)
-        whole = over_samples(np.where(np.isnan(total), np.nan, lacking == 0))
-        miss, total = over_samples(np.abs(total - 1)), over_samples(total)
-    total, miss, whole = total.reshape(-1, columns), miss.reshape(-1, columns), whole.reshape(-1, columns)
     targets = list(graph.spec.targets.values())
-    value = layout.arranged(over_samples(value))
+    nothing: Floats = np.zeros((0, columns))
+    total, miss, several, completed = nothing, nothing, nothing, np.zeros(0, np.int64)
+    if isinstance(kind_of(targets[layout.target[0] - FIRST_TARGET]), Distribution):
+        absent = np.isnan(value)
+        value, sums, usable = _normalise(value, unit, answers, layout, dump)
+        completed = np.flatnonzero(over_samples((absent & usable[:, None]).astype(np.float64)) > 0)
+        several = over_samples((entries - absent.sum(axis=1) > 1).astype(np.float64))
+        total = over_samples(np.where(usable, sums, np.nan))
+        miss = over_samples(np.where(usable, np.abs(sums - 1), np.nan))
+        total = np.where(np.isnan(total), over_samples(sums), total)
     return Panel(
         layout,
         targets,
         dump.questions.wordings[layout.wording],
         subgroup,
-        value,
+        layout.arranged(over_samples(value)),
         answers,
-        total,
-        miss,
-        whole == 0,
+        total.reshape(-1, columns),
+        miss.reshape(-1, columns),
+        several.reshape(-1, columns) > 0,
         completed,
     )
+
+
+def _normalise(value: Floats, unit: Ints, answers: Floats, layout: Layout, dump: Dump) -> tuple[Floats, Floats, Mask]:
+    """Each sample's distribution, filled in and divided by its sum; that sum; and whether it could be used."""
+    absent = np.isnan(value)
+    lacking = absent.sum(axis=1)
+    usable, fill, total = complete(np.where(absent, 0, value).sum(axis=1), lacking)
+    usable &= lacking < layout.entries
+    off = usable & (np.round(np.abs(total - 1), 12) > MOST_OFF)
+    if off.any():
+        rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
+        sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")
+        advice = ", not 1. A question that allows several answers is a `probability each`."
+        dump.origins.reject(dump.rows.origin[layout.rows[rows]], "this distribution sums to " + sums + advice)
+    usable &= ~off
+    return normalised(np.where(absent, fill[:, None], value), np.where(usable, total, np.nan)[:, None]), total, usable
 
 
 def largest_variance(mean: Floats, lower: Floats, upper: Floats) -> Floats:

@@ -112,10 +112,8 @@ def linked_axes(spec: Spec) -> list[Axis]:
     for name, targets in tied.items():
         attribute = spec.attributes[name]
         cuts = [branch.values for split in spec.splits.values() if split.attribute == name for branch in split.branches]
-        means = [target for target in targets if target.kind == "numeric"]
-        # Bins say nothing of a mean that can be anywhere on both sides, or that leaves out those with no value.
-        unlimited = means and not cuts and len(means) == 1 and not np.isfinite(attribute.domain.bounds()).any()
-        if unlimited or (attribute.domain.values.missing and attribute.default in (None, "missing")):
+        # Bins say nothing of a mean that leaves out those with no value.
+        if attribute.domain.values.missing and attribute.default in (None, "missing"):
             targets = [target for target in targets if target.kind != "numeric"]
         if len(targets) > 1 or (targets and cuts):
             axes.append(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import ppa_lang as ppa
+from ppa_lang.output.text.check_text import check_text
 from support import HEADER, ONE_SPLIT, TWO_SPLITS, check, distances, share_styles, text, worlds
 
 NUMERIC = "split a { y, n }\ntarget t: numeric"
@@ -30,7 +31,7 @@ def test_checks_come_in_batches_without_loss():
 def test_us_income():
     report = ppa.check(INCOME / "us_income.ppa", INCOME / "estimates.csv")
     scores = report.scores.filter(target="earnings").select("kind", "passed", "total").rows()
-    assert scores == [("split", 8, 10), ("order", 2, 4), ("variance", 1, 10), ("contraction", 7, 10)]
+    assert scores == [("split", 5, 10), ("order", 2, 4), ("variance", 1, 10), ("contraction", 7, 10)]
     assert report.levels.filter(target="above_40k", level=1)["aggregate"][0][0] == approx(0.48 * 0.543 + 0.52 * 0.19)
     assert ppa.check(INCOME / "us_income.ppa", INCOME / "reference.csv", tolerance=1e-9).consistent
 
@@ -40,7 +41,7 @@ def test_us_income():
     [
         (outcomes("ordinal"), f"{THREE}; {THIRD}; share,,a=y,0.5", "split", 0.35),
         (outcomes("nominal"), f"{THREE}; {THIRD}; share,,a=y,0.5", "split", 0.4),
-        (NUMERIC, "t,,mean,25; t,a=y,mean,-40; t,a=n,mean,30; share,,a=y,0.5", "split", 30 / 40),
+        (NUMERIC, "t,,mean,25; t,a=y,mean,-40; t,a=n,mean,30; share,,a=y,0.5", "split", 30 / 35),
         (NUMERIC + " scale 100", "t,,mean,25; t,a=y,mean,-40; t,a=n,mean,30; share,,a=y,0.5", "split", 0.3),
         (NUMERIC + " scale 1", "t,,mean,25; t,a=y,mean,-40; t,a=n,mean,30; share,,a=y,0.5", "split", 1),
         (NUMERIC, "t,,mean,0; t,a=y,mean,0; t,a=n,mean,0; share,,a=y,0.5", "split", 0),
@@ -59,7 +60,7 @@ def test_us_income():
         (ONE_SPLIT, "t,,,0.9; t,a=y,,0.1; share,,a=y,0.5", "hull", 0.35),
         (ONE_SPLIT, "t,,,0.9; t,a=y,,0.1; t,a=n,,0.4", "hull", 0.5),
         (ONE_SPLIT, "t,,,0.3; t,a=y,,0.1; t,a=n,,0.4", "hull", 0),
-        (NUMERIC + " >= 0", "t,,mean,2; t,a=y,mean,10; share,,a=y,0.5", "hull", 0.3),
+        (NUMERIC + " >= 0", "t,,mean,2; t,a=y,mean,10; share,,a=y,0.5", "hull", 3 / 5),
         (outcomes("nominal"), f"{THREE}; share,,a=y,0.8", "hull", 0.18),
         (outcomes("ordinal"), f"{THREE}; share,,a=y,0.8", "hull", 0.09),
         (outcomes("ordinal"), f"{THREE}; {THIRD}", "hull", 0.15),
@@ -111,6 +112,17 @@ def test_margins_do_not_give_weights_inside_a_subgroup():
     assert report.checks.filter(kind="split", given="a=y")["reason"].item() == "the children's shares are not known"
 
 
+@pytest.mark.parametrize(("others", "reason"), [(1, None), (12, "the joint table is too large to solve for them")])
+def test_weights_that_were_not_solved_for_say_so(others, reason):
+    spec = TWO_SPLITS + "".join(f"split s{n} {{ y, n }}\n" for n in range(others)) + "lattice l: a, b"
+    rows = "t,a=y,,0; t,a=y & b=y,,1; t,a=y & b=n,,0; share,,a=y,0.4; share,b=y,a=y,0.2; share,b=n,a=y,0.6"
+    cell = " & ".join(f"s{n}=y" for n in range(others))
+    checks = check(spec, f"{rows}; share,,a=y & b=y & {cell},0.001").checks.filter(target="t", given="a=y")
+    found = checks.filter(kind="split")["reason"].item()
+    assert found.endswith(reason) if reason else found is None
+    assert checks.filter(kind="hull").height == bool(reason)
+
+
 def test_a_weight_from_shares_of_a_wider_group():
     spec = TWO_SPLITS + "split c { y, n }\ntree m: a > b > c"
     rows = (
@@ -148,10 +160,9 @@ def test_a_skipped_level_hides_nothing():
 
 
 def test_a_mean_or_sd_outside_its_range():
-    assert check(NUMERIC + " 0..10", "t,,mean,12").checks.filter(kind="range")["discrepancy"].item() == approx(2 / 12)
-    assert check(NUMERIC + " 0..10", "t,,mean,1; t,,sd,4").checks.filter(kind="range")["discrepancy"].item() == approx(
-        0.25
-    )
+    assert check(NUMERIC + " 0..10", "t,,mean,12").checks.filter(kind="range")["discrepancy"].item() == approx(2 / 10)
+    both = check(NUMERIC + " 0..10", "t,,mean,1; t,,sd,4").checks.filter(kind="range")
+    assert both["discrepancy"].to_list() == approx([0, 0.25])
 
 
 @pytest.mark.parametrize("root", ["", "b=y"])
@@ -171,6 +182,32 @@ def test_a_level_prefers_its_own_shares_to_the_path():
     for extra, aggregate in (("", 0.25), (own, 0.4)):
         level = check(TWO_SPLITS + "tree m: a > b", f"{rows}; {extra}").levels.row(2, named=True)
         assert (level["aggregate"], level["discrepancy"]) == (approx([aggregate]), approx(aggregate))
+
+
+TABLES = "t,a=y,,0.5; t,a=n,,0.4; t,b=y,,0.4; t,b=n,,0.6; share,,a=y,0.5; share,,b=y,0.5"
+
+
+@pytest.mark.parametrize(
+    ("structure", "more", "expected"),
+    [
+        ("lattice l: a, b depth 1", "", [("a", 0.45), ("b", 0.5)]),
+        ("lattice l: a, b", "", [("l", 0.45), ("b", 0.5)]),
+        ("lattice l: a, b depth 1", "t,,,0.5", []),
+    ],
+)
+def test_with_no_estimate_for_everyone_each_table_shows_its_total(structure, more, expected):
+    report = check(TWO_SPLITS + structure, f"{TABLES}; {more}; share,,a=n,0.5")
+    rows = report.levels.filter(level=1).select("tree", "aggregate", "discrepancy").rows()
+    assert rows == [(tree, approx([total]), None) for tree, total in expected]
+    lines = [line.split() for line in check_text(report).splitlines()]
+    assert all(["t", tree, "1", str(total)] in lines for tree, total in expected)
+
+
+def test_only_the_runs_with_no_estimate_for_everyone_show_their_tables():
+    rows = "; ".join(f"{run},{row}" for run in range(20) for row in f"{TABLES}; share,,a=n,0.5".split("; "))
+    report = check(TWO_SPLITS + "lattice l: a, b depth 1", f"{rows}; 0,t,,,0.5", f"model,{HEADER}")
+    assert report.levels.filter(level=1).height == 2 * 19
+    assert "0.45" in check_text(report).partition("Levels")[2]
 
 
 @pytest.mark.parametrize("rows", ["t,,,0.5", "t,,,0.5; share,,a=y,0.5", "t,a=y,,0.5; t,a=n,,0.5", "t,,,NA"])

@@ -55,7 +55,7 @@ def test_the_text_stays_short_however_many_runs(ppa):
 def test_check_options(ppa):
     assert ppa("check", "s.ppa", "d.csv", "--tolerance", "31%").status == 0
     assert ppa("check", "s.ppa", "-", "--min-score", "0", stdin=DUMP).status == 0
-    assert "passed" in ppa("check", "s.ppa", "d.csv", "--all").out.split("All checks")[1]
+    assert "passed" in ppa("check", "s.ppa", "d.csv", "--all", "--tolerance", "31%").out.split("All checks")[1]
     for option in (
         ["--tolerance", "0"],
         ["--tolerance", "nan"],
@@ -78,10 +78,7 @@ def test_json(ppa, content, run):
         "skipped": 0,
         "score": 0,
     }
-    assert [(check["kind"], check["status"]) for check in report["checks"]] == [
-        ("split", "violated"),
-        ("sum", "passed"),
-    ]
+    assert [(check["kind"], check["status"]) for check in report["checks"]] == [("split", "violated")]
     assert report["checks"][0]["rows"] == [f"m.csv:{line}" for line in (2, 3, 4, 5)]
     assert report["levels"][1] == {
         "run": run,
@@ -96,7 +93,8 @@ def test_json(ppa, content, run):
 
 def test_csv(ppa):
     for extra, statuses in (((), ["violated"]), (("--all",), ["violated", "passed"])):
-        rows = csv.DictReader(ppa("check", "s.ppa", "d.csv", "--format", "csv", *extra).out.splitlines())
+        done = ppa("check", "s.ppa", "m.csv", "--format", "csv", *extra, m_csv=f"{DUMP}share,,a=n,0.5\n")
+        rows = csv.DictReader(done.out.splitlines())
         assert [row["status"] for row in rows] == statuses
 
 

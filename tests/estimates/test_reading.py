@@ -208,7 +208,7 @@ def test_counts_inside_one_subgroup_give_shares_of_it():
 
 def test_counts_that_do_not_add_up_are_a_violation():
     report = check(ONE_SPLIT, "count,,,500; count,a=y,,100; count,a=n,,300")
-    assert distances(report, "sum", "share") == {("", "a"): pytest.approx(0.2)}
+    assert distances(report, "share", "share") == {("", "a"): pytest.approx(0.2 - 1.5 / 500)}
 
 
 def test_known_shares_replace_the_dumps_own_in_every_run():

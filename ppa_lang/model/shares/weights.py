@@ -29,6 +29,8 @@ class Weights:
     routes: list[Choice]
     route: Ints
     """Over [identity, run], which of `routes` gave the weights, or `WORKED_OUT`."""
+    unsolved: Mask
+    """Over [identity, run], whether weights are lacking that were not looked for, as the table is too large."""
 
     def rows(self, edges: Ints, runs: Ints) -> tuple[Ints, Ints]:
         """The input rows that state these weights: whose each is, and the row."""
@@ -63,13 +65,17 @@ def find_weights(statements: Statements, view: View, estimated: Mask) -> Weights
         route[taken] = index
         np.divide(share, identities.spread(total), out=weight, where=identities.spread(taken))
 
+    unsolved = np.zeros(route.shape, np.bool_)
     if (route == WORKED_OUT).any():
         weight = np.where(np.isnan(weight), _from_masses(branches, statements.masses.mass, direct), weight)
         lacking = identities.any(np.isnan(weight) & ~hollow) & estimated[identities.parent]
         lacking &= identities.any(estimated[identities.child]) & ~np.isnan(statements.ratios.value).all(axis=0)
-        if lacking.any():
-            _solve_for(weight, lacking, statements, branches)
-    return Weights(branches, without_negligible(identities, weight, statements.empty), routes, route)
+        try:
+            if lacking.any():
+                _solve_for(weight, lacking, statements, branches)
+        except LimitError:
+            unsolved = lacking
+    return Weights(branches, without_negligible(identities, weight, statements.empty), routes, route, unsolved)
 
 
 def _routes(statements: Statements, branches: Branches) -> list[Ints]:
@@ -119,13 +125,10 @@ def _solve_for(weight: Floats, lacking: Mask, statements: Statements, branches: 
     node, first = number(np.concatenate(subgroups))
     _, base, part, parent, child = np.split(node, np.cumsum([len(each) for each in subgroups])[:-1])
     if len(first) > 16 * _SOLVED_CELLS:
-        return
-    try:
-        tables = joint_tables(
-            statements.graph.space, statements.graph.rows[np.concatenate(subgroups)[first]], _SOLVED_CELLS
-        )
-    except LimitError:
-        return
+        raise LimitError(f"{len(first):,} subgroups are too many to solve for their shares")
+    tables = joint_tables(
+        statements.graph.space, statements.graph.rows[np.concatenate(subgroups)[first]], _SOLVED_CELLS
+    )
     value = ratios.value[:, runs]
     population = fit_population(tables.sums, Ratios(base, part, value), np.ones(value.shape), None, "auto")
     found = population.in_proportion(parent, child) & (population.mass[parent] >= EMPTY) & population.solved

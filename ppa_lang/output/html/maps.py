@@ -11,6 +11,7 @@ from ppa_lang.checks.block import was_made
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame
+from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.files.wordings import wording_texts
 from ppa_lang.output.text.arithmetic import spell_out
 from ppa_lang.output.text.layout import figure, subgroup
@@ -110,6 +111,6 @@ def _describe(tile: Tile, check: dict[str, Any], checked: Checked) -> None:
     )
     tile.distance, tile.arithmetic = figure(check["discrepancy"]), "\n".join(spell_out(check, "", spec))
     target = spec.targets[check["target"]]
-    if target.kind != "numeric":
-        names = target.entries[:30] if target.kind != "probability" else [check["outcome"] or target.name]
+    if (kind := kind_of(target)).is_fraction:
+        names = target.entries[:30] if isinstance(kind, Distribution) else [check["outcome"] or target.name]
         tile.bars = list(zip(names, check["stated"], check["implied"]))

@@ -115,7 +115,7 @@ class Overview:
             f"{tree} level {level}" if level else "direct": values
             for tree, level, values in own["tree", "level", "aggregate"].rows()
         }
-        outcomes = target.entries[:30] if target.kind in ("ordinal", "nominal") else [""]
+        outcomes = target.entries[:30] if case.breakdown.panel.is_distribution else [""]
         rows = [(level, *each) for level, values in list(named.items())[:SERIES] for each in zip(outcomes, values)]
         return pl.DataFrame(rows, ["level", "outcome", "value"], orient="row")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.language.spec import Spec
 from ppa_lang.output.text.layout import and_more, figure, figures, lines_of, subgroup, table
 from ppa_lang.text import printable
@@ -22,7 +23,7 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
         roles.setdefault(term["role"], []).append(term)
     rows, more = _SPELLERS[check["kind"]](check, roles)
     target = spec.targets.get(check["target"])
-    if target and target.kind in ("ordinal", "nominal") and check["kind"] not in ("link", "require", "joint"):
+    if target and isinstance(kind_of(target), Distribution) and check["kind"] not in ("link", "require", "joint"):
         rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
     return [printable(f"  {head}"), *table(rows, indent=6), *and_more(more, _TERMS, " terms", indent=6)]
 
@@ -81,12 +82,20 @@ def _addition(terms: list[Row]) -> list[list[str]]:
     return [_line("  +" if index else "  =", figures(term["value"]), term) for index, term in enumerate(terms[:_TERMS])]
 
 
+def _children_sum(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
+    """A parent with no figure of its own is the sum of another split. An absent child may have too little room."""
+    noun = "count" if "count" in roles else "share"
+    own, children = roles.get(f"parent {noun}", []), roles.get(noun, [])
+    children += [{**term, "given": f"{term['given']}, at most"} for term in roles.get("room", [])]
+    stated = _line(noun, figures(check["stated"]), roles["parent"][0])
+    implied = ["at most" if "room" in roles else "implied", figures(check["implied"]), "", ""]
+    return [stated, *_addition(own), implied, *_addition(children)], max(len(own), len(children))
+
+
 def _share(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
-    implied = ["implied", figures(check["implied"]), "", ""]
     if "parent" in roles:
-        return [_line("share", figures(check["stated"]), roles["parent"][0]), implied, *_addition(roles["share"])], len(
-            roles["share"]
-        )
+        return _children_sum(check, roles)
+    implied = ["implied", figures(check["implied"]), "", ""]
     (joint,), (base,), (factor,) = roles["joint"], roles["base"], roles["factor"]
     given = {**factor, "given": f"{factor['given']}, as a share of {base['given']}"}
     factors = [_line("  =", figures(base["value"]), base), _line("  ×", figures(factor["value"]), given)]

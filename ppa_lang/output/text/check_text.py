@@ -86,8 +86,9 @@ def _levels(report: Report) -> list[str]:
     levels = with_options(levels).with_columns(run=run).filter(pl.col("aggregate").is_not_null())
     if not (levels["level"] > 0).any():
         return []
-    if report.reading.runs > 1 and levels.height > _LEVEL_LINES:
-        means = levels.filter(pl.col("level") > 0).group_by("target", "tree", "level", maintain_order=True)
+    measured = levels.filter(pl.col("level") > 0).drop_nulls("discrepancy")
+    if report.reading.runs > 1 and levels.height > _LEVEL_LINES and measured.height:
+        means = measured.group_by("target", "tree", "level", maintain_order=True)
         levels = means.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
         rows = [
             [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
@@ -101,7 +102,7 @@ def _levels(report: Report) -> list[str]:
                 tree,
                 str(level),
                 figures(aggregate),
-                figure(distance) if level else "direct",
+                "direct" if not level else "" if distance is None else figure(distance),
                 run_label(report.runs, index),
             ]
             for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
@@ -110,6 +111,8 @@ def _levels(report: Report) -> list[str]:
             "Levels: each one's aggregate, and its distance from the direct estimate",
             ["aggregate", "distance", ""],
         )
+        if not measured.height:
+            title, header = "Levels: each one's aggregate, with no direct estimate to compare", ["aggregate", "", ""]
     return [
         title,
         *table([["target", "tree", "level", *header], *rows], [2]),

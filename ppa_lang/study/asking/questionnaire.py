@@ -11,6 +11,7 @@ import numpy as np
 from ppa_arrays.grouping import Ints
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
+from ppa_lang.estimates.kinds import Distribution, Mean, Probability, kind_of
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.graph.branches import Branches
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
@@ -33,29 +34,36 @@ class Question(NamedTuple):
 
     @property
     def kind(self) -> str:
+        """The word by which a template tells questions apart."""
         if self.target is None:
             return "shares"
-        return "each" if self.target.kind == "probability" and self.target.outcomes else self.target.kind
+        return "each" if self.target.outcomes and isinstance(kind_of(self.target), Probability) else self.target.kind
+
+    @property
+    def is_mean(self) -> bool:
+        return self.target is not None and isinstance(kind_of(self.target), Mean)
+
+    @property
+    def sums_to_one(self) -> bool:
+        return self.target is None or isinstance(kind_of(self.target), Distribution)
 
     @property
     def outcomes(self) -> tuple[str, ...]:
         """The `outcome` of each row of the dump that the answer fills."""
         if self.target is None:
             return tuple(map(given_text, self.parts))
-        return ("mean", "sd") if self.kind == "numeric" else self.target.entries
+        return ("mean", "sd") if self.is_mean else self.target.entries
 
     @property
     def keys(self) -> tuple[str, ...]:
         """What a reply calls each of those figures."""
         if self.target is None:
             return tuple(f"group_{index + 1}" for index in range(len(self.parts)))
-        return ("probability",) if self.kind == "probability" else self.outcomes
+        return self.outcomes if self.is_mean or self.target.outcomes else ("probability",)
 
     @property
     def ranges(self) -> list[tuple[float, float]]:
-        return (
-            [self.target.bounds, (0, math.inf)] if self.target and self.kind == "numeric" else [(0, 1)] * len(self.keys)
-        )
+        return [self.target.bounds, (0, math.inf)] if self.target and self.is_mean else [(0, 1)] * len(self.keys)
 
 
 def given_text(wording: Wording) -> str:

@@ -33,7 +33,7 @@ def read_reply(text: str, finish: str | None, question: Question, prompt: str) -
         else:
             end, cells = _from_json(text, match.start(), question)
         if cells is not None and _squeezed(text[match.start() : end]) not in _squeezed(prompt):
-            found.add(tuple(_number(cell, question.kind != "numeric") for cell in cells))
+            found.add(tuple(_number(cell, not question.is_mean) for cell in cells))
     if len(found) != 1:
         raise UnreadableError("several answers" if found else "no answer")
     values = found.pop()
@@ -41,7 +41,7 @@ def read_reply(text: str, finish: str | None, question: Question, prompt: str) -
         raise UnreadableError("the wrong number of figures")
     if not all(low <= value <= high and math.isfinite(value) for value, (low, high) in zip(values, question.ranges)):
         raise UnreadableError("out of range")
-    if question.kind in ("shares", "ordinal", "nominal") and abs(sum(values) - 1) > MOST_OFF:
+    if question.sums_to_one and abs(sum(values) - 1) > MOST_OFF:
         raise UnreadableError("a sum far from 1")
     return values
 

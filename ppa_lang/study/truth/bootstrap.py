@@ -10,7 +10,6 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, join, number, ratio
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.estimates.estimates import Estimates, averaged
-from ppa_lang.study.truth.accuracy import error
 from ppa_lang.study.truth.pairing import Layer
 
 DRAWS = 1_000
@@ -70,8 +69,7 @@ def over_samples(
         return np.where(np.isnan(means), otherwise, means)
 
     errors = [
-        error(
-            breakdown,
+        breakdown.kind.error(
             Layer(drawn(each.share, mean.share), drawn(each.value, mean.value), mean.sd).aggregate[None],
             truth[None],
         )[0]

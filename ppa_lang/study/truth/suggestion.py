@@ -9,6 +9,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number, ratio
 from ppa_lang.errors import DumpError, OptionError
+from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, fold, spelled
 from ppa_lang.language.spec import Attribute, Target
@@ -73,6 +74,7 @@ def suggest_tree(graph: ConstraintGraph, source: Any, name: str, depth: int, min
 def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, Floats, list[_Binned]]:
     """The weights, summing to 1, the target's figures and the other attributes, for the records in its population."""
     spec, space, own = graph.spec, graph.space, of_target(graph.spec, target)
+    kind = kind_of(target)
     columns = {fold(each.column) for each in own}
     others = [each for each in spec.attributes.values() if fold(each.column or each.name) not in columns]
     if not others:
@@ -83,7 +85,7 @@ def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, 
     wanted = [
         *sorter.keys,
         *(
-            (column(each.attribute.name) if target.kind == "numeric" else stretch_of(each)).alias(f"target {index}")
+            (stretch_of(each) if kind.is_fraction else column(each.attribute.name)).alias(f"target {index}")
             for index, each in enumerate(own)
         ),
         *(column(each.name).alias(f"attribute {index}") for index, each in enumerate(others)),
@@ -93,11 +95,11 @@ def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, 
         frame = frame.filter((sorter.conditions(frame)[:, space.split_of[within]] == within).all(axis=1))
     read = [(each, frame[f"target {index}"].to_numpy()) for index, each in enumerate(own)]
     figures = np.hstack(
-        [cells[:, None] if target.kind == "numeric" else figures_of(target, each, cells) for each, cells in read]
+        [figures_of(target, each, cells) if kind.is_fraction else cells[:, None] for each, cells in read]
     )
     if not frame.height or np.isnan(figures).any():
         raise DumpError(f"{records.name}: {shown(target.name)} needs records, and a value in every one of them")
-    if target.kind == "ordinal" and not target.off_scale:
+    if isinstance(kind, Distribution) and kind.has_positions:
         figures = figures @ np.arange(figures.shape[1], dtype=np.float64)[:, None]
     weight = frame[WEIGHT].to_numpy()
     return (

@@ -13,6 +13,7 @@ import polars as pl
 from ppa_arrays.grouping import Floats, ratio
 from ppa_arrays.progress import begin
 from ppa_lang.errors import DumpError
+from ppa_lang.estimates.kinds import Mean, kind_of
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import wording_texts
@@ -40,7 +41,7 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
     records, passes = Records(spec, source, [each.attribute for each in variables]), list(_passes(measured))
     begin("Reading")
     # Moments are taken about a typical value, so that a small sd survives a large mean.
-    centres = {variable.attribute.name: 0.0 for target, _, variable in measured if target.kind == "numeric"}
+    centres = {variable.attribute.name: 0.0 for target, _, variable in measured if isinstance(kind_of(target), Mean)}
     if centres:
         top = records.sample(lambda rows: rows.select(column(name).median().fill_null(0) for name in centres))
         centres = top.row(0, named=True)
@@ -64,7 +65,8 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
         for index, (target, option, variable) in enumerate(own):
             view, weight = graph.views[target.within], table[WEIGHT].to_numpy()[:, None]
             stretch = table[f"target {index}"].to_numpy()
-            if target.kind == "numeric":
+            is_mean = isinstance(kind_of(target), Mean)
+            if is_mean:
                 sums = np.where(stretch[:, None] == BLANK, np.nan, table[f"sum {index}", f"squares {index}"].to_numpy())
             else:
                 sums = weight * figures_of(target, variable, stretch)
@@ -75,12 +77,10 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
                     "about. Tie it to an attribute with a `default`, or put the target `within` those who answered."
                 )
             value = ratio(totals[:, 1:], totals[:, :1])
-            if target.kind == "numeric":
+            if is_mean:
                 sd = np.sqrt(np.maximum(value[:, 1] - value[:, 0] ** 2, 0))
                 value = np.column_stack([np.clip(value[:, 0] + centres[variable.attribute.name], *target.bounds), sd])
-            parts.append(
-                _rows(graph, view, target, option, value if target.kind == "numeric" else np.minimum(value, 1))
-            )
+            parts.append(_rows(graph, view, target, option, value if is_mean else np.minimum(value, 1)))
     subgroups = np.flatnonzero(reached)[1:]
     shares = {"outcome": wording_texts(space, wordings[subgroups]), "value": np.minimum(mass[subgroups] / mass[0], 1)}
     parts.append(pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all()))
@@ -104,7 +104,7 @@ def _tally(rows: pl.LazyFrame, sorter: Sorter, measured: list[Measured], centres
     keys, sums = list(sorter.keys), [pl.col(WEIGHT)]
     for index, (target, _, variable) in enumerate(measured):
         keys.append(stretch_of(variable).alias(f"target {index}"))
-        if target.kind == "numeric":
+        if isinstance(kind_of(target), Mean):
             offset = column(variable.attribute.name) - centres[variable.attribute.name]
             sums += [(sums[0] * offset).alias(f"sum {index}"), (sums[0] * offset * offset).alias(f"squares {index}")]
     names = [key.meta.output_name() for key in keys]

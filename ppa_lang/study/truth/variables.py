@@ -11,6 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.estimates.kinds import Distribution, Mean, kind_of
 from ppa_lang.language.spec import Attribute, Part, Spec, Split, Target
 from ppa_lang.language.value_sets import HIGHEST, LOWEST, Cut, Domain, ValueSet, position
 
@@ -67,11 +68,11 @@ def of_target(spec: Spec, target: Target) -> list[Variable]:
     if target.attribute:
         sets = [target.event, *(each.values for each in target.outcomes)]
         return [Variable(spec.attributes[target.attribute], tuple(each for each in sets if each is not None))]
-    if target.kind == "numeric":
+    if isinstance(kind_of(target), Mean):
         low, high = target.bounds
         cuts = max((Decimal(low), 0), LOWEST), min((Decimal(high), 1), HIGHEST)
         return [Variable(Attribute(target.name, Domain("real", ValueSet(cuts, True))), ())]
-    if target.kind != "probability":
+    if isinstance(kind_of(target), Distribution):
         return [_listed(target.name, target.outcomes)]
     names = [f"{target.name}.{each.name}" for each in target.outcomes] or [target.name]
     return [_listed(name, (Part("0"), Part("1"))) for name in names]
@@ -79,7 +80,7 @@ def of_target(spec: Spec, target: Target) -> list[Variable]:
 
 def figures_of(target: Target, variable: Variable, stretch: Ints) -> Floats:
     """Over [item, entry], 1 where the event or the outcome holds. NaN where a blank leaves that open."""
-    if target.kind != "probability":
+    if isinstance(kind_of(target), Distribution):
         part = variable.part(target.outcomes, stretch)[:, None]
         return np.where(part < 0, np.nan, part == np.arange(len(target.outcomes)))
     if target.event is None:
