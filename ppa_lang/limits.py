@@ -11,9 +11,12 @@ SUBGROUPS = 2_000_000
 SUBGROUPS_BY_ATTRIBUTES = 200_000_000
 CELLS = 2**20
 """Cells of the joint table behind overlapping partial tables."""
+WITNESS_CELLS = 2**15
+"""The same, to look for a witness. A tree or full lattice is its own table, and may be larger."""
 JUDGED_CELLS = 2**12
 JUDGED_ENTRIES = 10_000_000
-"""For judging a set as a whole: cells of a joint table, and the sum of all subgroups' cells × figures."""
+JUDGED_FIGURES = 50_000
+"""For a linear program: cells of a joint table, the sum of its subgroups' cells × outcomes, and a run's figures."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
 QUESTIONS = 100_000

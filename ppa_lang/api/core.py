@@ -106,8 +106,9 @@ def check(
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
+    from ppa_lang.model.stating import Leeway
 
-    return Report(run_checks(read(graph, estimates, reading), tolerance, rounded, log_odds), column_names(pool))
+    return Report(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)), column_names(pool))
 
 
 def repair(
@@ -115,7 +116,7 @@ def repair(
     estimates: Dump | Sequence[Dump],
     *,
     trust: str = "equal",
-    distance: Literal["l2", "l1", "kl"] = "l2",
+    distance: Literal["l2", "l1", "kl"] | None = None,
     fill: bool = False,
     decimals: int | None = None,
     solver: Literal["auto", "cvxpy"] = "auto",
@@ -123,12 +124,13 @@ def repair(
 ) -> Repair:
     """Finds the nearest estimates that one population can have.
 
-    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. `fill` adds the subgroups that the result
-    determines, and `decimals` rounds it.
+    `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. With no `distance` it is least squares,
+    and KL where that would make a certainty. `fill` adds the subgroups that the result determines, and `decimals`
+    rounds it.
     """
     if solver not in ("auto", "cvxpy"):
         raise OptionError(f"--solver must be `auto` or `cvxpy`, not {shown(str(solver))}")
-    if distance not in ("l2", "l1", "kl"):
+    if distance not in (None, "l2", "l1", "kl"):
         raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
     if decimals is not None and not 0 <= decimals <= 9:
         raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
@@ -147,14 +149,17 @@ def diagnose(
     *,
     tolerance: float | None = None,
     rounded: float = 0,
+    log_odds: bool = False,
     **reading: Unpack[Reading],
 ) -> Diagnosis:
     """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
-    check_fractions(tolerance, rounded)
+    check_fractions(tolerance, rounded, log_odds)
     graph = compiled(spec)
-    from ppa_lang.diagnosis.diagnosis import diagnose_estimates
+    from ppa_lang.checks.checker import run_checks
+    from ppa_lang.diagnosis.diagnosis import diagnose_checked
+    from ppa_lang.model.stating import Leeway
 
-    return diagnose_estimates(read(graph, estimates, reading), tolerance, rounded)
+    return diagnose_checked(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)))
 
 
 def bounds(

@@ -21,12 +21,14 @@ def report(
     *,
     tolerance: float | None = None,
     rounded: float = 0,
+    log_odds: bool = False,
     **reading: Unpack[Reading],
 ) -> Page:
     """A page of the checks, the repair and the diagnosis, and with a `reference`, the alignment."""
-    check_fractions(tolerance, rounded)
+    check_fractions(tolerance, rounded, log_odds)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
+    from ppa_lang.model.stating import Leeway
     from ppa_lang.output.html.overview import Overview
     from ppa_lang.output.html.page import Page
     from ppa_lang.study.truth.alignment import align_estimates
@@ -36,11 +38,11 @@ def report(
     truth = None if reference is None else read_reference(own, reference)
     alignment = align_estimates(own, truth, own.dump.runs.columns, None, 0) if truth else None
     inputs = [graph.spec.source.name, *own.paths, *(truth.paths if truth else ())]
-    return Page(Overview(run_checks(own, tolerance, rounded), rounded, tolerance, alignment), inputs)
+    return Page(Overview(run_checks(own, tolerance, Leeway(rounded, log_odds)), alignment), inputs)
 
 
 def assert_consistent(spec: Spec | StrPath, estimates: Dump | Sequence[Dump], **options: Any) -> None:
-    """Raises `AssertionError` with the text of `ppa check`, whose options it takes, if a check is violated."""
+    """Raises `AssertionError` with the text of `ppa check`, whose options it takes, unless it says consistent."""
     __tracebackhide__ = True
     if not (found := check(spec, estimates, **options)).consistent:
         from ppa_lang.output.text.check_text import check_text

@@ -29,7 +29,7 @@ REASONS = (
     "a child has no sd",
     "a child has no mean",
     "a figure of the rule has no estimate",
-    "the joint table is too large to judge the set as a whole",
+    "neither a population nor a proof against one was found within the limits",
     "the children's shares are not stated, and the joint table is too large to solve for them",
 )
 (
@@ -42,7 +42,7 @@ REASONS = (
     NO_CHILD_SD,
     NO_CHILD_MEAN,
     NO_FIGURE,
-    TOO_LARGE,
+    UNSETTLED,
     UNSOLVED_WEIGHTS,
 ) = range(SKIPPED, SKIPPED + len(REASONS))
 

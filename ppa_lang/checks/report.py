@@ -13,10 +13,9 @@ from ppa_arrays.grouping import Ints, add_by
 from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED, Block
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame, level_frame, score_frame
-from ppa_lang.errors import DumpError
+from ppa_lang.checks.verdicts import CONSISTENT, NAMES
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, run_columns, summarise, with_runs
 from ppa_lang.files.columns import distinct_rows
-from ppa_lang.text import counted, listed, printable
 
 
 class Report:
@@ -39,19 +38,27 @@ class Report:
         self.passed, self.violated = int(tally[PASSED]), int(tally[VIOLATED])
         self.skipped = {reason: int(count) for reason, count in zip(REASONS, tally[SKIPPED:]) if count}
         """How many checks were skipped, by reason."""
-        if not self.violated and not any(
-            block.kind != "joint" and (block.status == PASSED).any() for block in checked.blocks
-        ):
-            raise self._nothing_to_check()
+        self.exit_status, self.limits_met = checked.verdicts.exit_status, checked.verdicts.limits
+
+    @property
+    def verdict(self) -> str:
+        """`inconsistent` or else `undecided` if any target of any run is; else `consistent`, unless all are `untested`."""
+        return NAMES[self._checked.verdicts.overall]
 
     @property
     def consistent(self) -> bool:
-        """Whether no check was violated."""
-        return not self.violated
+        """Whether something was tested, no check is violated, and every target of every run has a witness."""
+        return self._checked.verdicts.overall == CONSISTENT
+
+    @cached_property
+    def verdicts(self) -> pl.DataFrame:
+        """For each run and target, its `verdict`."""
+        return with_runs(self.runs, *self.verdict_rows)
 
     def reaches(self, score: float) -> bool:
-        """Whether every score is at least this."""
-        return bool((self.score_rows.frame["score"].drop_nulls().round(12) >= score).all())
+        """Whether there are scores, and every one is at least this."""
+        scores = self.score_rows.frame["score"].drop_nulls()
+        return bool(len(scores) and (scores.round(12) >= score).all())
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -89,6 +96,10 @@ class Report:
         return with_runs(self.runs, *self.worst_rows(count))
 
     # The same tables before the run columns are put in front, for writers that show runs in their own way.
+
+    @cached_property
+    def verdict_rows(self) -> RunFrame:
+        return self._checked.verdicts.rows(self._estimates)
 
     @cached_property
     def score_rows(self) -> RunFrame:
@@ -142,14 +153,5 @@ class Report:
         return f"<p>{escape(repr(self)[1:-1])}</p>{self.scores._repr_html_()}"
 
     def __repr__(self) -> str:
-        return f"<Report: {self.passed:,} passed, {self.violated:,} violated, {sum(self.skipped.values()):,} skipped>"
-
-    def _nothing_to_check(self) -> DumpError:
-        causes = [f"{counted(count, 'check')} skipped because {reason}" for reason, count in self.skipped.items()]
-        if unreached := self.unreached_rows.frame.height:
-            causes.append(f"{counted(unreached, 'estimate')} for subgroups that no tree or lattice of the spec reaches")
-        return DumpError(
-            f"{printable(self._estimates.dump.origins.files[0])}: there is nothing to check"
-            f"{': ' if causes else ''}{listed(causes)}. "
-            "A check needs an estimate for a subgroup, estimates for its children, and their shares."
-        )
+        skipped = sum(self.skipped.values())
+        return f"<Report: {self.verdict}; {self.passed:,} passed, {self.violated:,} violated, {skipped:,} skipped>"

@@ -13,6 +13,7 @@ from ppa_lang.cli import authoring, study
 from ppa_lang.cli.options import (
     Dumps,
     Format,
+    LogOdds,
     Output,
     Rounded,
     SpecPath,
@@ -92,9 +93,7 @@ def check(
     dumps: Dumps,
     tolerance: Tolerance = None,
     rounded: Rounded = None,
-    log_odds: Annotated[
-        bool, typer.Option("--log-odds", help="Measure probabilities in log-odds, for rare events.")
-    ] = False,
+    log_odds: LogOdds = False,
     pool: Annotated[
         list[str] | None, typer.Option(metavar="COLUMNS", help="Add the scores up over these run columns.")
     ] = None,
@@ -105,7 +104,7 @@ def check(
     output: Format = "text",
     **reading: Any,
 ) -> None:
-    """Find the estimates that do not add up. Exit 1 if there are violations."""
+    """Find the estimates that do not add up. Exit 1 if inconsistent, and 2 if undecided or untested."""
     with progress_bar():
         report = api.check(
             spec,
@@ -127,7 +126,9 @@ def check(
     else:
         write_check_csv(report, sys.stdout.buffer, everything)
         sys.stderr.writelines(f"{note}\n" for note in reading_notes(report))
-    raise typer.Exit(0 if (report.consistent if min_score is None else report.reaches(min_score)) else 1)
+    if min_score is None or report.exit_status == 2:
+        raise typer.Exit(report.exit_status)
+    raise typer.Exit(0 if report.reaches(min_score) else 1)
 
 
 @app.command()
@@ -140,8 +141,9 @@ def repair(
         str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
     ] = "equal",
     distance: Annotated[
-        Literal["l2", "l1", "kl"], typer.Option(help="l1 moves few estimates; kl respects rare events.")
-    ] = "l2",
+        Literal["l2", "l1", "kl"] | None,
+        typer.Option(help="By default l2, and kl where l2 would make a certainty. l1 moves few estimates."),
+    ] = None,
     fill: Annotated[bool, typer.Option("--fill", help="Add the subgroups that the result determines.")] = False,
     decimals: Annotated[int | None, typer.Option(metavar="N", help="Round, keeping sums at 1.")] = None,
     long: Annotated[bool, typer.Option("--long", help="Write a wide dump in the long layout.")] = False,
@@ -177,21 +179,33 @@ def diagnose(
     dumps: Dumps,
     tolerance: Tolerance = None,
     rounded: Rounded = None,
+    log_odds: LogOdds = False,
     output: Format = "text",
     **reading: Any,
 ) -> None:
-    """Find how far the estimates are from any population, and which are to blame. Exit 1 if too far."""
+    """Find how far the estimates are from any population, and which are to blame. Exit as `check` does."""
     with progress_bar():
-        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, **reading)
+        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, **reading)
     from ppa_lang.output.text.data import write_tables
     from ppa_lang.output.text.diagnosis_text import diagnosis_text
 
     if output == "text":
         print(diagnosis_text(found), end="")
     else:
-        tables = {"radius": found.radius_rows, "conflicts": found.conflict_rows, "suspects": found.suspect_rows}
-        write_tables(output, {"consistent": found.consistent}, found.runs, tables, sys.stdout.buffer)
-    raise typer.Exit(0 if found.consistent else 1)
+        tables = {
+            "verdicts": found.report.verdict_rows,
+            "radius": found.radius_rows,
+            "conflicts": found.conflict_rows,
+            "suspects": found.suspect_rows,
+        }
+        write_tables(
+            output,
+            {"consistent": found.consistent, "verdict": found.report.verdict},
+            found.runs,
+            tables,
+            sys.stdout.buffer,
+        )
+    raise typer.Exit(found.report.exit_status)
 
 
 @app.command(rich_help_panel="Look closer")
@@ -224,7 +238,7 @@ def bounds(
     from ppa_lang.output.text.diagnosis_text import bounds_text
 
     if output == "text":
-        print(bounds_text(found.runs, found.rows), end="")
+        print(bounds_text(found), end="")
     else:
         write_tables(output, {"target": target}, found.runs, {"bounds": found.rows}, sys.stdout.buffer)
 
@@ -240,11 +254,14 @@ def report(
     reference: Annotated[str | None, typer.Option(metavar="FILE", help="A dump of true figures or outcomes.")] = None,
     tolerance: Tolerance = None,
     rounded: Rounded = None,
+    log_odds: LogOdds = False,
     **reading: Any,
 ) -> None:
     """Write one self-contained page of the checks, the repair and the suspects."""
     with progress_bar():
-        showing.report(spec, dumps, reference, tolerance=tolerance, rounded=rounded or 0, **reading).write(output)
+        showing.report(
+            spec, dumps, reference, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, **reading
+        ).write(output)
     if output != "-":
         print(f"Wrote {printable(output)}")
 

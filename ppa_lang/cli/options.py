@@ -96,3 +96,4 @@ Tolerance = Annotated[
 Rounded = Annotated[
     float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
 ]
+LogOdds = Annotated[bool, typer.Option("--log-odds", help="Measure probabilities in log-odds, for rare events.")]

@@ -5,77 +5,49 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints
-from ppa_arrays.partitions import combine_at
+from ppa_arrays.grouping import Floats, Ints, join
 from ppa_arrays.progress import begin
-from ppa_lang.diagnosis.cases import Judge
-from ppa_lang.errors import LimitError, OptionError
-from ppa_lang.estimates.estimates import Estimates, with_target
+from ppa_lang.checks.checker import run_checks
+from ppa_lang.checks.report import Report
+from ppa_lang.diagnosis.unasked import SLACKS, Asked, magnitude, unanswered, without_noise
+from ppa_lang.errors import DumpError, LimitError, OptionError
+from ppa_lang.estimates.estimates import Estimates, averaged, with_target
 from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import numbers
-from ppa_lang.files.wordings import parse_wordings, wording_texts
+from ppa_lang.files.wordings import parse_wordings
 from ppa_lang.graph.tables import including
 from ppa_lang.language.names import Names
-from ppa_lang.model.claims import Claims, unit_of
+from ppa_lang.model.comparisons import holding
+from ppa_lang.model.fractions import Trials
 from ppa_lang.model.groups import Group, Member, all_groups
+from ppa_lang.model.guesses import fitted_shares
+from ppa_lang.model.lowering import Lowering
+from ppa_lang.model.programs import PRECISION, radii, ranges
+from ppa_lang.model.rules import rules_of
+from ppa_lang.model.shares.population import same_drift
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway, models
 from ppa_lang.text import shown
-from ppa_solvers.fractions import PRECISION, least_ratios
 
-_CLAIMS_AT_ONCE = 200_000
-_CLAIMS_AT_MOST = 20_000_000
+_FRACTIONS_AT_MOST = 20_000_000
 
 
 @dataclass(frozen=True)
 class Bounds:
     runs: pl.DataFrame
     rows: RunFrame
+    clash: Report | None
+    """The checks of the figures that no population has exactly, if there are any."""
 
     @cached_property
     def bounds(self) -> pl.DataFrame:
-        """The run columns, `target`, `given`, `outcome`, `lower`, `upper`, and `within`: how far estimates could
-        move.
-        """
+        """The run columns, `target`, `given`, `outcome`, `lower`, `upper`, the `radius`, and how far `within`."""
         return with_runs(self.runs, *self.rows)
-
-
-class Questions(NamedTuple):
-    """Entries of one member's figure, for some subgroups and cases."""
-
-    subgroup: Ints
-    entry: Ints
-    case: Ints
-
-
-def unanswered(member: Member, nodes: int) -> Questions:
-    panel, view = member.panel, member.panel.layout.view
-    answered = np.zeros((nodes, len(member.column)), np.bool_)
-    combine_at(np.logical_or, answered, panel.subgroup, ~np.isnan(member.of_cases(panel.centre[:, 0])))
-    case, place = np.nonzero((~answered[view.subgroups] & (member.column >= 0)).T)
-    return _with_entries(member, view.subgroups[place], case)
-
-
-def _with_entries(member: Member, subgroup: Ints, case: Ints) -> Questions:
-    entries = member.panel.centre.shape[1]
-    return Questions(np.repeat(subgroup, entries), np.tile(np.arange(entries), len(case)), np.repeat(case, entries))
-
-
-def named(
-    estimates: Estimates, group: Group, member: Member, asked: Questions, given: pl.Series | None = None
-) -> RunFrame:
-    layout, column = member.panel.layout, member.column[asked.case]
-    wordings = layout.view.canonical[0][layout.view.place(asked.subgroup)]
-    frame = {
-        "target": estimates.target_names.gather(layout.target[column]),
-        "given": wording_texts(estimates.graph.space, wordings) if given is None else given.gather(0 * column),
-        "outcome": estimates.outcome_names(layout.target[column], np.maximum(layout.option[column], asked.entry)),
-    }
-    return RunFrame(group.run[asked.case], pl.DataFrame(frame))
 
 
 def find_bounds(estimates: Estimates, target_name: str, given: str | None, within: float, step: float) -> Bounds:
@@ -84,32 +56,31 @@ def find_bounds(estimates: Estimates, target_name: str, given: str | None, withi
         raise OptionError(f"--target: {names.complaint(target_name, 'a target of the spec')}")
     estimates, subgroup = with_target(estimates, FIRST_TARGET + index), None
     if given is not None:
-        estimates, subgroup = _with_subgroup(
-            estimates, estimates.graph.views[spec.targets[names.known[index]].within].within, given
-        )
-    judge, parts = Judge(estimates, step), []
+        view = estimates.graph.views[spec.targets[names.known[index]].within]
+        estimates, subgroup = _with_subgroup(estimates, view.within, given)
+    statements, leeway, parts, clashing = Statements(estimates), Leeway(step), [], []
     begin("Finding bounds")
     for group, member in _members(estimates, FIRST_TARGET + index):
-        cases = np.flatnonzero(member.column >= 0)
+        cases = np.arange(len(group.run))
         asked = (
             unanswered(member, len(estimates.graph.rows))
             if subgroup is None
-            else _with_entries(member, 0 * cases + subgroup, cases)
+            else Asked.of(member, 0 * cases + subgroup, cases)
         )
-        claims = judge.claims(group, [asked.subgroup])
-        room = np.maximum(claims.radii()[0], within)
-        lower, upper = _extremes(claims, member, asked, room)
-        run, frame = named(estimates, group, member, asked, None if given is None else pl.Series([given.strip()]))
-        held = judge.holds_shares(group)
+        lower, upper, radius = _bounds(statements, group, member, asked, leeway, within)
+        run, frame = asked.named(estimates, group, member, given and given.strip())
+        held = any(rule.compares for rule in rules_of(estimates.graph, group.family))
+        room = np.maximum(radius, within)
         parts.append(
             RunFrame(
                 run,
                 frame.with_columns(
-                    lower=numbers(lower), upper=numbers(upper), within=room[asked.case], shares_held=held
+                    lower=numbers(lower), upper=numbers(upper), within=room, shares_held=held, radius=radius
                 ),
             )
         )
-    return Bounds(estimates.dump.runs, concatenated(parts))
+        clashing.append(group.take(np.unique(asked.case[radius > 0])))
+    return Bounds(estimates.dump.runs, concatenated(parts), _checks_of(estimates, clashing, leeway))
 
 
 def _with_subgroup(estimates: Estimates, within: Ints, given: str) -> tuple[Estimates, int]:
@@ -130,26 +101,68 @@ def _members(estimates: Estimates, target: int) -> Iterator[tuple[Group, Member]
                 yield taken, taken.members[index]
 
 
-def _extremes(claims: Claims, member: Member, asked: Questions, room: Floats) -> tuple[Floats, Floats]:
-    work = 2 * np.bincount(claims.case, minlength=len(room))[asked.case] + claims.model.cone.rows.shape[1]
-    if work.sum() > _CLAIMS_AT_MOST:
-        raise LimitError(
-            f"{len(work):,} questions of this size are too many to bound at once. Ask for one with --given."
-        )
-    found, model = np.empty((len(work), 2)), claims.model
-    for part in np.split(np.arange(len(work)), np.flatnonzero(np.diff(np.cumsum(work) // _CLAIMS_AT_ONCE)) + 1):
-        subgroup, entry, case = (np.repeat(each[part], 2) for each in asked)
-        factor = np.tile([1.0, -1.0], len(part)) / unit_of(member)[case]
-        trial, claim = claims.pairs(case)
-        top = model.combination(model.figure_row(subgroup, member.key, entry)[:, None], factor[:, None])
-        least = least_ratios(
-            claims.trials(len(case), trial, claim),
-            room[case] + PRECISION / 100,
-            claims.scale[claim],
-            top,
-            model.row(subgroup),
-        )[0]
-        found[part] = (np.round(least, 8) / factor).reshape(-1, 2) + 0.0
-    lower, upper = (bound[member.column[asked.case]] for bound in member.panel.bounds)
+def _bounds(
+    statements: Statements, group: Group, member: Member, asked: Asked, leeway: Leeway, within: float
+) -> Floats:
+    """For each question: its lower and upper bound, and its case's radius."""
+    found = np.zeros((3, len(asked.case)))
+    for cases, model in models(statements, group, leeway, [asked.subgroup]) if len(asked.case) else ():
+        if isinstance(model, LimitError):
+            raise model
+        lowering = Lowering(model)
+        trials = _with_rules(statements, lowering)
+        radius, x = radii(trials, leeway.largest_radius)
+        if np.isnan(radius).any() or not x.any(axis=1).all():
+            raise DumpError("no population has the known shares and obeys the spec's `require` rules. Run `ppa check`.")
+        radius[radius <= PRECISION] = 0
+        case, question = join(cases, asked.case)
+        own = asked.take(question)._replace(case=case)
+        found[:2, question] = _extremes(lowering, trials, member, own, np.maximum(radius, within))
+        found[2, question] = radius[case]
+    lower, upper = (without_noise(each, magnitude(member)[asked.case]) for each in found[:2])
     # A subgroup with no members may have any value.
-    return np.fmin(np.fmax(found[:, 0], lower), upper), np.fmax(np.fmin(found[:, 1], upper), lower)
+    least, most = member.bounds
+    return np.array([np.fmin(np.fmax(lower, least), most), np.fmax(np.fmin(upper, most), least), found[2]])
+
+
+def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
+    """A rule that compares subgroups holds their sizes where repair puts them, which the shares must determine."""
+    model = lowering.model
+    if not (compared := [rule for rule in model.rules if rule.compares]):
+        return lowering.trials
+    fitted = fitted_shares(statements, model)
+    for rule in compared:
+        drift = fitted.drift[model.events.node[rule.base]]
+        if (~same_drift(drift, drift[:1]) & model.in_force(rule)).any():
+            raise DumpError(
+                f"the rule {shown(rule.requirement.text)} compares different subgroups, so bounds need their shares in "
+                "every run. Add them to the dump, or give --shares."
+            )
+    return holding(lowering, np.arange(model.cases), fitted.mass)
+
+
+def _extremes(lowering: Lowering, trials: Trials, member: Member, asked: Asked, room: Floats) -> Floats:
+    if 2 * np.diff(trials.start)[asked.case].sum() + len(asked.case) * lowering.width > _FRACTIONS_AT_MOST:
+        raise LimitError(
+            f"{len(asked.case):,} questions of this size are too many to bound at once. Ask for one with --given."
+        )
+    found = np.full((2, len(asked.case)), np.nan)
+    has_members = ~lowering.model.empty[lowering.model.events.node[asked.subgroup], asked.case] | (room[asked.case] > 0)
+    for slack in SLACKS:
+        left = np.flatnonzero(np.isnan(found).any(axis=0) & has_members)
+        for portion in trials.in_portions(asked.case[left]):
+            own = asked.take(left[portion])
+            found[:, left[portion]] = ranges(trials.take(own.case), room[own.case], *own.rows(lowering, member), slack)[
+                :2
+            ]
+    return found
+
+
+def _checks_of(estimates: Estimates, groups: list[Group], leeway: Leeway) -> Report | None:
+    """Of these cases' targets and their runs' shares."""
+    if not any(len(group.run) for group in groups):
+        return None
+    dump, kept = estimates.dump, np.zeros(len(estimates.dump.rows.run), np.bool_)
+    for group in groups:
+        kept[group.rows(estimates)[1]] = True
+    return Report(run_checks(averaged(estimates.graph, replace(dump, rows=dump.rows.take(kept))), None, leeway), ())

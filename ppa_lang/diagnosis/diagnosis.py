@@ -2,36 +2,75 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats, Ints, add_by, find, number
 from ppa_arrays.progress import begin
-from ppa_lang.diagnosis.cases import Judge
-from ppa_lang.diagnosis.conflicts import find_conflicts, spell_out
-from ppa_lang.diagnosis.subsets import Subsets
-from ppa_lang.diagnosis.suspects import fit, search
-from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.checks.block import VIOLATED
+from ppa_lang.checks.checker import Checked
+from ppa_lang.checks.items import named, rule_texts
+from ppa_lang.checks.report import Report
+from ppa_lang.checks.verdicts import CONSISTENT, NAMES, Marks
+from ppa_lang.diagnosis.clearing import clearing_changes
+from ppa_lang.diagnosis.suspects import Search, Suspects
 from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
-from ppa_lang.files.columns import grouped, numbers
-from ppa_lang.model.families import share_rules
+from ppa_lang.estimates.questions import FIRST_TARGET
+from ppa_lang.files.columns import grouped, numbers, texts
+from ppa_lang.model.conflicts import Argument, argue, find_conflicts
+from ppa_lang.model.exhaustive import Proof
 from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.rules import rules_of
+from ppa_lang.model.search import NO_RADIUS, search
+from ppa_lang.model.subsets import Subsets
+
+_FIGURE: dict[str, Any] = dict.fromkeys(("target", "given", "outcome"), pl.String) | {
+    "value": pl.Float64,
+    "rows": pl.List(pl.String),
+}
+_CONFLICT: dict[str, Any] = {
+    **dict.fromkeys(("target", "outcome"), pl.String),
+    **dict.fromkeys(("radius", "tolerance"), pl.Float64),
+    "estimates": pl.List(pl.Struct(_FIGURE | {"at_limit": pl.Float64, "limit": pl.Float64})),
+    "rules": pl.List(pl.String),
+    **dict.fromkeys(("changes", "explanations"), pl.Int64),
+}
+_SUSPECT: dict[str, Any] = _FIGURE | {
+    "fits": pl.Float64,
+    **dict.fromkeys(("explains", "option"), pl.String),
+    "explanation": pl.Int64,
+    "tied": pl.Boolean,
+    "remaining": pl.Float64,
+    "clears": pl.String,
+}
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     """Its frames start with the run columns."""
 
-    runs: pl.DataFrame
+    report: Report
+    """What `check` says of the same estimates."""
     radius_rows: RunFrame
     conflict_rows: RunFrame
     suspect_rows: RunFrame
 
     @property
+    def runs(self) -> pl.DataFrame:
+        return self.report.runs
+
+    @property
     def consistent(self) -> bool:
-        return bool(self.radius_rows.frame["consistent"].all())
+        return self.report.consistent
+
+    @property
+    def verdicts(self) -> pl.DataFrame:
+        return self.report.verdicts
 
     @cached_property
     def radius(self) -> pl.DataFrame:
@@ -46,75 +85,155 @@ class Diagnosis:
         return with_runs(self.runs, *self.suspect_rows)
 
     def __repr__(self) -> str:
-        return (
-            f"<Diagnosis: {self.conflict_rows.frame.height:,} conflicts in {self.radius_rows.frame.height:,} "
-            f"targets of runs>"
+        return f"<Diagnosis: {self.report.verdict}, with {self.conflict_rows.frame.height:,} conflicts>"
+
+
+def diagnose_checked(checked: Checked) -> Diagnosis:
+    nothing = np.zeros(0, np.int64)
+    radii, conflicts, suspects = (
+        [],
+        [RunFrame(nothing, pl.DataFrame(schema=_CONFLICT))],
+        [RunFrame(nothing, pl.DataFrame(schema=_SUSPECT))],
+    )
+    for group in all_groups(checked.estimates):
+        own = _Diagnoser(checked, group)
+        radii.append(own.radii())
+        for proof in own.findings.proofs:
+            conflict, suspect = own.conflicts_and_suspects(proof)
+            conflicts.append(conflict)
+            suspects += suspect
+        suspects += own.clearing()
+    run, frame = concatenated(radii)
+    order = np.lexsort((frame["order"].to_numpy(), run))
+    return Diagnosis(
+        Report(checked, ()),
+        RunFrame(run[order], frame[order].drop("order")),
+        concatenated(conflicts),
+        concatenated(suspects),
+    )
+
+
+class _Diagnoser:
+    def __init__(self, checked: Checked, group: Group) -> None:
+        self.checked, self.estimates, self.group = checked, checked.estimates, group
+        begin("Finding radii")
+        self.tolerance = group.tolerances(self.estimates.graph.spec, checked.given_tolerance)
+        self.findings = search(checked.statements, group, self.tolerance, checked.leeway, radii=True)
+        self.at_least, self.at_most = (
+            np.where(each <= NO_RADIUS, 0, each) for each in (self.findings.at_least, self.findings.at_most)
+        )
+        self.radius = np.where(self.at_least == self.at_most, self.at_least, np.nan)
+
+    def radii(self) -> RunFrame:
+        (case, target, option), verdicts = self.group.targets, self.checked.verdicts
+        row = find(
+            np.column_stack([verdicts.run, verdicts.target, verdicts.option]),
+            np.column_stack([self.group.run[case], target, option]),
+        )
+        verdict, held = (
+            verdicts.verdict[row],
+            any(rule.compares for rule in rules_of(self.estimates.graph, self.group.family)),
+        )
+        columns = {
+            "target": self.estimates.target_names.gather(target),
+            "outcome": self.estimates.outcome_names(target, option),
+            "radius": numbers(self.radius[case]),
+            "tolerance": self.tolerance[case],
+            "consistent": verdict == CONSISTENT,
+            "shares_held": np.full(len(case), held),
+            "verdict": texts(list(NAMES), verdict),
+            "at_least": self.at_least[case],
+            "at_most": np.minimum(self.at_most[case], self.checked.leeway.largest_radius),
+            "order": np.where(target < FIRST_TARGET, np.iinfo(np.int32).max, target),
+        }
+        return RunFrame(self.group.run[case], pl.DataFrame(columns))
+
+    def conflicts_and_suspects(self, proof: Proof) -> tuple[RunFrame, list[RunFrame]]:
+        begin("Finding conflicts")
+        subsets = Subsets(proof)
+        conflicts = find_conflicts(subsets, list(range(len(proof.case))))
+        argument = argue(subsets, conflicts)
+        figures, about = self._figures(proof, argument)
+        begin("Finding suspects")
+        suspects = Suspects(subsets, self.estimates.shares)
+        found = suspects.search(conflicts) if proof.is_whole else dict.fromkeys(conflicts, Search([], 1))
+        explanations = np.array([len(each.explanations) for each in found.values()])
+        is_rule = argument.entry < 0
+        rules = pl.Series(rule_texts(proof.lowering, argument.item[is_rule]), dtype=pl.String)
+        columns = [
+            *about,
+            self.at_least[proof.case],
+            proof.tolerance,
+            grouped(figures.to_struct(), argument.trial[~is_rule], len(proof.case)),
+            grouped(rules, argument.trial[is_rule], len(proof.case)),
+            [each.at_least for each in found.values()],
+            explanations,
+        ]
+        listed = RunFrame(self.group.run[proof.case], pl.DataFrame(dict(zip(_CONFLICT, columns)), _CONFLICT))
+        if not explanations.any():
+            return listed, []
+        fits = suspects.fits(found, self.checked.leeway.largest_radius)
+        frame = named(self.estimates, proof.lowering, proof.own_case[fits.trial], fits.item, fits.entry).frame(
+            self.estimates
+        )
+        frame = frame.with_columns(
+            value=fits.stated,
+            fits=numbers(fits.fits),
+            explains=about[0].gather(fits.trial),
+            option=about[1].gather(fits.trial),
+            explanation=fits.explanation,
+            tied=explanations[fits.trial] > 1,
+            remaining=numbers(np.where(fits.remaining <= NO_RADIUS, 0, fits.remaining)),
+            clears=pl.lit("conflict"),
+        )
+        return listed, [RunFrame(self.group.run[proof.case[fits.trial]], frame.select(*_SUSPECT))]
+
+    def _figures(self, proof: Proof, argument: Argument) -> tuple[pl.DataFrame, tuple[pl.Series, pl.Series]]:
+        """The conflicts' figures; and the target of each conflict: its first figure's, else its case's first."""
+        own = Argument(*(column[argument.entry >= 0] for column in argument))
+        figures = named(self.estimates, proof.lowering, proof.own_case[own.trial], own.item, own.entry)
+        frame = figures.frame(self.estimates).with_columns(
+            value=own.stated, at_limit=numbers(own.at_limit), limit=numbers(own.limit)
+        )
+        lead, (trials, first) = np.full(len(proof.case), -1), np.unique(own.trial, return_index=True)
+        lead[trials] = figures.target[first]
+        case, target, _ = self.group.targets
+        row = find(np.column_stack([case, target]), np.column_stack([proof.case, lead]))
+        return frame.select(*_FIGURE, "at_limit", "limit"), self._names(np.where(row < 0, find(case, proof.case), row))
+
+    def _names(self, rows: Ints) -> tuple[pl.Series, pl.Series]:
+        _, target, option = self.group.targets
+        return self.estimates.target_names.gather(target[rows]), self.estimates.outcome_names(
+            target[rows], option[rows]
         )
 
-
-def diagnose_estimates(estimates: Estimates, tolerance: float | None, step: float) -> Diagnosis:
-    judge = Judge(estimates, step)
-    parts = [_diagnose(judge, group, tolerance) for group in all_groups(estimates)]
-    return Diagnosis(estimates.dump.runs, *(concatenated(list(each)) for each in zip(*parts)))
-
-
-def _diagnose(judge: Judge, group: Group, given: float | None) -> tuple[RunFrame, RunFrame, RunFrame]:
-    estimates, spec, claims = judge.estimates, judge.estimates.graph.spec, judge.claims(group)
-    case, target, option = judge.targets_of(group)
-    by_target = np.array(
-        [given or spec.tolerance] * 2 + [given or each.tolerance or spec.tolerance for each in spec.targets.values()]
-    )
-    tolerance = np.ones(len(group.run))
-    np.minimum.at(tolerance, case, by_target[target])
-    begin("Finding radii")
-    radius = claims.radii()[0]
-    consistent = np.round(radius, 12) < tolerance
-    begin("Finding conflicts")
-    subsets = Subsets(claims, tolerance)
-    conflicts = find_conflicts(subsets, np.flatnonzero(~consistent).tolist())
-    of_row, claim, limit, at_limit = spell_out(subsets, conflicts)
-    begin("Finding suspects")
-    found = search(subsets, conflicts)
-    fits = fit(subsets, found)
-
-    names, outcomes = estimates.target_names.gather(target), estimates.outcome_names(target, option)
-    radii = {
-        "target": names,
-        "outcome": outcomes,
-        "radius": radius[case],
-        "tolerance": tolerance[case],
-        "consistent": consistent[case],
-    }
-    radii["shares_held"] = np.full(len(case), judge.holds_shares(group))
-
-    # Linked targets have one conflict and one set of suspects, which go under the first of them.
-    first = np.zeros(len(group.run), np.int64)
-    first[case[::-1]] = np.arange(len(case))[::-1]
-    cases = np.array(list(conflicts), np.int64)
-    items = judge.described(claims, claim).with_columns(at_limit=numbers(at_limit), limit=numbers(limit))
-    rules = [rule.text for rule in (*group.family.rules, *share_rules(spec))]
-    listed = pl.DataFrame(
-        {
-            "target": names.gather(first[cases]),
-            "outcome": outcomes.gather(first[cases]),
-            "radius": radius[cases],
-            "tolerance": tolerance[cases],
-            "estimates": grouped(items.to_struct(), np.searchsorted(cases, of_row), len(cases)),
-            "rules": pl.Series([rules] * len(cases), dtype=pl.List(pl.String)),
-            "changes": pl.Series([found[each].at_least for each in conflicts], dtype=pl.Int64),
-            "explanations": pl.Series([len(found[each].explanations) for each in conflicts], dtype=pl.Int64),
-        }
-    )
-    suspects = judge.described(claims, fits.claim).with_columns(
-        fits=numbers(fits.fits),
-        explains=names.gather(first[fits.case]),
-        option=outcomes.gather(first[fits.case]),
-        explanation=fits.explanation,
-        tied=listed["explanations"].gather(np.searchsorted(cases, fits.case)) > 1,
-        remaining=fits.remaining,
-    )
-    return (
-        RunFrame(group.run[case], pl.DataFrame(radii)),
-        RunFrame(group.run[cases], listed),
-        RunFrame(group.run[fits.case], suspects),
-    )
+    def clearing(self) -> Iterator[RunFrame]:
+        """The suspects of the cases that are inconsistent although they have no conflict."""
+        local = [block for block in self.checked.blocks if block.kind != "joint"]
+        violated = Marks(self.estimates, local, lambda block: np.asarray(block.status == VIOLATED))
+        failing = violated.of_targets(self.group) | violated.of_shares[self.group.run]
+        if not len(cases := np.flatnonzero(failing & self.findings.witnessed)):
+            return
+        begin("Finding suspects")
+        changes = clearing_changes(self.checked, self.group.take(cases))
+        figure, first = number(changes.figure)
+        entry, of_entry = number(figure, changes.row.question)
+        stated: Floats = add_by(entry, changes.row.value, len(of_entry)) / np.bincount(entry, minlength=len(of_entry))
+        order = np.lexsort((-np.abs(changes.fits[of_entry] - stated), figure[of_entry]))
+        most = order[np.diff(figure[of_entry][order], prepend=-1) > 0]
+        by_figure, case = np.argsort(figure, kind="stable"), cases[changes.case[first]]
+        explains, option = self._names(find(self.group.targets.case, case))
+        frame = self.estimates.dump.spelled(changes.row.origin[of_entry[most]]).with_columns(
+            value=stated[most],
+            rows=grouped(
+                self.estimates.dump.origins.places(changes.row.origin[by_figure]), figure[by_figure], len(first)
+            ),
+            fits=changes.fits[of_entry[most]],
+            explains=explains,
+            option=option,
+            explanation=1,
+            tied=False,
+            remaining=None,
+            clears=pl.lit("local checks"),
+        )
+        yield RunFrame(self.group.run[case], frame.select(*_SUSPECT).cast(_SUSPECT))  # type: ignore[arg-type]

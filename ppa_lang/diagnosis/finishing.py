@@ -7,14 +7,18 @@ import math
 import numpy as np
 
 from ppa_arrays.grouping import number
-from ppa_lang.checks.block import SKIPPED
+from ppa_lang.checks.block import VIOLATED
 from ppa_lang.checks.checker import run_checks
+from ppa_lang.checks.verdicts import INCONSISTENT, UNDECIDED
 from ppa_lang.estimates.estimates import Estimates, read_estimates
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.repairs.decimals import rounded
 from ppa_lang.repairs.result import Repair
 from ppa_lang.repairs.stages import Repaired
+
+_LEAST_TOLERANCE = 1e-6
+"""What a repair passes before it is rounded."""
 
 
 def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
@@ -29,18 +33,24 @@ def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
         added = [RunFrame(runs[run], frame) for run, frame in determined_rows(read_back(repaired, exact), decimals)]
         result.rows, result.added = with_rows(result.rows, added), sum(each.frame.height for each in added)
     if decimals is not None:
-        blocks = run_checks(read_back(repaired, result), None).blocks
+        result.passes = _tolerance_passed(read_back(repaired, result))
+    return result
+
+
+def _tolerance_passed(estimates: Estimates) -> float | None:
+    """The least of two digits. Raising it past the local distances lets the joint check be made, which may raise it."""
+    tolerance = _LEAST_TOLERANCE
+    while tolerance <= 1:
+        checked = run_checks(estimates, tolerance)
+        if checked.verdicts.overall != INCONSISTENT:
+            return None if checked.verdicts.overall == UNDECIDED else tolerance
         worst = max(
-            (
-                float(np.nanmax(block.distance, where=(block.status > 0) & (block.status < SKIPPED), initial=0))
-                for block in blocks
-            ),
-            default=0.0,
+            float(np.max(each.distance, where=each.status == VIOLATED, initial=tolerance)) for each in checked.blocks
         )
         # A check passes strictly below its tolerance, so take the next number of two digits.
-        digit = 10.0 ** (math.floor(math.log10(max(worst, 1e-9))) - 1)
-        result.passes = float(f"{(math.floor(round(max(worst, 1e-9) / digit, 6)) + 1) * digit:.2g}")
-    return result
+        digit = 10.0 ** (math.floor(math.log10(worst)) - 1)
+        tolerance = float(f"{(math.floor(round(worst / digit, 6)) + 1) * digit:.2g}")
+    return None
 
 
 def read_back(repaired: Repaired, result: Repair) -> Estimates:

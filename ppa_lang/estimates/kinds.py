@@ -15,6 +15,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, ratio
 from ppa_lang.language.spec import Target
 from ppa_solvers.hull import best_addition
+from ppa_solvers.problem import BINARY, ENTRY, SQUARED
 
 _RAREST = 1e-12
 """A probability of 0 or 1 has no log-odds, so it is taken to be this far inside."""
@@ -29,6 +30,8 @@ class Probability:
     noun: ClassVar = "estimate"
     is_fraction: ClassVar = True
     """Whether its figures lie in [0, 1], and so may be percentages, or rounded to a step."""
+    divergence: ClassVar = BINARY
+    """What its figures are to a repair by KL."""
 
     def distance(self, one: Floats, other: Floats, slack: Floats | None = None) -> Floats:
         if not self.log_odds:
@@ -54,6 +57,20 @@ class Distribution:
 
     noun: ClassVar = "estimate"
     is_fraction: ClassVar = True
+    divergence: ClassVar = ENTRY
+
+    @property
+    def routes(self) -> tuple[Floats, Floats]:
+        """The distance as a network: what a unit of flow along each route adds to each outcome, and each one's toll."""
+        outcomes, both_ways = np.eye(len(self.on_scale)), []
+        if self.ordered:
+            steps = np.diff(outcomes[:, self.on_scale], axis=1)
+            both_ways.append((steps, np.full(steps.shape[1], 1 / max(steps.shape[1], 1))))
+        if not self.has_positions:
+            # Through a hub that is half a unit from every outcome.
+            both_ways.append((outcomes, np.full(len(outcomes), 0.5)))
+        routes, tolls = (np.hstack(each) for each in zip(*both_ways))
+        return np.hstack([routes, -routes]), np.tile(tolls, 2)
 
     @property
     def has_positions(self) -> bool:
@@ -125,6 +142,7 @@ class Mean:
 
     noun: ClassVar = "mean"
     is_fraction: ClassVar = False
+    divergence: ClassVar = SQUARED
 
     def distance(
         self, one: Floats, other: Floats, slack: Floats | None = None, magnitude: Floats | None = None

@@ -109,6 +109,18 @@ class Panel:
         return self.value if self.is_distribution else self.value[:, :1]
 
     @cached_property
+    def answered(self) -> Floats:
+        """The values, and in a distribution that lacks too many outcomes to have one, the answers that it does have."""
+        layout = self.layout
+        if (
+            not self.is_distribution
+            or not (np.isnan(self.value[:, 0]).ravel()[layout.slot] & ~np.isnan(self.answers)).any()
+        ):
+            return self.value
+        answers = layout.arranged(mean_by(layout.slot * layout.entries + layout.entry, self.answers, self.value.size))
+        return np.where(np.isnan(self.value), answers, self.value)
+
+    @cached_property
     def sd(self) -> Floats:
         """Over [wording, 1, column], whether it was given as an sd or as a variance."""
         sd, root = self.value[:, SD : SD + 1], np.sqrt(self.value[:, VARIANCE : VARIANCE + 1])

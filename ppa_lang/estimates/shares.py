@@ -27,6 +27,8 @@ class ShareSums:
 
     question: Ints
     """One question of each partition."""
+    of_question: Ints
+    """The partition of each question that the dump names."""
     size: Ints
     parts: Ints
     total: Floats
@@ -59,6 +61,23 @@ class Shares:
     @property
     def counted(self) -> Mask:
         return (self.questions.source & COUNTED) > 0
+
+    @cached_property
+    def answered(self) -> Mask:
+        """Over [question, run]. The other values were filled in."""
+        answered = np.zeros(self.value.size, np.bool_)
+        answered[self.slot[~np.isnan(self.answers.value)]] = True
+        return answered.reshape(self.value.shape)
+
+    @cached_property
+    def partition(self) -> Ints:
+        """Of each question; of one that the dump does not name, any."""
+        return np.resize(self.sums.of_question, len(self.base))
+
+    @property
+    def normalised(self) -> Mask:
+        """Over [partition, run], whether all its parts were stated, and divided by their sum."""
+        return np.asarray(~np.isnan(self.sums.miss) & ~self.sums.filled)
 
     @cached_property
     def counts(self) -> Floats:
@@ -123,7 +142,15 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
         subgroups[:count],
         subgroups[count:],
         mean_by(slot, value, count * runs).reshape(count, runs),
-        ShareSums(partitions.first, partitions.size, renumbered[partitions.parts], total, miss, whole == 0),
+        ShareSums(
+            partitions.first,
+            partitions.of_question,
+            partitions.size,
+            renumbered[partitions.parts],
+            total,
+            miss,
+            whole == 0,
+        ),
         answers,
         answers.question * runs + run,
         slot[len(slot) - len(beside) :],

@@ -10,11 +10,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.language.spec import Requirement, Spec, Target
 from ppa_lang.language.value_sets import MISSING, Domain, ValueSet
 
@@ -31,6 +32,30 @@ class Axis:
     attribute: str | None = None
     stretches: tuple[ValueSet, ...] = ()
     """If there is an attribute, each vertex's values."""
+    values: Floats | None = None
+    """If a mean is taken, each vertex's number."""
+
+    @cached_property
+    def in_stretch(self) -> Mask:
+        """Over [stretch, vertex]. Without an attribute, all the vertices are of one stretch."""
+        if not self.stretches:
+            return np.ones((1, len(self.mass)), np.bool_)
+        return np.array([[own == each for own in self.stretches] for each in dict.fromkeys(self.stretches)])
+
+    def size(self, typical: Floats) -> Floats:
+        """Over [vertex, case], how much of it moves a mean by about `typical`; for a point, at most 1."""
+        if self.values is None:
+            return np.ones((len(self.mass), len(typical)))
+        magnitude = np.abs(self.values)
+        nearest_to_0 = np.where(self.in_stretch & (self.mass > 0), magnitude, np.inf).min(axis=1) @ self.in_stretch
+        typical = np.where(typical > 0, typical, (magnitude * self.mass).max() or 1)
+        size = ratio(np.maximum(typical, nearest_to_0[:, None]), magnitude[:, None], 1)
+        return np.where(self.mass[:, None] > 0, np.minimum(size, 1), size)
+
+    def rays_in(self, events: Floats) -> Floats:
+        """Over [event, vertex], 1 for the rays of the stretches that each event holds."""
+        held = events @ self.in_stretch.T > 0
+        return 1.0 * ((held @ self.in_stretch) & (self.mass == 0))
 
 
 @dataclass(frozen=True)
@@ -52,10 +77,21 @@ class Family:
         wide[:, self.axis_of_vertex == index] = vectors
         return wide
 
+    @property
+    def masses(self) -> Floats:
+        """Over [axis, vertex]. Each row counts every member once."""
+        return np.vstack([self.padded(index, axis.mass[None]) for index, axis in enumerate(self.axes)])
+
+    @property
+    def is_ray(self) -> Mask:
+        return np.concatenate([axis.mass for axis in self.axes]) == 0
+
+    def axis_of(self, key: Key) -> int:
+        return next(index for index, axis in enumerate(self.axes) if key in axis.figures)
+
     def figures(self, key: Key) -> Floats:
-        return next(
-            self.padded(index, axis.figures[key]) for index, axis in enumerate(self.axes) if key in axis.figures
-        )
+        index = self.axis_of(key)
+        return self.padded(index, self.axes[index].figures[key])
 
 
 NO_TARGET = Family((Axis(np.ones(1), {}),))
@@ -72,7 +108,7 @@ def key_of(spec: Spec, target: str, outcome: str) -> tuple[Key, int]:
 def own_axis(target: Target, key: Key) -> Axis:
     if target.kind == "numeric":
         mass, value = _ends(*target.bounds)
-        return Axis(np.array(mass), {key: np.array([value])})
+        return Axis(np.array(mass), {key: np.array([value])}, values=np.array(value))
     figures = np.eye(2)[:1] if target.kind == "probability" else np.eye(len(target.outcomes))
     return Axis(np.ones(figures.shape[1]), {key: figures})
 
@@ -97,6 +133,12 @@ def families(spec: Spec) -> list[Family]:
         groups = [group for group in groups if not keys & set(group.keys)]
         groups.append(Family(axes, (*(each for group in joined for each in group.rules), rule)))
     return groups
+
+
+def ruled_family(spec: Spec) -> Family:
+    """Every target that a rule bears on, as one family."""
+    axes = tuple(axis for family in families(spec) if family.rules for axis in family.axes)
+    return Family(axes or NO_TARGET.axes, spec.requirements)
 
 
 def share_rules(spec: Spec) -> tuple[Requirement, ...]:
@@ -137,9 +179,10 @@ def _attribute_axis(
     stretches = [stretch for ends in pairwise(places) if (stretch := ValueSet(ends)) & domain.values] + [
         MISSING
     ] * domain.values.missing
+    has_mean = any(target.kind == "numeric" for target in targets)
     vertices: list[tuple[ValueSet, float, float]] = []
     for stretch in stretches:
-        if all(target.kind != "numeric" for target in targets):
+        if not has_mean:
             vertices.append((stretch, 1, 0))
         else:
             ends = Domain(domain.kind, stretch).bounds() if stretch.cuts else (float(Decimal(default or 0)),) * 2
@@ -151,11 +194,14 @@ def _attribute_axis(
         else mass * np.array([[bool(vertex[0] & event) for vertex in vertices] for event in events[target.name]])
         for target in targets
     }
-    return Axis(mass, figures, name, tuple(vertex[0] for vertex in vertices))
+    return Axis(mass, figures, name, tuple(vertex[0] for vertex in vertices), value if has_mean else None)
 
 
 def _ends(low: float, high: float) -> tuple[list[float], list[float]]:
-    """The masses and values of an interval's vertices and rays."""
-    points = sorted({end for end in (low, high) if math.isfinite(end)}) or [0.0]
-    rays = [math.copysign(max(abs(points[0]), 1), end) for end in (low, high) if math.isinf(end)]
+    """The masses and values of an interval's vertices and rays.
+
+    Where it holds 0, that is a vertex too, so that a small mean need not be the difference of two large ends.
+    """
+    points = sorted({end for end in (low, high, min(max(0.0, low), high)) if math.isfinite(end)})
+    rays = [math.copysign(1, end) for end in (low, high) if math.isinf(end)]
     return [1.0] * len(points) + [0.0] * len(rays), points + rays

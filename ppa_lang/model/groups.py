@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask, find
+from ppa_arrays.grouping import Floats, Ints, Mask, find, join
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
-from ppa_lang.estimates.questions import FIRST_TARGET
+from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
+from ppa_lang.language.spec import Spec
 from ppa_lang.model.families import NO_TARGET, Family, Key, families, own_axis
 
 
@@ -22,9 +24,22 @@ class Member:
     column: Ints
     """For each case, or -1."""
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Of its figures, which are the same in every case."""
+        lower, upper = (each[self.column.max()] for each in self.panel.bounds)
+        return float(lower), float(upper)
+
     def of_cases(self, values: Floats) -> Floats:
         """From [..., column] to [..., case]."""
-        return np.where(self.column >= 0, values[..., self.column], np.nan)
+        taken = values.take(self.column, axis=-1)
+        return taken if (self.column >= 0).all() else np.where(self.column >= 0, taken, np.nan)
+
+
+class Targets(NamedTuple):
+    case: Ints
+    target: Ints
+    option: Ints
 
 
 @dataclass(frozen=True)
@@ -40,6 +55,37 @@ class Group:
     def take(self, cases: Ints | Mask) -> Group:
         members = [replace(each, column=each.column[cases]) for each in self.members]
         return replace(self, members=members, run=self.run[cases])
+
+    @property
+    def targets(self) -> Targets:
+        """Every target of every case. A group without members has the shares for its target."""
+        if not self.members:
+            return Targets(np.arange(len(self.run)), np.full(len(self.run), SHARE), np.full(len(self.run), -1))
+        parts = []
+        for member in self.members:
+            case, layout = np.flatnonzero(member.column >= 0), member.panel.layout
+            parts.append((case, layout.target[member.column[case]], layout.option[member.column[case]]))
+        return Targets(*map(np.concatenate, zip(*parts)))
+
+    def rows(self, estimates: Estimates) -> tuple[Ints, Ints]:
+        """The dump's rows of each case's targets and its run's shares: whose each is, and the row."""
+        of_shares = estimates.shares.answers.rows
+        case, index = join(self.run, estimates.dump.rows.run[of_shares])
+        cases, rows = [case], [of_shares[index]]
+        for member in self.members:
+            layout = member.panel.layout
+            case, index = join(member.column, layout.slot % len(layout.run))
+            cases.append(case)
+            rows.append(layout.rows[index])
+        return np.concatenate(cases), np.concatenate(rows)
+
+    def tolerances(self, spec: Spec, given: float | None) -> Floats:
+        """Each case is judged at the strictest of its targets' tolerances, unless one is `given` for all."""
+        own = [None] * FIRST_TARGET + [target.tolerance for target in spec.targets.values()]
+        by_target = np.array([given or each or spec.tolerance for each in own])
+        targets, tolerance = self.targets, np.full(len(self.run), np.inf)
+        np.minimum.at(tolerance, targets.case, by_target[targets.target])
+        return tolerance
 
 
 def coupled_groups(estimates: Estimates) -> list[Group]:
@@ -65,7 +111,7 @@ def coupled_groups(estimates: Estimates) -> list[Group]:
     return groups
 
 
-def uncoupled(panel: Panel, groups: list[Group]) -> Mask:
+def _uncoupled(panel: Panel, groups: list[Group]) -> Mask:
     alone = np.ones(len(panel.layout.run) + 1, np.bool_)
     for member in (member for group in groups for member in group.members if member.panel is panel):
         alone[member.column] = False
@@ -79,10 +125,12 @@ def all_groups(estimates: Estimates) -> Iterator[Group]:
     bare = np.ones(estimates.dump.run_count, np.bool_)
     for panel in estimates.panels:
         bare[panel.layout.run] = False
-        columns = np.flatnonzero(uncoupled(panel, coupled))
-        ranges = np.column_stack(panel.bounds)[columns]
-        for bounds in np.unique(ranges, axis=0):
-            alike = columns[(ranges == bounds).all(axis=1)]
+        columns = np.flatnonzero(_uncoupled(panel, coupled))
+        ranges: dict[tuple[float, float], int] = {}
+        range_of_target = np.array([ranges.setdefault(target.bounds, len(ranges)) for target in panel.targets])
+        range_of_column = range_of_target[panel.layout.target[columns] - FIRST_TARGET]
+        for each in np.unique(range_of_column):
+            alike = columns[range_of_column == each]
             axis = own_axis(panel.targets[panel.layout.target[alike[0]] - FIRST_TARGET], ("", ""))
             yield Group(Family((axis,)), [Member(("", ""), panel, alike)], panel.layout.run[alike])
     if len(runs := np.flatnonzero(bare & ~np.isnan(estimates.shares.value).all(axis=0))):

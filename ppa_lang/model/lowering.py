@@ -1,107 +1,342 @@
-"""A population as non-negative variables, one for each cell and vertex, and every figure as a sum of them."""
+"""Lowers a model to fractions over masses. Every command that judges a set works on the result."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints, find, number
+from ppa_arrays.grouping import Floats, Ints, number, offsets, ratio
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
-from ppa_lang.graph.constraint_graph import EVERYONE, ConstraintGraph
-from ppa_lang.graph.tables import Tables, joint_tables
-from ppa_lang.language.spec import Quantity, Requirement
-from ppa_lang.model.families import Family, Key, key_of
-from ppa_lang.model.support import possible_vertices
-from ppa_solvers.fractions import Cone
-from ppa_solvers.linear import Sparse
+from ppa_lang.graph.constraint_graph import EVERYONE
+from ppa_lang.model.allowances import Allowance
+from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.fractions import (
+    ENTRIES_AT_ONCE,
+    FIRST_CELL,
+    PERSON,
+    TOTAL,
+    Cone,
+    Fractions,
+    Trials,
+    fractions,
+    joined,
+)
+from ppa_lang.model.model import Model
+from ppa_lang.model.rules import Rule
+from ppa_lang.model.witness import Witness
+from ppa_solvers.highs import Sparse
 
-MASS, RAYS = 0, 1
-"""The first two figures. The targets' follow."""
+_TYPICAL_TOLERANCE = 0.02
+"""Where an interval's slope is measured. Below it, the cap on the odds does not change."""
 
 
-def tables_for(graph: ConstraintGraph, subgroups: Sequence[Ints]) -> Tables:
-    everything = np.concatenate([[EVERYONE], *subgroups, *map(list, graph.quantities.values())]).astype(np.int64)
-    return joint_tables(graph.space, graph.rows[everything[number(everything)[1]]], limits.JUDGED_CELLS)
+@dataclass(frozen=True)
+class Lowering:
+    """An *item* is what one can drop: an estimate, a share, a count or a rule. The rules' come last."""
 
+    model: Model
 
-class Model:
-    """Row `figure × nodes + node` of the cone is that figure's total over the node: its value times the node's mass."""
-
-    def __init__(self, graph: ConstraintGraph, tables: Tables, family: Family) -> None:
-        self.graph, self.family, sums = graph, family, tables.sums
-        self.nodes, self.node = sums.nodes, find(tables.rows, graph.rows)
-        self.cells = np.flatnonzero(sums.ways == 0)
-        masses = [family.padded(index, axis.mass[None]) for index, axis in enumerate(family.axes)]
-        vectors = [masses[0], 1 - np.sum(masses, axis=0), *map(family.figures, family.keys)]
-        self.first = dict(zip(family.keys, np.cumsum([len(each) for each in vectors])[1:].tolist()))
-        figures = sparse.csr_array(np.concatenate(vectors))
-        sizes = sums.add_up((sums.ways == 0).astype(np.float64))
-        if sizes.sum() * figures.nnz > limits.JUDGED_ENTRIES:
+    def __post_init__(self) -> None:
+        events, figures = self.model.events, sum(each.made.sum(axis=0) * len(each.figure) for each in self.model.claims)
+        if (
+            len(events.cells) > max(limits.JUDGED_CELLS, (events.node >= 0).sum())
+            or self._cells_under.sum() * self.model.worlds.states > limits.JUDGED_ENTRIES
+            or np.max(figures) > limits.JUDGED_FIGURES
+        ):
             raise LimitError(
-                f"{sums.nodes:,} subgroups over {len(self.cells):,} cells are too many to judge as a whole. "
+                f"{events.sums.nodes:,} subgroups over {len(events.cells):,} cells are too many to judge as a whole. "
                 "Use fewer splits, or give the lattice a `depth`."
             )
 
-        # Each node is the sum of its cells by one of its partitions. Its other partitions must give the same.
-        children = sparse.csr_array((np.ones(len(sums.child)), sums.child, sums.start), (len(sums), sums.nodes))
-        first = number(sums.parent)[1]
-        step = sparse.csr_array((np.ones(len(first)), (sums.parent[first], first)), (sums.nodes, len(sums))) @ children
-        term: Sparse = sparse.eye_array(sums.nodes, format="csr")[:, self.cells]
-        holds = term
+    @cached_property
+    def trials(self) -> Trials:
+        """One for each case. They lack the sds, and the rules that compare subgroups, which are not linear."""
+        nothing = np.zeros(0, np.int64)
+        parts = [self.has_members(nothing, nothing, nothing)]
+        for index, claims in enumerate(self.model.claims):
+            if claims.source is not Source.SD:
+                parts += self._of_claims(index, claims)
+        for index, rule in enumerate(self.model.rules):
+            parts += self._of_rule(self.first_item[-1] + index, rule)
+        return Trials(self._cone(), joined(parts), self._sizes())
+
+    @cached_property
+    def first_item(self) -> Ints:
+        return offsets(np.array([len(each.question) for each in self.model.claims], np.int64))
+
+    def claims_of(self, items: Ints) -> tuple[Ints, Ints]:
+        """Each item's place in the model's `claims`, and its claim there. A rule comes after the last of them."""
+        index = np.searchsorted(self.first_item, items, side="right") - 1
+        return index, items - self.first_item[index]
+
+    def subgroups_of(self, items: Ints) -> Ints:
+        """What each item speaks of; for a rule, its first figure's subgroup."""
+        model = self.model
+        return np.concatenate([*(each.part for each in model.claims), *(rule.part[:1] for rule in model.rules)])[items]
+
+    @property
+    def portions(self) -> int:
+        """In how many parts to take the cases, so that their rows fit in memory."""
+        node, cells = self.model.events.node, self._cells_under
+        entries = sum(cells[node[each.part]] @ each.made.sum(axis=1) * len(each.figure) for each in self.model.claims)
+        return 1 + int(entries * self.model.worlds.states // ENTRIES_AT_ONCE)
+
+    # Rows over the variables
+
+    def on_nodes(self, nodes: Ints, figure: Floats) -> Sparse:
+        """For each node and then each entry of a figure over [entry, vertex], its total."""
+        return self._placed(sparse.kron(self.holds[nodes], sparse.csr_array(figure @ self.model.worlds.vertices)))
+
+    def totals(self, subgroups: Ints, figure: Floats) -> Sparse:
+        distinct, index = np.unique(self.model.events.node[subgroups], return_inverse=True)
+        return self.on_nodes(distinct, figure)[(index[:, None] * len(figure) + np.arange(len(figure))).ravel()]
+
+    def masses(self, subgroups: Ints) -> Sparse:
+        return self.totals(subgroups, self.model.group.family.masses[:1])
+
+    def variable(self, index: int, count: int) -> Sparse:
+        return sparse.csr_array((np.ones(count), np.full(count, index), np.arange(count + 1)), (count, self.width))
+
+    def terms(self, rule: Rule) -> Sparse:
+        return sparse.vstack([self.totals(rule.part[[n]], rule.figure[[n]]) for n in range(len(rule.part))], "csr")
+
+    @cached_property
+    def holds(self) -> Sparse:
+        """Over [node, cell]. Each node is the sum of its cells by the first way in which it is split."""
+        sums, first = self.model.events.sums, number(self.model.events.sums.parent)[1]
+        step = sparse.csr_array((np.ones(len(first)), (sums.parent[first], first)), (sums.nodes, len(sums)))
+        step = step @ self._children
+        holds = term = sparse.eye_array(sums.nodes, format="csr")[:, self.model.events.cells]
         while (term := step @ term).nnz:
             holds = holds + term
-        others = np.delete(np.arange(len(sums)), first)
-        equalities = [
-            sparse.kron(sparse.eye_array(figures.shape[1]), children[others] @ holds - holds[sums.parent[others]])
+        return holds
+
+    @cached_property
+    def agreements(self) -> Sparse:
+        """Over [row, cell], 0 if every further way of splitting a node gives the same sum as the first."""
+        sums = self.model.events.sums
+        further = np.delete(np.arange(len(sums)), number(sums.parent)[1])
+        return self._children[further] @ self.holds - self.holds[sums.parent[further]]
+
+    def likely_mass(self, subgroups: Ints, cases: Ints) -> Floats:
+        """As the shares give it, else as if all cells were alike."""
+        node = self.model.events.node[subgroups]
+        stated = self.model.mass[node, cases]
+        return np.where(stated > 0, stated, self._cells_under[node] / self._cells_under[EVERYONE])
+
+    # Fractions
+
+    def has_members(self, cases: Ints, subgroups: Ints, item: Ints | int) -> Fractions:
+        """For a claim that need not hold strictly, and so would hold of nobody."""
+        rows, mass = self.masses(subgroups), self.likely_mass(subgroups, cases)
+        return fractions(cases, rows, rows, Allowance.between(0, np.inf), item=item, slope=1.0, mass=mass)
+
+    def scalar_fractions(self, index: int, claims: Claims, top: Sparse, base: Sparse) -> Iterator[Fractions]:
+        """`top` has a row for each claim, and so has `base`."""
+        claim, case = np.nonzero(claims.made)
+        allowance, noise = _at(claims, claim, 0 * claim, case)
+        least, most = allowance.interval(0.0)
+        wider = allowance.interval(_TYPICAL_TOLERANCE)
+        growth = np.maximum(least - wider[0], wider[1] - most)
+        strict = (growth > 1e3 * noise) & ~claims.in_empty[claim, case]
+        counts = claims.source is Source.COUNT
+        item = self.first_item[index] + claim
+        yield fractions(
+            case,
+            top[claim],
+            base[claim],
+            allowance,
+            item=item,
+            entry=0,
+            stated=claims.stated[claim, 0, case],
+            noise=noise,
+            slope=strict * growth / _TYPICAL_TOLERANCE,
+            mass=1.0 if counts else self.likely_mass(claims.base[claim], case),
+        )
+        lax = ~strict & ~claims.in_empty[claim, case] & (claims.base[claim] > EVERYONE)
+        yield self.has_members(case[lax], claims.base[claim[lax]], item[lax])
+
+    def _of_claims(self, index: int, claims: Claims) -> Iterator[Fractions]:
+        top = self.totals(claims.part, claims.figure)
+        if claims.distribution:
+            yield from self._of_distributions(index, claims, top)
+        else:
+            yield from self.scalar_fractions(index, claims, top, self._bases(claims))
+        if claims.closes is not None and claims.open_ends is not None:
+            claim, entry, case = np.nonzero(claims.closes)
+            rays = self.totals(claims.part, claims.open_ends)[claim * len(claims.open_ends) + entry]
+            everyone, item = self.variable(TOTAL, len(case)), self.first_item[index] + claim
+            yield fractions(case, rays, everyone, Allowance.between(-np.inf, 0), item=item)
+
+    def _bases(self, claims: Claims) -> Sparse:
+        if (claims.base == ONE_PERSON).all():
+            return self.variable(PERSON, len(claims.base))
+        # The total's own variable keeps a share of everyone sparse. A share near 1 would cancel against it.
+        of_total = (claims.base == EVERYONE) & (claims.part != EVERYONE) & ~(claims.stated > 0.99).any(axis=(1, 2))
+        own = np.flatnonzero(~of_total)
+        rows = sparse.vstack([self.masses(claims.base[own]), self.variable(TOTAL, 1)], "csr")
+        return rows[np.where(of_total, len(own), np.cumsum(~of_total) - 1)]
+
+    def _of_distributions(self, index: int, claims: Claims, top: Sparse) -> Iterator[Fractions]:
+        """Mass flows along routes between outcomes until the entries are as stated. The tolls are the distance."""
+        assert claims.distribution
+        routes, tolls = claims.distribution.routes
+        base, entries = self.masses(claims.base), len(claims.figure)
+        claim, entry, case = np.nonzero(~np.isnan(claims.stated))
+        moved = (top + self._of_flows(index, routes))[claim * entries + entry]
+        allowance, stated = _at(claims, claim, entry, case)[0], claims.stated[claim, entry, case]
+        yield fractions(
+            case, moved, base[claim], allowance, item=self.first_item[index] + claim, entry=entry, stated=stated
+        )
+        claim, case = np.nonzero(claims.made)
+        yield fractions(
+            case,
+            self._of_flows(index, tolls[None])[claim],
+            base[claim],
+            Allowance.between(-np.inf, 0, unit=1),
+            item=self.first_item[index] + claim,
+            slope=1.0 * ~claims.in_empty[claim, case],
+            mass=self.likely_mass(claims.base[claim], case),
+        )
+
+    def _of_rule(self, item: int, rule: Rule) -> Iterator[Fractions]:
+        case, bases = np.flatnonzero(self.model.in_force(rule)), np.unique(rule.base)
+        yield self.has_members(np.repeat(case, len(bases)), np.tile(bases, len(case)), item)
+        if not rule.compares:
+            yield self._linear_rule(item, rule, case, np.ones((len(case), len(rule.base))))
+
+    def rule_rows(self, rule: Rule, relative_mass: Floats) -> Sparse:
+        """The rule's sum times its first divisor. `relative_mass` is each divisor over that one, by [row, term]."""
+        factors = np.column_stack([rule.coefficient / relative_mass, np.full(len(relative_mass), rule.constant)])
+        return sparse.csr_array(factors) @ sparse.vstack([self.terms(rule), self.masses(rule.base[:1])], "csr")
+
+    def _linear_rule(self, item: int, rule: Rule, trial: Ints, relative_mass: Floats) -> Fractions:
+        top, base = self.rule_rows(rule, relative_mass), self.masses(rule.base[:1])[0 * trial]
+        return fractions(trial, top, base, Allowance.between(0, 0 if rule.equal else np.inf), item=item)
+
+    def comparisons(self, cases: Ints, mass: Floats) -> Iterator[Fractions]:
+        """The rules that compare subgroups, with those subgroups held in the proportions of `mass[node, trial]`."""
+        for index, rule in enumerate(self.model.rules):
+            if rule.compares:
+                divisors = np.maximum(mass[self.model.events.node[rule.base]].T, 1e-12)
+                trial = np.flatnonzero(self.model.in_force(rule)[cases] & ~np.isnan(divisors).any(axis=1))
+                item, relative = self.first_item[-1] + index, (divisors / divisors[:, :1])[trial]
+                yield self._linear_rule(item, rule, trial, relative)
+                for term in np.flatnonzero(rule.base != rule.base[0]):
+                    top, base = (self.masses(rule.base[[each]])[0 * trial] for each in (term, 0))
+                    yield fractions(
+                        trial, top, base, Allowance.between(relative[:, term], relative[:, term]), item=item
+                    )
+
+    # The variables
+
+    @cached_property
+    def _first_flow(self) -> Ints:
+        """Each distribution has a variable for each route. They follow the cells' states."""
+        counts = [
+            len(each.question) * len(each.distribution.routes[1]) if each.distribution else 0
+            for each in self.model.claims
         ]
-        equalities += [sparse.kron(mass - masses[0], sparse.eye_array(len(self.cells))) for mass in masses[1:]]
-        possible = np.flatnonzero(possible_vertices(graph.space, tables.rows[self.cells], family).T)
-        rows, equal = sparse.kron(figures, holds, "csr")[:, possible], sparse.vstack(equalities, "csr")[:, possible]
-        # The total gets a variable of its own. Otherwise every share of everyone would be a row with no zeros.
-        one = sparse.csr_array(np.ones((1, 1)))
-        self.cone = Cone(
-            sparse.block_array([[None, one], [rows[1:], None]], format="csr"),
-            sparse.block_array([[rows[:1], -one], [equal, None]], format="csr"),
-        )
-        self.even = sizes / sizes[EVERYONE]
-        """Each node's mass if all cells were alike."""
-
-    def row(self, subgroups: Ints | int, figure: Ints | int = MASS) -> Ints:
-        return np.asarray(figure * self.nodes + self.node[subgroups])
-
-    def figure_row(self, subgroups: Ints, key: Key, entry: Ints | int) -> Ints:
-        return self.row(subgroups, self.first[key] + entry)
-
-    def quantity_rows(self, quantity: Quantity) -> tuple[int, int]:
-        """The rows whose ratio it is."""
-        base, part = self.graph.quantities[quantity]
-        if quantity.target == "share":
-            return int(self.row(part)), int(self.row(base))
-        return int(self.figure_row(np.array(part), *key_of(self.graph.spec, quantity.target, quantity.outcome))), int(
-            self.row(base)
+        return (
+            FIRST_CELL + len(self.model.events.cells) * self.model.worlds.states + offsets(np.array(counts, np.int64))
         )
 
-    def combination(self, rows: Ints, coefficients: Floats) -> Sparse:
-        """From [claim, term] arrays."""
-        claim = np.repeat(np.arange(len(rows)), rows.shape[1])
-        return sparse.csr_array((coefficients.ravel(), (claim, rows.ravel())), (len(rows), self.cone.rows.shape[0]))
+    @property
+    def width(self) -> int:
+        return int(self._first_flow[-1])
 
-    def rule_row(self, rule: Requirement, mass: Floats | None = None) -> tuple[Sparse, int]:
-        """The combination that the rule says is ≥ 0 (or 0), and the row of the mass that it is multiplied by.
+    @property
+    def cell_variables(self) -> slice:
+        return slice(FIRST_CELL, int(self._first_flow[0]))
 
-        With several divisors that is linear only for given masses, over [node, case], and has a row for each case.
-        """
-        tops, bottoms = np.array([self.quantity_rows(quantity) for quantity, _ in rule.terms]).T
-        coefficients = np.array([[*(coefficient for _, coefficient in rule.terms), rule.constant]])
-        base = int(bottoms[0]) if mass is None else 0
-        if mass is not None:
-            coefficients = coefficients / np.maximum(mass[[*bottoms, 0]].T, 1e-12)
-        coefficients /= np.abs(coefficients[:, :-1]).max(axis=1, keepdims=True)
-        return self.combination(np.tile([*tops, base], (len(coefficients), 1)), coefficients), base
+    def _of_flows(self, index: int, per_claim: Floats) -> Sparse:
+        each_claim = sparse.eye_array(len(self.model.claims[index].question))
+        return self._placed(sparse.kron(each_claim, sparse.csr_array(per_claim)), int(self._first_flow[index]))
+
+    def _placed(self, rows: Sparse, first: int = FIRST_CELL) -> Sparse:
+        rows = sparse.csr_array(rows)
+        rows.eliminate_zeros()
+        return sparse.csr_array((rows.data, rows.indices + first, rows.indptr), (rows.shape[0], self.width))
+
+    def _cone(self) -> Cone:
+        worlds, cells, masses = self.model.worlds, self.model.events.cells, self.model.group.family.masses
+        equalities = [
+            self.masses(np.array([EVERYONE])) - self.variable(TOTAL, 1),
+            self._placed(sparse.kron(self.agreements, sparse.eye_array(worlds.states))),
+        ]
+        if len(masses) > 1 and not worlds.has_combinations:
+            equalities.append(self.on_nodes(cells, masses[1:] - masses[0]))
+        for index, claims in enumerate(self.model.claims):
+            if claims.distribution and (created := claims.distribution.routes[0].sum(axis=0, keepdims=True)).any():
+                equalities.append(self._of_flows(index, created))
+        is_ray = self.model.group.family.is_ray @ worlds.vertices
+        carriers = self._placed(
+            sparse.kron(sparse.eye_array(len(cells)), np.outer(is_ray, masses[0] @ worlds.vertices))
+        )
+        return Cone(sparse.vstack(equalities, "csr"), carriers)
+
+    def _sizes(self) -> Floats:
+        model, worlds = self.model, self.model.worlds
+        idle = model.idle_cells[:, None] & model.group.family.is_ray[:, None]
+        on_cells = worlds.of_states(model.vertex_size * ~idle) * worlds.possible[:, :, None]
+        size = np.ones((model.cases, self.width))
+        size[:, self.cell_variables] = on_cells.reshape(-1, model.cases).T
+        for claims in model.of_source(Source.COUNT):
+            size[:, PERSON] = 1 / np.fmax.reduce(claims.stated[:, 0], axis=0, initial=1)
+        return size
+
+    @cached_property
+    def _children(self) -> Sparse:
+        sums = self.model.events.sums
+        return sparse.csr_array((np.ones(len(sums.child)), sums.child, sums.start), (len(sums), sums.nodes))
+
+    @cached_property
+    def _cells_under(self) -> Floats:
+        sums = self.model.events.sums
+        return sums.add_up((sums.ways == 0).astype(np.float64))
+
+    # The way back
+
+    def witness(self, cases: Ints, x: Floats) -> Witness:
+        """The populations of solutions for these cases, which are over [trial, variable]."""
+        model, x = self.model, ratio(x, x[:, TOTAL, None], 0)
+        mass = x[:, self.cell_variables].T.reshape(len(model.events.cells), model.worlds.states, len(x))
+        mass = mass * model.worlds.of_states(1.0 * ~model.closed_rays[:, :, cases])
+        unrounded = {}
+        for index, claims in enumerate(model.claims):
+            if claims.distribution:
+                moved = (
+                    self.totals(claims.part, claims.figure) + self._of_flows(index, claims.distribution.routes[0])
+                ) @ x.T
+                moved = moved.reshape(len(claims.part), len(claims.figure), len(x))
+                unrounded[claims.member] = ratio(moved, moved.sum(axis=1, keepdims=True))
+        return Witness(mass, x[:, PERSON], unrounded)
+
+    def solution(self, witness: Witness) -> Floats:
+        """The other way round, with no flows."""
+        x = np.zeros((len(witness.person), self.width))
+        x[:, TOTAL], x[:, PERSON], x[:, self.cell_variables] = 1, witness.person, witness.mass.reshape(-1, len(x)).T
+        return x
+
+    def without_flows(self, some: Fractions) -> Fractions:
+        """The entries of distributions as the population has them."""
+        top = some.top.copy()
+        top.data[(top.indices >= self._first_flow[0]) & (top.indices < self.width)] = 0
+        return replace(some, top=top)
+
+    def node_masses(self, x: Floats) -> Floats:
+        """Over [node, trial]."""
+        every_node = np.arange(self.model.events.sums.nodes)
+        return np.asarray(self.on_nodes(every_node, self.model.group.family.masses[:1]) @ x.T)
 
 
-def has_one_divisor(graph: ConstraintGraph, rule: Requirement) -> bool:
-    return len({graph.quantities[quantity][0] for quantity, _ in rule.terms}) == 1
+def _at(claims: Claims, claim: Ints, entry: Ints, case: Ints) -> tuple[Allowance, Floats]:
+    """The allowances of some entries, and their noise."""
+    arrays = *vars(claims.allowance).values(), claims.noise
+    *ends, noise = (np.broadcast_to(each, claims.stated.shape)[claim, entry, case] for each in arrays)
+    return Allowance(*ends), noise

@@ -1,52 +1,79 @@
-"""A panel's estimates, placed on the nodes of the joint tables."""
+"""One member's estimates, placed on the nodes of the joint tables."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Mask, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.averaging import Repeats
-from ppa_lang.estimates.panels import Panel
-from ppa_lang.model.shares.masses import EMPTY
-from ppa_lang.model.shares.population import Population, mixture, same_drift
+from ppa_lang.model.groups import Member
+from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
+from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.setting import Setting
-from ppa_solvers.problem import BINARY, ENTRY, SQUARED, Observations
+from ppa_solvers.problem import Observations
 
-_SMALL = 1e-2
 _UNCHANGED = 4e-9
 """Estimates that are consistent to 1e-9 would move by no more than this, and come back as they are."""
+_FLOAT_NOISE = 1e-13
+_RARE = 4e-3
+"""For a case with a rarer figure, those two shrink in proportion."""
 
 
 class Placement:
-    """The population as one panel sees it. Arrays end in the panel's columns."""
+    """Arrays are over [node, case], [question, case] or [question, entry, case]."""
 
-    def __init__(self, setting: Setting, population: Population, panel: Panel) -> None:
-        self.setting, self.population, self.panel, self.sums = setting, population, panel, setting.sums
-        self.mass, self.drift = (each.take(panel.layout.run, axis=1) for each in (population.mass, population.drift))
-        self.mix = mixture(self.sums, self.mass)
-        self.empty: Mask = self.mass < EMPTY
-        node, view = setting.node[panel.subgroup], panel.layout.view
-        self.root, self.node = int(setting.node[view.root]), np.maximum(node, 0)
+    def __init__(self, setting: Setting, fitted: Fitted, member: Member) -> None:
+        self.setting, self.fitted, self.member, self.panel = setting, fitted, member, member.panel
+        self.sums, view = fitted.events.sums, member.panel.layout.view
+        node = fitted.events.node[self.panel.subgroup]
+        self.root, self.node = int(fitted.events.node[view.root]), np.maximum(node, 0)
+        self.value = member.of_cases(self.panel.value)
+        self.centre = self.value[:, : self.panel.centre.shape[1]]
         # An estimate that no tree reaches takes part if its share is determined. Otherwise it is kept as it is.
-        self.takes_part: Mask = (node >= 0)[:, None] & (self.mass[self.node] > 0)
-        if not (reached := view.reaches(panel.subgroup)).all():
-            self.takes_part &= reached[:, None] | same_drift(self.drift[self.node], self.drift[self.root])
-        self.moves: Mask = self.takes_part & ~self.empty[self.node]
+        self.takes_part: Mask = (node >= 0)[:, None] & (fitted.mass[self.node] > 0)
+        if not (reached := view.reaches(self.panel.subgroup)).all():
+            self.takes_part &= reached[:, None] | self._in_proportion
+        self.moves: Mask = self.takes_part & ~fitted.empty[self.node]
 
-    def on_nodes(self, on_questions: Mask) -> Mask:
-        found = np.zeros(self.mass.shape, np.bool_)
-        combine_at(np.logical_or, found, self.node, on_questions)
-        return found
+    def take(self, cases: Ints) -> Placement:
+        if len(cases) == len(self.member.column):
+            return self
+        return Placement(self.setting, self.fitted.take(cases), replace(self.member, column=self.member.column[cases]))
 
+    @property
+    def _in_proportion(self) -> Mask:
+        """Whether the shares determine each question's share of the root."""
+        return same_drift(self.fitted.drift[self.node], self.fitted.drift[self.root])
+
+    @cached_property
+    def answered(self) -> Mask:
+        return np.asarray(~np.isnan(self.value).all(axis=1))
+
+    @property
+    def kept(self) -> Mask:
+        """The estimates that take no part, although their subgroups have members."""
+        has_node = (self.fitted.events.node[self.panel.subgroup] >= 0)[:, None]
+        return np.asarray(self.answered & ~self.takes_part & ~(has_node & self.fitted.empty[self.node]))
+
+    @property
+    def has_open_masses(self) -> Mask:
+        """For each case, whether it estimates a subgroup whose share is not determined."""
+        return np.asarray((self.answered & self.moves & ~self._in_proportion).any(axis=0))
+
+    @cached_property
     def lacking_shares(self) -> Mask:
-        """Over [question, column], the estimates that overlap another whose size relative to theirs is not known."""
-        stated = self.moves & ~np.isnan(self.panel.value).all(axis=1)
-        if not self.drift.any():
-            return np.zeros(stated.shape, np.bool_)
-        sums, own = self.sums, np.where(self.on_nodes(stated), self.drift, np.nan)
+        """The estimates that overlap another whose size relative to theirs is not known."""
+        drift, sums = self.fitted.drift, self.sums
+        if not drift.any():
+            return np.zeros(self.moves.shape, np.bool_)
+        stated, estimated = self.moves & self.answered, np.zeros(drift.shape, np.bool_)
+        combine_at(np.logical_or, estimated, self.node, stated)
+        own = np.where(estimated, drift, np.nan)
         above = [sums.carry_down(extreme, own) for extreme in (np.fmin, np.fmax)]
         clash = (above[1] > above[0]) & ~same_drift(*above)
         # Subgroups of different tables overlap without sharing a cell.
@@ -56,73 +83,61 @@ class Placement:
         for extreme, end, values in zip((np.fmin, np.fmax), ends, below):
             combine_at(extreme, end, sums.parent, values)
         clash |= crossing & ~same_drift(ends[0], ends[1])
-        lacking: Mask = stated & clash.any(axis=0) & ~same_drift(self.drift[self.node], self.drift[self.root])
-        return lacking
+        return np.asarray(stated & clash.any(axis=0) & ~self._in_proportion)
 
+    def pool(self, value: Floats, usable: Mask, repeats: Callable[[], Repeats]) -> Pooled:
+        """With the weights and tiers of the policy of trust. `repeats` is over the panel's columns."""
+        trust, layout, mass = self.setting.trust, self.panel.layout, self.fitted.mass
+        stated = usable & ~np.isnan(value[:, 0])
+        weight, stiffness = stated.astype(np.float64), None
+        if self.setting.estimates.dump.weight is not None:
+            given = self.setting.estimates.dump.trust_in(layout.rows, layout.slot, (len(self.node), len(layout.run)))
+            weight *= np.nan_to_num(self.member.of_cases(np.asarray(given)))
+        if trust.policy == "samples":
+            weight *= np.nan_to_num(self.member.of_cases(trust.weights(repeats())))
+        elif trust.policy == "levels":
+            stiffness = np.maximum(ratio(mass, mass[self.root], 1), 1e-12)
+            weight *= stiffness[self.node]
+        each = Observations(self.node, value, weight, np.full(len(value), self.panel.kind.divergence))
+        return pooled(self.fitted, each, self._tiers(stated), stiffness)
 
-class Figures:
-    """Estimates over [question, entry, column], pooled by node: their weighted mean, their weight and their tier."""
+    def _tiers(self, stated: Mask) -> Ints | None:
+        events, empty = self.fitted.events, self.fitted.empty
+        if self.setting.trust.policy == "leaves":
+            empty = empty[events.node] & (events.node >= 0)[:, None]
+        by_question = self.setting.trust.tiers(events.graph, self.panel.layout.view, self.panel.subgroup, stated, empty)
+        if by_question is None:
+            return None
+        tier = np.zeros(self.fitted.mass.shape, np.int64)
+        combine_at(np.maximum, tier, self.node, by_question * stated)
+        return tier
 
-    def __init__(self, placement: Placement, value: Floats, usable: Mask, repeats: Callable[[], Repeats]) -> None:
-        setting, nodes = placement.setting, placement.sums.nodes
-        self.placement, self.value = placement, value
-        self.stated: Mask = usable & ~np.isnan(value[:, 0])
-        weight: Floats = self.stated.astype(np.float64)
-        layout = placement.panel.layout
-        weight *= setting.estimates.dump.trust_in(layout.rows, layout.slot, weight.shape)
-        self.stiffness: Floats | None = None
-        if setting.trust.policy == "samples":
-            weight *= setting.trust.weights(repeats())
-        elif setting.trust.policy == "levels":
-            self.stiffness = np.maximum(ratio(placement.mass, placement.mass[placement.root], 1), 1e-12)
-            weight *= self.stiffness[placement.node]
-        self._weight = weight
-        self.weight = add_by(placement.node, weight, nodes)
-        self.estimate = ratio(
-            add_by(placement.node, weight[:, None] * np.nan_to_num(value), nodes), self.weight[:, None]
+    def written(self, own: Pooled, on_nodes: Floats) -> Floats:
+        """Back over [question, entry, case]. What did not take part is kept."""
+        return np.where(((own.each.weight > 0) & self.moves)[:, None], on_nodes[self.node], own.each.value)
+
+    @property
+    def largest(self) -> Floats:
+        """Each case's largest |mean| or sd, outside empty subgroups."""
+        figures = np.fmax(np.abs(self.centre), self.member.of_cases(self.panel.sd))[:, 0]
+        return np.asarray(np.fmax.reduce(figures, axis=0, initial=0, where=self.moves))
+
+    def unit(self, values: Floats) -> Floats:
+        """What a move of each figure is small against."""
+        if self.panel.kind.is_fraction:
+            return np.minimum(rarest(values) / _RARE, 1)
+        return np.asarray(
+            np.fmin(np.maximum(np.abs(values), 1e-4 * self.largest), self.member.of_cases(self.panel.scale))
         )
-
-        panel, self.tier = placement.panel, None
-        empty = (
-            placement.empty[setting.node] & (setting.node >= 0)[:, None]
-            if setting.trust.policy == "leaves"
-            else placement.empty
-        )
-        by_question = setting.trust.tiers(
-            setting.estimates.graph, panel.layout.view, panel.subgroup, self.stated, empty
-        )
-        if by_question is not None:
-            self.tier = np.zeros(self.weight.shape, np.int64)
-            combine_at(np.maximum, self.tier, placement.node, by_question * self.stated)
-
-        # A node without an estimate bends the objective by its squared weight in the estimates around it.
-        counts = (self.weight > 0) & (self.tier is None or self.tier == 0)
-        if self.stiffness is None and (~counts & (placement.mass < _SMALL)).any():
-            around = placement.sums.carry_down(np.minimum, np.where(counts, placement.mass, 1))
-            self.stiffness = np.clip(ratio(placement.mass, _SMALL * around, 1) ** 2, 1e-12, 1)
-
-    def observations(self, origin: Floats | float = 0, unit: Floats | float = 1) -> Observations:
-        panel = self.placement.panel
-        form = ENTRY if panel.is_distribution else BINARY if panel.layout.kind == "probability" else SQUARED
-        return Observations(
-            self.placement.node, (self.value - origin) / unit, self._weight, np.full(len(self.value), form)
-        )
-
-    def written(self, on_nodes: Floats) -> Floats:
-        """Back over [question, entry, column]. What did not take part is kept."""
-        return np.where((self.stated & self.placement.moves)[:, None], on_nodes[self.placement.node], self.value)
 
 
 def is_unchanged(given: Floats, repaired: Floats, unit: Floats | float) -> Mask:
-    moved = np.abs(repaired - given) > _UNCHANGED * unit
+    moved = np.abs(repaired - given) > _UNCHANGED * unit + np.finfo(np.float64).eps * np.abs(given)
     return np.asarray(~moved.reshape(-1, given.shape[-1]).any(axis=0))
 
 
 def settled(given: Floats, repaired: Floats, unit: Floats | float) -> Floats:
-    """A column that hardly moved comes back as it was given, and so does an entry that moved only by float noise."""
-    return np.where(is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= 1e-13 * unit), given, repaired)
-
-
-def numeric_unit(panel: Panel, values: Floats) -> Floats:
-    """What a move of each mean or sd is small against."""
-    return np.asarray(np.fmin(np.maximum(np.abs(values), 1e-4 * panel.largest), panel.scale))
+    """A case that hardly moved comes back as it was given, and so does an entry that moved only by float noise."""
+    return np.where(
+        is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= _FLOAT_NOISE * unit), given, repaired
+    )

@@ -23,6 +23,8 @@ class Repair:
         self._repaired, self._estimates = repaired, repaired.estimates
         self.spec, self.runs = repaired.estimates.graph.spec, repaired.estimates.dump.runs
         self.rows, self.left_out_rows = repaired_rows(repaired), repaired.left_out
+        self.by_kl = repaired.by_kl
+        """How many targets and sets of shares took the KL projection, as least squares would have made a certainty."""
         self.added = 0
         """How many rows `fill` added."""
         self.passes: float | None = None

@@ -1,18 +1,19 @@
-"""What the stages of a repair share: the joint tables, and the population fitted on them."""
+"""What the stages of a repair share: the options, and the joint tables."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppa_arrays.grouping import Ints, find, number
-from ppa_arrays.partitions import Partitions
+from ppa_arrays.grouping import Ints, number
+from ppa_lang import limits
 from ppa_lang.estimates.estimates import Estimates
-from ppa_lang.estimates.panels import check_figures
+from ppa_lang.estimates.panels import Panel, check_figures
 from ppa_lang.graph.constraint_graph import EVERYONE
-from ppa_lang.graph.tables import joint_tables
+from ppa_lang.model.families import families
 from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.worlds import Events, events_for
 from ppa_lang.repairs.trust import Trust
 from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
@@ -22,42 +23,44 @@ from ppa_solvers.solve import Solver
 class Setting:
     estimates: Estimates
     statements: Statements
+    events: Events
     trust: Trust
     solver: Solver
     distance: Distance
-    sums: Partitions
-    rows: Ints
-    node: Ints
-    """Each subgroup's node in `sums`, or -1 if it has no part in the repair."""
+    avoids_certainty: bool
+    """Whether KL takes over where least squares would take a probability or a share to 0 or 1."""
+
+    def with_panels(self, panels: list[Panel]) -> Setting:
+        """On the tables that only these need."""
+        return replace(self, events=_events(replace(self.estimates, panels=panels)))
 
 
-def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance) -> Setting:
+def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None) -> Setting:
+    return Setting(
+        estimates, Statements(estimates), _events(estimates), trust, solver, distance or "l2", distance is None
+    )
+
+
+def _events(estimates: Estimates) -> Events:
     """The tables hold what the dump speaks of, so their size follows the dump's structure."""
     graph, shares = estimates.graph, estimates.shares
     sized = np.concatenate([[EVERYONE], shares.base, shares.part, *map(list, graph.quantities.values())]).astype(
         np.int64
     )
-    # An estimate that no tree reaches joins in only if the shares speak of its attributes together.
-    scopes = graph.rows[sized[number(sized)[1]]] != 0
     subgroups = [sized]
     for panel in estimates.panels:
-        joins = panel.layout.view.reaches(panel.subgroup)
-        if not joins.all():
-            scope, first = number(*(graph.rows[panel.subgroup[~joins]] != 0).T.astype(np.int8))
-            wanted = graph.rows[panel.subgroup[~joins][first]] != 0
-            joins[~joins] = np.array([scopes[:, axes].all(axis=1).any() for axes in wanted])[scope]
-        subgroups += [np.array([panel.layout.view.root]), panel.subgroup[joins]]
-    everything = np.concatenate(subgroups)
-    tables = joint_tables(graph.space, graph.rows[everything[number(everything)[1]]])
+        subgroups += [np.array([panel.layout.view.root]), _joining(estimates, panel, sized)]
+    events = events_for(graph, subgroups, families(graph.spec), limits.CELLS)
     for per_node, columns in [(1, estimates.dump.run_count), *(panel.layout.shape[1:] for panel in estimates.panels)]:
-        check_figures(tables.sums.nodes * per_node, columns)
-    return Setting(
-        estimates,
-        Statements(estimates),
-        trust,
-        solver,
-        distance,
-        tables.sums,
-        tables.rows,
-        find(tables.rows, graph.rows),
-    )
+        check_figures(events.sums.nodes * per_node, columns)
+    return events
+
+
+def _joining(estimates: Estimates, panel: Panel, sized: Ints) -> Ints:
+    """An estimate that no tree reaches joins in only if the shares speak of its attributes together."""
+    rows, joins = estimates.graph.rows, panel.layout.view.reaches(panel.subgroup)
+    if not joins.all():
+        of_shares, own = rows[sized[number(sized)[1]]] != 0, rows[panel.subgroup[~joins]] != 0
+        scope, first = number(*own.T.astype(np.int8))
+        joins[~joins] = np.array([of_shares[:, axes].all(axis=1).any() for axes in own[first]])[scope]
+    return panel.subgroup[joins]

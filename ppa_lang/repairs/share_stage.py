@@ -8,7 +8,6 @@ from ppa_arrays.grouping import Floats, Ints, add_by, number, ratio
 from ppa_arrays.partitions import combine_at
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.averaging import Repeats, mean_by
-from ppa_lang.graph.tables import Tables
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.figures import settled
@@ -38,15 +37,17 @@ def repair_shares(setting: Setting) -> tuple[Population, Floats]:
         tier = np.full(pooled.shape, np.iinfo(np.int64).max)
         combine_at(np.minimum, tier, statements.pair, np.where(stated, by_question, tier.max(initial=0)))
         tier = tier[order]
-    ratios = Ratios(setting.node[statements.base[order]], setting.node[statements.part[order]], value[order])
+    ratios = Ratios(
+        setting.events.node[statements.base[order]], setting.events.node[statements.part[order]], value[order]
+    )
     laws = None
     if graph.spec.requirements:
-        from ppa_lang.model.share_limits import share_laws
+        from ppa_lang.model.laws_of_rules import laws_of_rules
 
-        laws = share_laws(graph, Tables(setting.rows, setting.sums))
-    population = fit_population(setting.sums, ratios, pooled[order], tier, setting.solver, laws)
+        laws = laws_of_rules(setting.events)
+    population = fit_population(setting.events.sums, ratios, pooled[order], tier, setting.solver, laws)
 
-    base, part = (population.mass[setting.node[each]] for each in (shares.base, shares.part))
+    base, part = (population.mass[setting.events.node[each]] for each in (shares.base, shares.part))
     fitted = np.full(pooled.shape, np.nan)
     fitted[order] = population.ratios.value
     repaired = fitted[statements.pair]

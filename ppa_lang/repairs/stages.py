@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, number
-from ppa_arrays.partitions import combine_at, fill_at
+from ppa_arrays.partitions import combine_at
 from ppa_arrays.progress import begin
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, concatenated
-from ppa_lang.estimates.panels import MEAN, SD, VARIANCE, estimated_subgroups
+from ppa_lang.estimates.panels import Panel, estimated_subgroups
 from ppa_lang.estimates.share_partitions import full_wordings
 from ppa_lang.files.columns import grouped
 from ppa_lang.files.wordings import wording_texts
-from ppa_lang.model.groups import coupled_groups, uncoupled
+from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.pooled import Fitted
 from ppa_lang.model.shares.masses import EMPTY, empty_subgroups, work_out
 from ppa_lang.model.shares.population import Population
-from ppa_lang.repairs.centres import centre_figures, repair_centres, written_centres
-from ppa_lang.repairs.coupled import repair_coupled
-from ppa_lang.repairs.figures import Figures, Placement
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.repairs.figures import Placement
+from ppa_lang.repairs.group_repair import GroupRepair
 from ppa_lang.repairs.setting import Setting, set_up
 from ppa_lang.repairs.share_stage import repair_shares
 from ppa_lang.repairs.trust import Trust
-from ppa_lang.repairs.variances import repair_variances
-from ppa_solvers.problem import Distance, Solution
+from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
 
 _LACKS_SHARES = "it lacks shares"
@@ -48,41 +49,109 @@ class Repaired:
     left_out: RunFrame
     vanished: tuple[Ints, Ints]
     """Wordings of subgroups, with their runs, that the repaired shares leave empty although none of them says so."""
+    by_kl: int
+    """How many targets and sets of shares took the KL projection, as least squares would have made a certainty."""
 
 
-def run_stages(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance = "l2") -> Repaired:
+class _Gathered:
+    """One panel's results, from the groups that hold its columns."""
+
+    def __init__(self, panel: Panel) -> None:
+        self.panel, self.value = panel, np.empty(panel.value.shape)
+        self.done, self.ruled = np.zeros((2, len(panel.layout.run)), np.bool_)
+        self.lacking = np.zeros(panel.value[:, 0].shape, np.bool_)
+
+    def put(self, repair: GroupRepair, index: int) -> None:
+        column = repair.group.members[index].column
+        cases = slice(None) if (column >= 0).all() else column >= 0
+        value, column = np.where(np.isnan(repair.placements[index].value), np.nan, repair.values[index]), column[cases]
+        self.value[..., column], self.lacking[:, column] = value[..., cases], repair.lacking[index][:, cases]
+        self.done[column], self.ruled[column] = repair.done[index][cases], bool(repair.group.family.rules)
+
+    def whole_targets(self) -> tuple[Mask, Ints]:
+        """The options of a `probability each` are written or left out together: which are, and one of each other."""
+        if self.done.all():
+            return self.done, np.zeros(0, np.int64)
+        whole, columns = number(self.panel.layout.run, self.panel.layout.target)[0], np.flatnonzero(~self.done)
+        columns = columns[number(whole[columns])[1]]
+        return ~np.isin(whole, whole[columns]), columns
+
+    def left_out(self, estimates: Estimates, columns: Ints) -> RunFrame:
+        panel, lacking = self.panel, self.lacking[:, columns]
+        column, question = np.nonzero(lacking.T)
+        first = number(column, panel.subgroup[question])[1]
+        wordings = full_wordings(np.tile(panel.layout.view.within, (len(first), 1)), panel.wordings[question[first]])
+        needs = grouped(wording_texts(estimates.graph.space, wordings), column[first], len(columns))
+        reason = np.select([lacking.any(axis=0), self.ruled[columns]], [_LACKS_SHARES, _BREAKS_RULES], _UNSOLVED)
+        frame = _left_out(
+            estimates.target_names.gather(panel.layout.target[columns]), pl.Series(reason, dtype=pl.String)
+        )
+        return RunFrame(panel.layout.run[columns], frame.with_columns(needs=needs))
+
+
+def run_stages(
+    estimates: Estimates, trust: Trust, solver: Solver = "auto", distance: Distance | None = None
+) -> Repaired:
+    """With no `distance`, it is least squares, except where that would make a certainty."""
     begin("Repairing shares")
     setting = set_up(estimates, trust, solver, distance)
     population, shares = repair_shares(setting)
+    as_written = cache(lambda: _as_written(setting, population, shares))
+    groups = [group for group in all_groups(estimates) if group.members]
+    gathered, by_kl = {id(panel): _Gathered(panel) for panel in estimates.panels}, int(population.by_kl.sum())
+    for group, (own_setting, own) in zip(groups, _populations(setting, population, groups)):
+        begin(
+            "Repairing linked targets" if group.coupled else f"Repairing {group.members[0].panel.layout.kind} targets"
+        )
+        has_shares = (population.solved & own.solved)[group.run]
+        repair = GroupRepair(own_setting, group, Fitted.of(own_setting.events, own, group.run), has_shares, as_written)
+        by_kl += int(repair.by_kl[group.targets.case].sum())
+        for index, member in enumerate(group.members):
+            gathered[id(member.panel)].put(repair, index)
+
     unsolved = np.flatnonzero(~population.solved)
     panels, left_out = [], [RunFrame(unsolved, _left_out(pl.repeat("share", len(unsolved), eager=True), _UNSOLVED))]
-    for panel, (figures, solution, lacking, ruled) in zip(estimates.panels, _repair_centres(setting, population)):
-        value, done = _with_variances(figures, *solution)
-        # The options of a `probability each` are repaired or left out together.
-        whole = number(panel.layout.run, panel.layout.target)[0]
-        columns = np.flatnonzero(~done)
-        columns = columns[number(whole[columns])[1]]
-        panels.append((value, ~np.isin(whole, whole[columns])))
-        column, question = np.nonzero(lacking[:, columns].T)
-        first = number(column, panel.subgroup[question])[1]
-        within = np.tile(panel.layout.view.within, (len(first), 1))
-        needs = grouped(
-            wording_texts(estimates.graph.space, full_wordings(within, panel.wordings[question[first]])),
-            column[first],
-            len(columns),
-        )
-        unsolved_as = np.where(ruled[columns], _BREAKS_RULES, _UNSOLVED)
-        reason = pl.Series(np.where(lacking[:, columns].any(axis=0), _LACKS_SHARES, unsolved_as), dtype=pl.String)
-        frame = _left_out(estimates.target_names.gather(panel.layout.target[columns]), reason).with_columns(needs=needs)
-        left_out.append(RunFrame(panel.layout.run[columns], frame))
-    vanished = _vanished(setting, population)
-    replaced = setting.statements.replaced_rows
-    return Repaired(estimates, replaced, shares, population, setting.node, panels, concatenated(left_out), vanished)
+    for each in gathered.values():
+        done, columns = each.whole_targets()
+        panels.append((each.value, done))
+        left_out.append(each.left_out(estimates, columns))
+    replaced, vanished = setting.statements.replaced_rows, _vanished(setting, population)
+    return Repaired(
+        estimates, replaced, shares, population, setting.events.node, panels, concatenated(left_out), vanished, by_kl
+    )
+
+
+def _populations(setting: Setting, population: Population, groups: list[Group]) -> list[tuple[Setting, Population]]:
+    """Each group's. Targets that lack shares can tie many attributes into one table, which the rest need not."""
+    whole = [(setting, population)] * len(groups)
+    if len(setting.estimates.panels) < 2 or not population.drift.any() or any(group.coupled for group in groups):
+        return whole
+    placements = (
+        Placement(setting, Fitted.of(setting.events, population, group.run), group.members[0]) for group in groups
+    )
+    rest = {id(each.panel): each.panel for each in placements if not each.lacking_shares.any(axis=0).all()}
+    if len(rest) in (0, len(setting.estimates.panels)):
+        return whole
+    smaller = setting.with_panels(list(rest.values()))
+    own = smaller, repair_shares(smaller)[0]
+    return [own if id(group.members[0].panel) in rest else (setting, population) for group in groups]
+
+
+def _as_written(setting: Setting, population: Population, repaired: Floats) -> Statements:
+    """With counts as the shares that they stand for."""
+    shares, mass, node = setting.estimates.shares, population.mass, setting.events.node
+    with np.errstate(invalid="ignore", divide="ignore"):
+        value = np.where(shares.counted[:, None], mass[node[shares.part]] / mass[node[shares.base]], repaired)
+    counts = repaired.ravel()[shares.slot[len(shares.slot) - len(shares.answers.count) :]]
+    shares = replace(
+        shares, value=np.where(np.isnan(shares.value), np.nan, value), answers=replace(shares.answers, count=counts)
+    )
+    return Statements(replace(setting.estimates, shares=shares))
 
 
 def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:
     """Their estimates are kept as given, so the file must say that they have no members."""
-    statements, shares = setting.statements, setting.estimates.shares
+    statements, shares, node = setting.statements, setting.estimates.shares, setting.events.node
     hidden = (population.mass < EMPTY) & population.solved
     if not hidden.any():
         return np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
@@ -90,66 +159,12 @@ def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:
     evident = work_out(identities, replace(statements.ratios, value=population.ratios.value)).mass
     named = estimated_subgroups(setting.estimates.panels, evident.shape)
     combine_at(np.logical_or, named, shares.base, ~np.isnan(shares.value))
-    named &= (setting.node >= 0)[:, None] & ~empty_subgroups(identities, evident)
-    subgroup, run = np.nonzero(named & hidden[setting.node])
-    return setting.statements.wordings(subgroup), run
+    named &= (node >= 0)[:, None] & ~empty_subgroups(identities, evident)
+    subgroup, run = np.nonzero(named & hidden[node])
+    return statements.wordings(subgroup), run
 
 
 def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
     nothing: Ints = np.zeros(0, np.int64)
     needs = grouped(pl.Series([], dtype=pl.String), nothing, len(target))
     return pl.DataFrame({"target": target}).with_columns(reason=pl.lit(reason), needs=needs)
-
-
-def _repair_centres(setting: Setting, population: Population) -> list[tuple[Figures, Solution, Mask, Mask]]:
-    """For each panel: what was projected, the result, the estimates that lack a share, and the columns under rules."""
-    groups, found = coupled_groups(setting.estimates), {}
-    smaller = {} if groups else _on_smaller_tables(setting, population)
-    for panel in setting.estimates.panels:
-        begin(f"Repairing {panel.layout.kind} targets")
-        placement = Placement(*smaller.get(id(panel), (setting, population)), panel)
-        lacking = placement.lacking_shares()
-        wanted = (population.solved & placement.population.solved)[panel.layout.run] & ~lacking.any(axis=0)
-        figures = centre_figures(placement, wanted)
-        found[id(panel)] = figures, repair_centres(figures, wanted & uncoupled(panel, groups)), lacking, wanted & False
-    for group in groups:
-        begin("Repairing linked targets")
-        group = group.take(population.solved[group.run])
-        values, solved = repair_coupled(
-            setting, population, group, [found[id(member.panel)][0] for member in group.members]
-        )
-        for member, value in zip(group.members, values):
-            _, (on_nodes, done), lacking, ruled = found[id(member.panel)]
-            cases = np.flatnonzero(member.column >= 0)
-            columns = member.column[cases]
-            on_nodes[..., columns] = np.clip(value[..., cases], *(bound[columns] for bound in member.panel.bounds))
-            done[columns], ruled[columns] = solved[cases] & ~lacking[:, columns].any(axis=0), bool(group.family.rules)
-    return list(found.values())
-
-
-def _on_smaller_tables(setting: Setting, population: Population) -> dict[int, tuple[Setting, Population]]:
-    """Targets that are left out for lack of shares can tie many attributes into one table, which the rest need not."""
-    panels = setting.estimates.panels
-    if len(panels) < 2 or not population.drift.any():
-        return {}
-    rest = [each for each in panels if not Placement(setting, population, each).lacking_shares().any(axis=0).all()]
-    if len(rest) in (0, len(panels)):
-        return {}
-    smaller = set_up(replace(setting.estimates, panels=rest), setting.trust, setting.solver, setting.distance)
-    return dict.fromkeys(map(id, rest), (smaller, repair_shares(smaller)[0]))
-
-
-def _with_variances(figures: Figures, on_nodes: Floats, done: Mask) -> tuple[Floats, Mask]:
-    """A panel's repaired values, and which columns were repaired."""
-    placement, panel, centre = figures.placement, figures.placement.panel, written_centres(figures, on_nodes)
-    if panel.layout.kind != "numeric":
-        return centre, done
-    mean = np.full(placement.mass.shape, np.nan)
-    fill_at(mean, placement.node, np.where(figures.stated & placement.moves & done, centre[:, 0], np.nan))
-    sd, solved = repair_variances(placement, mean, done)
-    value = np.empty(panel.value.shape)
-    value[:, MEAN], value[:, SD] = centre[:, 0], sd[:, 0]
-    value[:, VARIANCE] = np.where(
-        sd[:, 0] == np.sqrt(panel.value[:, VARIANCE]), panel.value[:, VARIANCE], sd[:, 0] ** 2
-    )
-    return np.where(np.isnan(panel.value), np.nan, value), done & solved

@@ -54,7 +54,7 @@ class Infeasible(NamedTuple):
 
 def minimise(program: LinearProgram, start: Basis = None) -> Optimum | Infeasible | None:
     """A vertex whose optimality has been checked. None if the program is unbounded, or no method gave one."""
-    scaled, row_size, size = _scaled(program)
+    scaled, row_size, size = scaled_program(program)
     methods = ["ipm", "simplex"] if scaled.matrix.nnz > _MANY_ENTRIES else ["simplex", "ipm"]
     attempts = [("simplex", start)] * (start is not None) + [(method, None) for method in methods]
     for method, basis in attempts:
@@ -87,7 +87,7 @@ def _on_priced_bounds(
     return bool((within & ~pushed_down & ~pushed_up).all())
 
 
-def _scaled(program: LinearProgram) -> tuple[LinearProgram, Floats, Floats]:
+def scaled_program(program: LinearProgram) -> tuple[LinearProgram, Floats, Floats]:
     """The program in variables near 1 and with rows whose largest entry is 1; the rows' sizes; the variables'."""
     size = np.ones(len(program.cost)) if program.size is None else program.size
     matrix = program.matrix.tocsr(copy=True)

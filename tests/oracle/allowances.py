@@ -5,9 +5,16 @@ from functools import cache
 from itertools import combinations, product
 
 
-def probability_interval(p, t, half_step=0.0, log_odds=False):
+def before_rounding(estimate, typed, half_step):
+    """What was rounded is the figure as typed, which differs from the estimate if its set did not sum to 1."""
+    if not half_step:
+        return estimate, estimate
+    return min(estimate, typed) - half_step, max(estimate, typed) + half_step
+
+
+def probability_interval(p, t, unrounded, log_odds=False):
     """The open interval that a stated probability or share allows. An end beyond [0, 1] does not bind."""
-    low, high = p - half_step, p + half_step
+    low, high = unrounded
     if p in (0, 1):
         return low - t, high + t
     if log_odds:
@@ -41,11 +48,11 @@ def potentials(target):
     return [[x / steps for x in f] for f in scores if all(abs(f[i] - f[j]) <= cost for (i, j), cost in costs.items())]
 
 
-def highest_score(scores, entries, half_step):
-    """The largest f·p over the distributions p within half a step of each entry."""
-    lowest = [max(entry - half_step, 0) for entry in entries]
+def highest_score(scores, ranges):
+    """The largest f·p over the distributions p with each entry in its range."""
+    lowest = [max(low, 0) for low, _ in ranges]
     total, left = sum(score * low for score, low in zip(scores, lowest)), 1 - sum(lowest)
-    for score, entry, low in sorted(zip(scores, entries, lowest), reverse=True):
-        taken = min(left, entry + half_step - low)
+    for score, (_, high), low in sorted(zip(scores, ranges, lowest), reverse=True):
+        taken = min(left, high - low)
         total, left = total + score * taken, left - taken
     return total

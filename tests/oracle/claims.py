@@ -5,7 +5,7 @@
 
 import numpy as np
 
-from oracle.allowances import count_interval, highest_score, potentials, probability_interval
+from oracle.allowances import before_rounding, count_interval, highest_score, potentials, probability_interval
 from oracle.estimates import empty_cells, normalised, questions_about, rules_in_force, share_claims
 from oracle.worlds import Worlds
 
@@ -26,11 +26,11 @@ class Claims:
             self.add_weak(row)
         for term in [term for rule in rules_in_force(study, names) for term in rule.terms]:
             self.add_members(term.given)
-        for given, part, value in share_claims(study):
-            self.add_probability("share", given, part, value)
+        for given, part, value, typed in share_claims(study):
+            self.add_probability("share", given, part, value, typed)
         self.add_counts([question for question in study.questions if question.target == "count"])
         for question in questions_about(study, names):
-            self.add_estimate(study.design.target(question.target), question.given, normalised(question))
+            self.add_estimate(study.design.target(question.target), question)
 
     def add_weak(self, row):
         self.weak.append(np.append(row + SLACK * np.abs(row) * self.worlds.mass, 0))
@@ -50,8 +50,9 @@ class Claims:
         self.add(given, total - low * members)
         self.add(given, high * members - total)
 
-    def add_probability(self, name, given, part, value):
-        self.add_between(name, given, part, *probability_interval(value, self.t, self.half_step, self.study.log_odds))
+    def add_probability(self, name, given, part, value, typed):
+        unrounded = before_rounding(value, typed, self.half_step)
+        self.add_between(name, given, part, *probability_interval(value, self.t, unrounded, self.study.log_odds))
 
     def add_counts(self, counts):
         largest = max([question.values[0] for question in counts] + [1])  # only keeps the last column near 1
@@ -60,13 +61,14 @@ class Claims:
             members = self.worlds.members(question.given)
             self.strict += [np.append(members, -low / largest), np.append(-members, high / largest)]
 
-    def add_estimate(self, target, given, values):
+    def add_estimate(self, target, question):
+        given, values = question.given, normalised(question)
         if target.kind == "probability":
-            self.add_probability(target.name, given, "", values[0])
+            self.add_probability(target.name, given, "", values[0], values[0])
         elif target.kind == "numeric":
             self.add_mean(target, given, values[0])
         else:
-            self.add_distribution(target, given, values)
+            self.add_distribution(target, given, self.ranges(question))
 
     def add_mean(self, target, given, mean):
         if move := self.t * target.unit(mean):
@@ -76,11 +78,19 @@ class Claims:
         self.add_weak(self.worlds.total(target.name, given, "mean"))
         self.add_weak(-self.worlds.total(target.name, given, "mean"))
 
-    def add_distribution(self, target, given, entries):
+    def ranges(self, question):
+        """Of a distribution's entries. One that was filled in carries the rounding of all the others."""
+        carried = self.half_step * (len(question.values) - 1)
+        return [
+            before_rounding(value, value, carried) if typed is None else before_rounding(value, typed, self.half_step)
+            for value, typed in zip(normalised(question), question.values)
+        ]
+
+    def add_distribution(self, target, given, ranges):
         totals = np.array([self.worlds.total(target.name, given, outcome) for outcome in target.outcomes])
         members = self.worlds.members(given)
         for scores in potentials(target):
-            self.add(given, (highest_score(scores, entries, self.half_step) + self.t) * members - scores @ totals)
+            self.add(given, (highest_score(scores, ranges) + self.t) * members - scores @ totals)
 
 
 def exact_rows(study, names, worlds):

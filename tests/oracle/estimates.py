@@ -21,9 +21,9 @@ def is_replaced(study, given, part):
 
 
 def share_claims(study):
-    """(given, part, value) for each share that was stated, not filled in, and that known shares do not replace."""
+    """(given, part, value, typed) for each share that was stated, not filled in, and that known shares do not replace."""
     return [
-        (question.given, part, value)
+        (question.given, part, value, stated)
         for question in study.questions
         if question.target == "share"
         for part, stated, value in zip(question.parts, question.values, normalised(question))

@@ -11,7 +11,7 @@ from oracle import cases, product, repairs
 from oracle.claims import is_linear
 from oracle.estimates import empty_cells
 from oracle.variances import refutes_sds
-from oracle.witnesses import EXACT, INFINITE, bounds, can_pass, has_witness, radius
+from oracle.witnesses import EXACT, INFINITE, bounds, can_pass, has_witness, largest_radius, radius
 from oracle.worlds import TYPICAL
 from oracle.writing import POWERS, dump, row_key
 
@@ -107,15 +107,16 @@ def radius_matches(study, _):
     if not all_linear(study):
         return None
     radii = {name: found for name, found in product.radii(product.diagnose(study)).items() if found is not None}
+    cap = largest_radius(study)
     for name, found in radii.items():
         names = study.related(name)
-        is_enough = found >= 1 - AGREEMENT or has_witness(study, names, found + AGREEMENT)
+        is_enough = found >= cap - AGREEMENT or has_witness(study, names, found + AGREEMENT)
         is_least = found <= AGREEMENT or not has_witness(study, names, found - AGREEMENT)
-        if not (found <= 1 and is_enough and is_least):
+        if not (found <= cap and is_enough and is_least):
             raise DisagreementError(f"{name} has radius {found:.7f}, the oracle {radius(study, names):.7f}")
     largest = max(radii.values(), default=0)
     for names in [frozenset(), *study.families]:
-        is_covered = names & set(radii) or largest >= 1 - AGREEMENT or has_witness(study, names, largest + AGREEMENT)
+        is_covered = names & set(radii) or largest >= cap - AGREEMENT or has_witness(study, names, largest + AGREEMENT)
         require(is_covered, f"{label(names)} has no radius, though it needs more than any in {radii}")
     return "above the tolerance" if largest >= study.tolerance else "below the tolerance"
 

@@ -16,10 +16,14 @@ def has_witness(study, names, t):
 
 
 def radius(study, names):
-    """The least t that has a witness, capped at 1. None if a rule is not linear."""
+    """The least t that has a witness, capped at the largest tolerance. None if a rule is not linear."""
     if not is_linear(study, names):
         return None
-    return threshold(lambda t: has_witness(study, names, t), 0.0, 1.0)
+    return threshold(lambda t: has_witness(study, names, t), 0.0, largest_radius(study))
+
+
+def largest_radius(study):
+    return 100.0 if study.log_odds else 1.0
 
 
 def can_pass(study, name, given, part, t, value, sign):

@@ -29,6 +29,7 @@ class Population:
     drift: Floats
     """Each mass's relative change along one random direction that keeps every share. It is 0 if they determine it."""
     solved: Mask
+    by_kl = np.zeros(1)
 
     def in_proportion(self, one: Ints, other: Ints) -> Mask:
         """Whether the shares determine the ratio of the two nodes' masses."""

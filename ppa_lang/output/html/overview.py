@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ppa_lang.checks.checker import Checked
+from ppa_lang.checks.checker import Checked, run_checks
 from ppa_lang.checks.report import Report
-from ppa_lang.diagnosis.diagnosis import diagnose_estimates
+from ppa_lang.diagnosis.diagnosis import diagnose_checked
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import averaged
 from ppa_lang.output.html import charts
@@ -33,9 +33,9 @@ _MOST_TO_DIAGNOSE = 800
 
 
 class Overview:
-    def __init__(self, checked: Checked, step: float, tolerance: float | None, alignment: Alignment | None) -> None:
+    def __init__(self, checked: Checked, alignment: Alignment | None) -> None:
         self.checked, self.estimates, self.alignment = checked, checked.estimates, alignment
-        self.report, self._step, self._tolerance = Report(checked, self.estimates.dump.runs.columns), step, tolerance
+        self.report = Report(checked, self.estimates.dump.runs.columns)
         self.cases, self.case_count = worst_cases(checked, CASES)
         self._standings = Standings(checked)
         self.ranking = self._standings.ranking()
@@ -44,19 +44,19 @@ class Overview:
     def repair(self) -> Repair | str:
         """Or why there is none."""
         try:
-            return Repair(run_stages(self.estimates, Trust("equal"), "auto", "l2"))
+            return Repair(run_stages(self.estimates, Trust("equal")))
         except (DumpError, LimitError) as error:
             return f"No repair: {error}"
 
     @cached_property
     def diagnosis(self) -> str:
-        """Of the runs of the worst cases."""
-        dump, runs = self.estimates.dump, list(dict.fromkeys(case.run for case in self.cases))[:DIAGNOSED] or [0]
+        """Of the runs with the worst violations."""
+        dump, runs = self.estimates.dump, list(dict.fromkeys(self.report.worst_rows(CASES).run.tolist()))[:DIAGNOSED]
         if len(self.estimates.graph.rows) > _MOST_TO_DIAGNOSE:
             return f"Left out, as there are more than {_MOST_TO_DIAGNOSE} subgroups. Run `ppa diagnose`."
         try:
             own = averaged(self.estimates.graph, replace(dump, rows=dump.rows.take(np.isin(dump.rows.run, runs))))
-            return diagnosis_text(diagnose_estimates(own, self._tolerance, self._step))
+            return diagnosis_text(diagnose_checked(run_checks(own, self.checked.given_tolerance, self.checked.leeway)))
         except (DumpError, LimitError) as error:
             return f"No diagnosis: {error}"
 

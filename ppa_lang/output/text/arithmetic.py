@@ -6,7 +6,7 @@ from typing import Any
 
 from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.language.spec import Spec
-from ppa_lang.output.text.layout import and_more, figure, figures, lines_of, subgroup, table
+from ppa_lang.output.text.layout import and_more, clipped, figure, figures, lines_of, subgroup, table
 from ppa_lang.text import printable
 
 Row = dict[str, Any]
@@ -122,7 +122,28 @@ def _require(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], 
 
 
 def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], int]:
-    return [["No population is nearer than this to every estimate and share. `ppa diagnose` shows why.", "", "", ""]], 0
+    """The figure that the conflict is about, and then each other one, moved as far in its favour as it may."""
+    rules = [[term["role"], "", "", ""] for term in check["terms"] if term["value"] is None]
+    stated = [term for term in check["terms"] if term["value"] is not None]
+    if not stated or check["implied"] is None:
+        rows = [_line(clipped(term["role"]), figures(term["value"]), term) for term in stated]
+        return [["no population has", "all of these", "", ""], *rules, *rows[:_TERMS]], len(rows)
+    lead, *others = stated
+    conditions = [set(term["given"].split(" & ")) - {""} for term in stated]
+    are_parts = bool(others) and not rules and all(each >= conditions[0] for each in conditions)
+    side = "at most" if check["implied"] < check["stated"] else "at least"
+    limit = f"but the {'subgroups' if are_parts else 'others'} make it {side} {figures(check['implied'])}"
+    rows = [_line(f"  {clipped(term['role'])}", _moved(term), term) for term in others]
+    return [
+        _line(clipped(lead["role"]), f"stated {figures(check['stated'])}, {limit}", lead),
+        *rules,
+        *rows[:_TERMS],
+    ], len(rows)
+
+
+def _moved(term: Row) -> str:
+    moved = "whatever its share" if term["weight"] is None else f"even if moved to {figure(term['weight'])}"
+    return f"{figures(term['value'])}, {moved}"
 
 
 _SPELLERS = {

@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 import polars as pl
 
-from ppa_lang.checks.block import KINDS, REASONS, SKIPPED, TOO_LARGE
+from ppa_lang.checks.block import KINDS
 from ppa_lang.checks.report import Report
+from ppa_lang.checks.verdicts import NAMES
 from ppa_lang.output.text.arithmetic import spell_out
 from ppa_lang.output.text.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options
 from ppa_lang.output.text.notes import reading_notes
-from ppa_lang.text import counted
+from ppa_lang.text import counted, printable
 
 _SCORE_LINES = 24
 _WORST = 5
@@ -19,7 +20,7 @@ _SEE_JSON = " (see --format json)"
 
 
 def check_text(report: Report, everything: bool = False) -> str:
-    sections = [verdict(report), _scores(report), violations(report), _levels(report)]
+    sections = [verdict(report), _scores(report), violations(report), level_lines(report)]
     if everything:
         sections.append(_every_check(report))
     if said := notes(report):
@@ -33,18 +34,40 @@ def notes(report: Report) -> list[str]:
 
 
 def verdict(report: Report) -> list[str]:
+    """The headline, and under it what a reader must know to take it rightly."""
+    verdicts = report.verdict_rows.frame["verdict"]
+    noun = "run" if verdicts.len() == len(np.unique(report.verdict_rows.run)) > 1 else "target"
+    counts = {name: int((verdicts == name).sum()) for name in NAMES}
+    others = "".join(f", {count:,} {name}" for name, count in counts.items() if count and name != report.verdict)
+    head = f"{report.verdict.capitalize()}: {counts[report.verdict]:,} of {counted(verdicts.len(), noun)}{others}"
     made, skipped = report.passed + report.violated, sum(report.skipped.values())
-    words = f"Consistent: {made:,} of {counted(made, 'check')} passed"
-    if not report.consistent:
-        words = f"Inconsistent: {report.violated:,} of {counted(made, 'check')} violated"
-    if report.consistent and REASONS[TOO_LARGE - SKIPPED] in report.skipped:
-        words = words.replace("Consistent", "Locally consistent, but too large to judge as a whole")
-    read = f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}"
-    return [f"{words}{f', {skipped:,} skipped' if skipped else ''} ({read}, tolerance {report.tolerance:g})"]
+    checks = (
+        f"{report.violated:,} of {counted(made, 'check')} violated"
+        if report.violated
+        else f"{counted(made, 'check')} passed"
+    )
+    read = (
+        f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}, tolerance {report.tolerance:g}"
+    )
+    if report.consistent and set(report.score_rows.frame.filter(pl.col("total") > 0)["kind"]) == {"sum"}:
+        head += ", but only sums were tested"
+    lines = [f"{head}; {checks}{f', {skipped:,} skipped' if skipped else ''} ({read})"]
+    if report.verdict == "untested":
+        lines.append(
+            "There is nothing to check: no figure bears on another. Add a subgroup's children and their shares."
+        )
+    if counts["undecided"]:
+        lines.append(
+            "Undecided means that ppa found neither a population with the figures nor a proof that there is none."
+        )
+        lines += [printable(limit[0].upper() + limit[1:]) for limit in report.limits_met[:1]]
+    return lines
 
 
 def _scores(report: Report) -> list[str]:
     group, scores = report.score_rows
+    if scores.is_empty():
+        return []
     scores, runs, title = scores.with_columns(group=group), report.pooled_runs, "Scores (passed/checked)"
     if runs.height > 1 and scores.select("group", "target").n_unique() > _SCORE_LINES:
         title += f", over all {runs.height:,} runs. For each run, use --pool COLUMN or --format json"
@@ -72,16 +95,20 @@ def _score(passed: int, total: int) -> str:
 
 
 def violations(report: Report) -> list[str]:
-    if report.consistent:
+    """Related targets, and all of a run's if its shares are at fault, have one conflict between them."""
+    if not report.violated:
         return []
     run, worst = report.worst_rows(_WORST)
-    lines = ["Worst violations"]
+    lines, conflicts = ["Worst violations"], set()
     for index, check in zip(run.tolist(), worst.iter_rows(named=True)):
-        lines += spell_out(check, run_label(report.runs, index), report.spec)
+        if check["kind"] != "joint" or (index, *check["rows"]) not in conflicts:
+            lines += spell_out(check, run_label(report.runs, index), report.spec)
+        if check["kind"] == "joint":
+            conflicts.add((index, *check["rows"]))
     return [*lines, *and_more(report.violated, _WORST, " (see --all or --format csv)")]
 
 
-def _levels(report: Report) -> list[str]:
+def level_lines(report: Report) -> list[str]:
     run, levels = report.level_rows
     levels = with_options(levels).with_columns(run=run).filter(pl.col("aggregate").is_not_null())
     if not (levels["level"] > 0).any():
@@ -122,7 +149,7 @@ def _levels(report: Report) -> list[str]:
 
 def _every_check(report: Report) -> list[str]:
     run, checks = report.check_rows()
-    labels = [run_label(report.runs, index) for index in range(int(np.max(run)) + 1)]
+    labels = [run_label(report.runs, index) for index in range(int(np.max(run, initial=-1)) + 1)]
     columns = with_options(checks).select("status", "target", "kind", "given", "split", "discrepancy", "reason")
     rows = [
         [status, target, kind, subgroup(given), split or "", reason or figure(distance), labels[index]]

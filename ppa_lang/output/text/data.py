@@ -15,8 +15,14 @@ from ppa_lang.files.writing import write_csv
 
 
 def write_check_json(report: Report, file: IO[bytes]) -> None:
-    summary = {"consistent": report.consistent, "tolerance": report.tolerance, "reading": asdict(report.reading)}
+    summary = {
+        "consistent": report.consistent,
+        "verdict": report.verdict,
+        "tolerance": report.tolerance,
+        "reading": asdict(report.reading),
+    }
     lists: dict[str, Iterable[pl.DataFrame]] = {
+        "verdicts": [nested(report.runs, report.verdict_rows)],
         "scores": [nested(report.pooled_runs, report.score_rows)],
         "checks": (nested(report.runs, batch) for batch in report.check_batches()),
         "levels": [nested(report.runs, report.level_rows)],

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ppa_lang.diagnosis.bounds import Bounds
 from ppa_lang.diagnosis.diagnosis import Diagnosis
-from ppa_lang.estimates.listing import RunFrame
+from ppa_lang.output.text.check_text import level_lines, verdict, violations
 from ppa_lang.output.text.layout import and_more, clipped, figure, lines_of, run_label, subgroup, table, with_options
 from ppa_lang.text import counted, printable
 
@@ -17,39 +18,69 @@ _HELD = "A rule compares different subgroups, so the shares were held where repa
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    run, radii = diagnosis.radius_rows
-    head = (
-        f"Inconsistent: {(~radii['consistent']).sum():,} of {radii.height:,} (targets × runs) fit no population "
-        f"within the tolerance."
-    )
-    largest = (
-        with_options(radii).with_columns(run=run).sort("radius", descending=True, maintain_order=True).head(_RADII)
-    )
-    rows = [
-        [clipped(row["target"]), figure(row["radius"]), run_label(diagnosis.runs, row["run"])]
-        for row in largest.iter_rows(named=True)
-    ]
-    sections = [
-        ["Some population is within the tolerance of every estimate." if diagnosis.consistent else head],
-        ["Radius: the least that some estimate or share must move", *table(rows), *and_more(radii.height, _RADII)],
-    ]
     run, conflicts = diagnosis.conflict_rows
     suspects = diagnosis.suspect_rows.frame.with_columns(run=diagnosis.suspect_rows.run)
-    for row in (
-        conflicts.with_columns(run=run)
-        .sort("radius", descending=True, maintain_order=True)
-        .head(_CONFLICTS)
-        .iter_rows(named=True)
-    ):
-        own = suspects.filter(pl.col("option").eq_missing(row["outcome"]), run=row["run"], explains=row["target"])
-        label = run_label(diagnosis.runs, row["run"])
-        title = (
-            f"Conflict in {': '.join(filter(None, [row['target'], row['outcome']]))}{f' ({label})' if label else ''}"
+    sections = [verdict(diagnosis.report), _radii(diagnosis)]
+    worst = conflicts.with_columns(run=run).sort("radius", descending=True, maintain_order=True).head(_CONFLICTS)
+    for row in worst.iter_rows(named=True):
+        own = suspects.filter(
+            pl.col("option").eq_missing(row["outcome"]), run=row["run"], explains=row["target"], clears="conflict"
         )
-        sections.append([printable(title), *_argument(row), *_suspects(row, own)])
+        title = _title("Conflict in", row["target"], row["outcome"], run_label(diagnosis.runs, row["run"]))
+        sections.append([title, *_argument(row), *_suspects(row, own)])
     sections.append(and_more(conflicts.height, _CONFLICTS, " conflicts (see --format json)", 0))
-    sections.append([_HELD] * bool(radii["shares_held"].any()))
+    sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))
+    sections.append([_HELD] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+
+
+def _radii(diagnosis: Diagnosis) -> list[str]:
+    run, radii = diagnosis.radius_rows
+    largest = with_options(radii).with_columns(run=run).sort("at_least", descending=True, maintain_order=True)
+    rows = [
+        [
+            clipped(row["target"]),
+            f"{figure(row['at_least'])} to {figure(row['at_most'])}"
+            if row["radius"] is None
+            else figure(row["radius"]),
+            row["verdict"],
+            run_label(diagnosis.runs, row["run"]),
+        ]
+        for row in largest.head(_RADII).iter_rows(named=True)
+    ]
+    return [
+        "Radius: the least tolerance at which a population has every figure",
+        *table(rows),
+        *and_more(radii.height, _RADII),
+    ]
+
+
+def _title(what: str, target: str, option: str | None, run: str) -> str:
+    return printable(f"{what} {': '.join(filter(None, [target, option]))}{f' ({run})' if run else ''}")
+
+
+def _without_a_conflict(diagnosis: Diagnosis, suspects: pl.DataFrame) -> list[list[str]]:
+    """The cases that only their local checks make inconsistent."""
+    cases, sections = suspects.partition_by("run", "explains", "option", maintain_order=True), []
+    for own in cases[:_CONFLICTS]:
+        first = own.row(0, named=True)
+        rows = [
+            [*_name(row), f"{figure(row['value'])} to {figure(row['fits'])}", lines_of(row["rows"])]
+            for row in own.head(_LINES).iter_rows(named=True)
+        ]
+        sections.append(
+            [
+                _title("Local checks of", first["explains"], first["option"], run_label(diagnosis.runs, first["run"])),
+                "  A population is within the tolerance if every figure may move, but a local check is violated.",
+                f"  {counted(own.height, 'change')} would clear the checks:",
+                *table(rows, indent=4),
+                *and_more(own.height, _LINES, indent=4),
+            ]
+        )
+    sections.append(and_more(len(cases), _CONFLICTS, " with only local checks violated (see --format json)", 0))
+    if diagnosis.report.violated and not cases and diagnosis.conflict_rows.frame.is_empty():
+        sections.append(violations(diagnosis.report))
+    return sections
 
 
 def _name(row: dict[str, Any]) -> list[str]:
@@ -63,7 +94,7 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         rows = [[*_name(item), figure(item["value"]), lines_of(item["rows"])] for item in items[:_LINES]]
         return [
             *rules,
-            f"  No population is within {tolerance} of all of these:",
+            f"  At tolerance {tolerance}, no population has all of these:",
             *table(rows, indent=4),
             *and_more(len(items), _LINES, indent=4),
         ]
@@ -78,13 +109,15 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         ]
         for item in others[:_LINES]
     ]
+    if first["outcome"] == "sd":
+        rules.append("  The shares and means are held at the nearest that one population has.")
     claim = f"{' '.join(filter(None, [first['target'], first['outcome']]))} for {subgroup(first['given'])}"
     stated = (
         f"is {side} {figure(first['limit'])}, but is stated as {figure(first['value'])} "
         f"({lines_of(first['rows']) or 'filled in'})."
     )
     lead = [
-        f"  Even with each of these moved by up to {tolerance} in its favour,",
+        f"  Even with each of these moved in its favour, as far as tolerance {tolerance} allows,",
         *table(rows, indent=4),
         *and_more(len(others), _LINES, indent=4),
     ]
@@ -93,6 +126,8 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
 
 def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     changes, count = counted(conflict["changes"], "change"), conflict["explanations"]
+    if not conflict["changes"]:
+        return ["  No change of the estimates can mend this: the known shares or the rules are at fault."]
     if not count:
         return [f"  It takes at least {changes} to make the rest consistent: too many to search for exactly."]
     head = f"  {changes} would make the rest consistent:"
@@ -114,7 +149,8 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     return [head, *table(rows, indent=4), *and_more(suspects.height, _LINES, indent=4)]
 
 
-def bounds_text(runs: pl.DataFrame, bounds: RunFrame) -> str:
+def bounds_text(found: Bounds) -> str:
+    runs, bounds = found.runs, found.rows
     if bounds.frame.is_empty():
         return "Every subgroup has an estimate. To bound one anyway, use --given.\n"
     rows = [
@@ -125,4 +161,18 @@ def bounds_text(runs: pl.DataFrame, bounds: RunFrame) -> str:
     lines += and_more(bounds.frame.height, _BOUNDS, " (see --format csv)", 0) + [_HELD] * bool(
         bounds.frame["shares_held"].any()
     )
-    return "\n".join(lines) + "\n"
+    return "\n".join([*_clash(found), *lines]) + "\n"
+
+
+def _clash(found: Bounds) -> list[str]:
+    """At the radius only a few populations are left, so narrow bounds there say nothing of what the figures settle."""
+    if found.clash is None:
+        return []
+    radius = figure(float(found.rows.frame["radius"].to_numpy().max()))
+    verb = "conflict" if found.clash.violated else "do not fit exactly"
+    head = [
+        f"The estimates {verb}: no population has them below tolerance {radius}.",
+        "Bounds at the least tolerance that fits can be misleadingly narrow. Use --within for more room.",
+    ]
+    sections = [head, level_lines(found.clash), violations(found.clash)] if found.clash.violated else [head]
+    return [line for lines in sections if lines for line in (*lines, "")]

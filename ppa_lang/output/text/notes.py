@@ -28,7 +28,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
     for count, noun, fate in (
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
         (reading.unanswered, "row", "without an answer"),
-        (reading.incomplete, "row", "not used, as their distributions lack several outcomes"),
+        (reading.incomplete, "row", "in distributions that lack several outcomes, which only the joint check uses"),
         (reading.replaced, "row", "replaced by the known shares"),
     ):
         if count:
@@ -38,7 +38,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
         notes += _some(result, result.filled_rows, "value")
     if count := result.unreached_rows.frame.height:
         fate = (
-            "not checked, though shares still give weights"
+            "only the joint check uses them"
             if isinstance(result, Report)
             else "kept as given unless their shares are known"
         )

@@ -80,7 +80,7 @@ class _Aligner:
         repeated = self.samples is not None and len(self.samples[1]) > estimates.dump.run_count
         levels = [f"level={depth}" for depth in range(1, len(estimates.graph.views[()].by_depth))]
         for trust in ("equal", "leaves", "root", *levels, "levels", *["samples"] * repeated):
-            repaired = run_stages(estimates, Trust.parse(trust, estimates.graph), "auto", "l2")
+            repaired = run_stages(estimates, Trust.parse(trust, estimates.graph))
             if (result := Repair(repaired)).rows.frame["value"].count():
                 back = read_back(repaired, result)
                 runs = back.dump.runs.rename(dict(zip(back.dump.runs.columns, estimates.dump.runs.columns)))

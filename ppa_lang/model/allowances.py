@@ -1,0 +1,86 @@
+"""How far a stated figure may move at a tolerance. Tolerance, rounding and rarity meet here, and nowhere else."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, ratio
+
+PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED = range(4)
+"""How an interval grows: by t × unit; the same with a cap on the odds; by t in log-odds; as an sd, for a variance."""
+
+_LEAST_FACTOR = 2
+"""The odds may always change by this factor, which covers rounding to one significant digit."""
+_FACTOR_PER_TOLERANCE = 100
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """At tolerance 0 a figure lies from `low` to `high`, which differ only if it was rounded. Arrays broadcast."""
+
+    low: Floats
+    high: Floats
+    unit: Floats
+    form: Ints
+
+    @staticmethod
+    def between(low: Floats | float, high: Floats | float, unit: Floats | float = 0, form: int = PLAIN) -> Allowance:
+        """With no `unit`, the tolerance does not widen it."""
+        return Allowance(np.asarray(low, float), np.asarray(high, float), np.asarray(unit, float), np.array(form, np.int8))
+
+    @staticmethod
+    def of_rounded(stated: Floats, total: Floats | float, half_step: Floats | float) -> Allowance:
+        """What was rounded is the figure as typed, before it was divided by the `total` of its set."""
+        if not np.any(half_step):
+            return Allowance.between(stated, stated)
+        typed = stated * np.nan_to_num(total, nan=1)
+        return Allowance.between(np.minimum(stated, typed) - half_step, np.maximum(stated, typed) + half_step)
+
+    @staticmethod
+    def of_probability(stated: Floats, total: Floats | float, half_step: float, log_odds: bool) -> Allowance:
+        """A stated 0 or 1 is a rounded figure, and has no odds to keep."""
+        form = np.where((stated > 0) & (stated < 1), np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(PLAIN))
+        return replace(Allowance.of_rounded(stated, total, half_step), unit=np.ones(()), form=form)
+
+    def interval(self, tolerance: Floats | float) -> tuple[Floats, Floats]:
+        """The least and the most that the figure may be."""
+        least, most = self.low - tolerance * self.unit, self.high + tolerance * self.unit
+        capped, logarithmic = self.form == CAPPED_ODDS, self.form == LOG_ODDS
+        if capped.any() or logarithmic.any():
+            factor = np.where(capped, np.maximum(_LEAST_FACTOR, _FACTOR_PER_TOLERANCE * tolerance), np.exp(tolerance))
+            rarest, likeliest = _times_odds(self.low, 1 / factor), _times_odds(self.high, factor)
+            least = np.select([capped, logarithmic], [np.maximum(least, rarest), rarest], least)
+            most = np.select([capped, logarithmic], [np.minimum(most, likeliest), likeliest], most)
+        if (squared := self.form == SQUARED).any():
+            least, most = np.where(squared, np.maximum(least, 0) ** 2, least), np.where(squared, most**2, most)
+        return least, most
+
+    def needed(self, actual: Floats, noise: Floats | float = 0) -> Floats:
+        """The inverse of `interval`: the least tolerance that holds a figure within `noise` of the actual one."""
+        least, most = self.interval(0.0) if (self.form == SQUARED).any() else (self.low, self.high)
+        nearest = np.clip(actual, least, most)
+        actual = np.clip(nearest, actual - noise, actual + noise)
+        gap = np.abs(actual - nearest)
+        if (squared := self.form == SQUARED).any():
+            gap = np.where(squared, np.abs(np.sqrt(np.maximum(actual, 0)) - np.sqrt(np.abs(nearest))), gap)
+        needed = np.where(gap == 0, 0, ratio(gap, self.unit, np.inf))
+        capped, logarithmic = self.form == CAPPED_ODDS, self.form == LOG_ODDS
+        if capped.any() or logarithmic.any():
+            factor = np.where(gap == 0, 1, _odds_factor(actual, nearest))
+            # Up to the least factor, the cap asks for no tolerance at all.
+            for_cap = np.where(factor.round(12) < _LEAST_FACTOR, 0, factor / _FACTOR_PER_TOLERANCE)
+            needed = np.select([capped, logarithmic], [np.maximum(needed, for_cap), np.log(factor)], needed)
+        return needed
+
+
+def _times_odds(probability: Floats, factor: Floats) -> Floats:
+    probability = np.clip(probability, 0, 1)
+    return probability * factor / (probability * factor + (1 - probability))
+
+
+def _odds_factor(one: Floats, other: Floats) -> Floats:
+    """The larger odds over the smaller."""
+    lower, higher = np.clip(np.minimum(one, other), 0, 1), np.clip(np.maximum(one, other), 0, 1)
+    return np.maximum(ratio(higher * (1 - lower), lower * (1 - higher), np.inf), 1)

@@ -1,0 +1,92 @@
+"""Whether anything in a run bears on a figure: whether the others leave it less than its whole range."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Mask, number_rows
+from ppa_lang.errors import LimitError
+from ppa_lang.model.claims import Claims, Source
+from ppa_lang.model.groups import Group
+from ppa_lang.model.model import Model
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway, models
+
+_FIGURES = 48
+"""Only this many are tried, of the widest subgroups: those are the ones that others add up to."""
+_NARROWER = 1e-7
+
+
+class Bearing(NamedTuple):
+    """For each case, whether the joint check could fail through its targets' figures, and through its shares."""
+
+    on_targets: Mask
+    on_shares: Mask
+
+
+def bearing(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway) -> Bearing:
+    """It depends on which figures are stated and hardly on their values, so one case answers for all that are alike."""
+    found = np.ones((2, len(group.run)), np.bool_)
+    for cases, model in models(statements, group, leeway):
+        if isinstance(model, Model):
+            marks = [model.empty, *(each.made for each in model.claims)]
+            marks += [np.isin(each.stated, (0, 1)).any(axis=1) for each in model.claims]
+            pattern, first = number_rows(np.packbits(np.vstack(marks), axis=0).T)
+            answers = [_of_one(model.take(np.array([case])), tolerance[cases[case]]) for case in first]
+            found[:, cases] = np.array(answers).T[:, pattern]
+    return Bearing(*found)
+
+
+def _of_one(model: Model, tolerance: float) -> tuple[bool, bool]:
+    made = [each for each in model.claims if each.made.any()]
+    of_targets = [each for each in made if each.source is Source.ESTIMATE]
+    of_shares = [each for each in made if each.source in (Source.SHARE, Source.COUNT)]
+    if sum(int(each.made.sum()) for each in made) < 2 and not model.rules:
+        return False, False
+    compared = any(rule.compares and model.in_force(rule)[0] for rule in model.rules) and bool(of_targets)
+    try:
+        on_targets = compared or _sds_overlap(model) or _any_narrowed(model, of_targets, tolerance)
+        return on_targets, on_targets or _any_narrowed(model, of_shares, tolerance)
+    except LimitError:
+        return True, True
+
+
+def _sds_overlap(model: Model) -> bool:
+    """A subgroup's sd bounds the figures of its parts, if their shares are known."""
+    sized = ~np.isnan(model.mass[:, 0])
+    for sds in model.of_source(Source.SD):
+        with_sd, with_figure = np.zeros((2, model.events.sums.nodes), np.bool_)
+        with_sd[model.events.node[sds.part[sds.made[:, 0]]]] = True
+        for claims in (each for each in model.of_means if model.axis_of(each) == model.axis_of(sds)):
+            with_figure[model.events.node[claims.part[claims.made[:, 0]]]] = True
+        if (with_sd & sized).any() and (with_figure & sized & ~with_sd).any() | ((with_sd & sized).sum() > 1):
+            under = model.events.sums.carry_up(np.logical_or, (with_figure & sized)[:, None])[:, 0]
+            if (with_sd[model.events.sums.parent] & model.events.sums.any(under[model.events.sums.child])).any():
+                return True
+    return False
+
+
+def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:
+    from ppa_lang.model.lowering import Lowering
+    from ppa_lang.model.programs import ranges
+
+    if not wanted:
+        return False
+    lowering = Lowering(model)
+    own = lowering.trials.fractions
+    source, claim = lowering.claims_of(own.item)
+    for index in (index for index, claims in enumerate(model.claims) if any(claims is each for each in wanted)):
+        claims, figures = model.claims[index], np.flatnonzero((source == index) & (own.entry >= 0))
+        rank = model.events.sums.rank[model.events.node[claims.part[claim[figures]]]]
+        figures = figures[np.argsort(rank, kind="stable")[:_FIGURES]]
+        trials = lowering.trials.take(0 * figures)
+        trials = trials.keeping(trials.fractions.item != own.item[figures][trials.fractions.trial])
+        asked = lowering.without_flows(own.take(figures))
+        least, most, _ = ranges(trials, np.full(len(figures), tolerance), asked.top, asked.base)
+        lower, upper = model.range_of(claims)
+        margin = _NARROWER * (upper - lower if np.isfinite(upper - lower) else np.abs(asked.stated))
+        if ((least > lower + margin) | (most < upper - margin)).any():
+            return True
+    return False

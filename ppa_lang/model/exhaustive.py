@@ -1,0 +1,167 @@
+"""Settles the cases that no guess did, by programs over all their populations."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.errors import LimitError
+from ppa_lang.model.comparisons import decide, holding
+from ppa_lang.model.fractions import Trials
+from ppa_lang.model.guesses import fitted_shares
+from ppa_lang.model.lowering import Lowering
+from ppa_lang.model.model import Model
+from ppa_lang.model.moments import Moments
+from ppa_lang.model.programs import margins, radii
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway, model_of
+from ppa_lang.model.witness import Tally, Witness
+from ppa_lang.model.worlds import events_for
+
+if TYPE_CHECKING:
+    from ppa_lang.model.search import Findings
+
+_MANY_CELLS = 1024
+"""With more, a refutation is first sought in a part of the table."""
+_CELLS_OF_A_PART = 256
+_HELD_PRECISION = 1e-9
+"""Shares and means that are held for the sds must be nearer to the stated ones than the tightest useful tolerance."""
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Trials that cannot hold at their tolerance."""
+
+    lowering: Lowering
+    trials: Trials
+    own_case: Ints
+    """Each trial's case in the lowering's model."""
+    case: Ints
+    """And in the group."""
+    tolerance: Floats
+    is_whole: bool = True
+    """Whether the trials have all of their cases' claims."""
+
+
+@dataclass(frozen=True)
+class Exhaustive:
+    statements: Statements
+    model: Model
+    cases: Ints
+    leeway: Leeway
+    findings: Findings
+    wants_radii: bool
+
+    @property
+    def _tolerance(self) -> Floats:
+        return self.findings.tolerance[self.cases]
+
+    def run(self, nearest: Witness) -> None:
+        """`nearest` has each case's least-squares population."""
+        try:
+            lowering: Lowering | None = Lowering(self.model)
+        except LimitError as error:
+            lowering = None
+            self.findings.limits.append(str(error))
+        if lowering is None or (len(self.model.events.cells) > _MANY_CELLS and not self.wants_radii):
+            for case in np.flatnonzero(~self.findings.witnessed[self.cases]):
+                self._refute_a_part(case, nearest.take(np.array([case])))
+        if lowering is not None and len(left := np.flatnonzero(~self.findings.refuted[self.cases])):
+            for some in np.array_split(left, min(lowering.portions, len(left))):
+                own = Exhaustive(
+                    self.statements,
+                    self.model.take(some),
+                    self.cases[some],
+                    self.leeway,
+                    self.findings,
+                    self.wants_radii,
+                )
+                own._settle(lowering if own.model is self.model else Lowering(own.model), nearest.take(some))
+
+    def _settle(self, lowering: Lowering, nearest: Witness) -> None:
+        findings, cases, every, has_sds = self.findings, self.cases, np.arange(len(self.cases)), self.model.has_sds
+        without_sds = self.model.without_sds()
+        is_near = Tally(without_sds, nearest).distance() < self._tolerance
+        decision = decide(lowering, self._tolerance)
+        distance = Tally(without_sds, lowering.witness(every, decision.x)).distance()
+        findings.record(cases[~has_sds], distance[~has_sds])
+        refuted = decision.refuted & ~findings.witnessed[cases] & ~is_near
+
+        # Compared subgroups are held as least squares has them, unless only other proportions give a witness.
+        mass = np.where(
+            decision.feasible & ~is_near, lowering.node_masses(decision.x), Tally(without_sds, nearest).mass
+        )
+        trials = holding(lowering, every, mass)
+        self._prove(lowering, trials, every, np.flatnonzero(refuted))
+        if self.wants_radii:
+            self._measure(trials, every, np.flatnonzero(~refuted), is_all=~has_sds)
+        for case in np.flatnonzero(has_sds & (is_near | decision.feasible)):
+            own = np.array([case])
+            if is_near[case]:
+                held = nearest.take(own)
+            else:
+                held = lowering.witness(own, radii(trials.take(own), self.leeway.largest_radius, _HELD_PRECISION)[1])
+            self._settle_sds(own, held)
+
+    def _settle_sds(self, own: Ints, held: Witness) -> None:
+        model, first = self.model.take(own), np.zeros(1, np.int64)
+        fitted = fitted_shares(self.statements, model)
+        moments = Moments(Lowering(model), held, fitted.with_masses(Tally(model, held).mass))
+        self.findings.moments[int(self.cases[own[0]])] = moments
+        found = margins(moments.trials, self._tolerance[own])
+        self.findings.record(self.cases[own], Tally(model, moments.witness(found.x)).distance())
+        if found.refuted[0] and not self.findings.witnessed[self.cases[own[0]]]:
+            self._prove(moments.lowering, moments.trials, own, first)
+        elif self.wants_radii:
+            self._measure(moments.trials, own, first, is_all=np.ones(1, np.bool_))
+
+    def _refute_a_part(self, case: int, nearest: Witness) -> None:
+        """Claims that cannot hold on their own cannot hold with the rest. Least squares shows where to look."""
+        own, graph = np.array([case]), self.model.events.graph
+        model = self.model.take(own).without_sds()
+        tally = Tally(model, nearest)
+        subgroups = np.concatenate([claims.part for claims in model.claims])
+        misses = np.concatenate([tally.needed(claims)[:, 0] for claims in model.claims])
+        axes = _worst_axes(graph.rows[subgroups], misses)
+        subgroups = np.concatenate([subgroups, *(claims.base[claims.base >= 0] for claims in model.claims)])
+        inside = subgroups[~graph.rows[subgroups][:, ~axes].any(axis=1)]
+        try:
+            events = events_for(graph, [inside], [model.group.family], _MANY_CELLS)
+            lowering = Lowering(model_of(self.statements, model.group, events, self.leeway))
+        except LimitError:
+            return
+        if margins(lowering.trials, self._tolerance[own]).refuted[0]:
+            self._prove(lowering, lowering.trials, own, np.zeros(1, np.int64), is_whole=False)
+
+    def _prove(self, lowering: Lowering, trials: Trials, own: Ints, refuted: Ints, is_whole: bool = True) -> None:
+        """`own` are the trials' cases in this model, and `refuted` some of the trials."""
+        if len(refuted):
+            cases = self.cases[own[refuted]]
+            self.findings.refuted[cases], self.findings.at_least[cases] = (
+                True,
+                np.maximum(self.findings.at_least[cases], self.findings.tolerance[cases]),
+            )
+            self._measure(trials, own, refuted, np.full(len(trials), is_whole))
+            proof = Proof(lowering, trials.take(refuted), refuted, cases, self.findings.tolerance[cases], is_whole)
+            self.findings.proofs.append(proof)
+
+    def _measure(self, trials: Trials, own: Ints, chosen: Ints, is_all: Mask) -> None:
+        """`is_all` says for each trial whether no other claim of its case is left to raise the radius."""
+        findings, cases = self.findings, self.cases[own[chosen]]
+        radius = radii(trials.take(chosen), self.leeway.largest_radius)[0]
+        findings.at_least[cases] = np.minimum(np.fmax(findings.at_least[cases], radius), findings.at_most[cases])
+        exact = cases[is_all[chosen] & ~np.isnan(radius)]
+        findings.at_most[exact] = findings.at_least[exact]
+
+
+def _worst_axes(rows: Ints, misses: Floats) -> Mask:
+    """The attributes of the subgroups that miss most, as many as make a small table."""
+    parts = np.array([np.count_nonzero(np.unique(states)) for states in rows.T]).clip(2)
+    chosen = np.zeros(rows.shape[1], np.bool_)
+    for row in rows[np.argsort(-misses, kind="stable")[:_MANY_CELLS]]:
+        if parts[chosen | (row != 0)].prod(dtype=np.float64) <= _CELLS_OF_A_PART:
+            chosen |= row != 0
+    return chosen

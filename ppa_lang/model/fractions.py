@@ -1,0 +1,162 @@
+"""Claims in the form that programs take: a ratio of two sums of variables ≥ 0, within an allowance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ppa_arrays.grouping import Floats, Ints, Mask, offsets, ratio, spans
+from ppa_lang.model.allowances import Allowance
+from ppa_solvers.cones import Products
+from ppa_solvers.highs import Sparse
+
+NO_ITEM = NO_ENTRY = -1
+TOTAL, PERSON, FIRST_CELL = range(3)
+"""The variables: the mass of everyone, the mass of one member, and then each cell's states."""
+
+ENTRIES_AT_ONCE = 4_000_000
+_ROWS_AT_ONCE = 3_000
+"""Small programs are solved side by side as one. Up to this size, that saves more in calls than it costs in pivots."""
+
+
+@dataclass(frozen=True)
+class Fractions:
+    """Each says that top·x ÷ base·x lies within its allowance. Arrays are over fractions."""
+
+    trial: Ints
+    item: Ints
+    """The estimate, share or rule that it comes from."""
+    entry: Ints
+    """Which entry of that figure it is, if it is one."""
+    top: Sparse
+    base: Sparse
+    stated: Floats
+    allowance: Allowance
+    noise: Floats
+    slope: Floats
+    """How fast its interval grows with the tolerance. If that is above 0, it must hold strictly, so base·x > 0."""
+    mass: Floats
+    """About what base·x will be."""
+
+    def __len__(self) -> int:
+        return len(self.trial)
+
+    def take(self, index: Ints) -> Fractions:
+        taken = {each.name: getattr(self, each.name)[index] for each in fields(self) if each.name != "allowance"}
+        return Fractions(**taken, allowance=Allowance(*(each[index] for each in vars(self.allowance).values())))
+
+    def at(self, x: Floats) -> tuple[Floats, Floats]:
+        """Each fraction's value and its base's mass. `x` is over [trial, variable]."""
+        base = row_values(self.base, x, self.trial)
+        return ratio(row_values(self.top, x, self.trial), base), base
+
+    def widened(self, variables: int) -> Fractions:
+        return replace(self, top=widened(self.top, variables), base=widened(self.base, variables))
+
+
+def fractions(
+    trial: Ints,
+    top: Sparse,
+    base: Sparse,
+    allowance: Allowance,
+    *,
+    item: Ints | int = NO_ITEM,
+    entry: Ints | int = NO_ENTRY,
+    stated: Floats | float = np.nan,
+    noise: Floats | float = 0.0,
+    slope: Floats | float = 0.0,
+    mass: Floats | float = 1.0,
+) -> Fractions:
+    """With the arguments that are one for all spread over the fractions."""
+    item, entry, stated, noise, slope, mass, *ends = (
+        np.broadcast_to(each, trial.shape)
+        for each in (item, entry, stated, noise, slope, mass, *vars(allowance).values())
+    )
+    return Fractions(trial, item, entry, top, base, stated, Allowance(*ends), noise, slope, mass)
+
+
+def joined(parts: Sequence[Fractions]) -> Fractions:
+    """All of them, in the order of their trials."""
+    names = [each.name for each in fields(Fractions) if each.name not in ("top", "base", "allowance")]
+    whole = Fractions(
+        **{name: np.concatenate([getattr(part, name) for part in parts]) for name in names},
+        top=sparse.vstack([part.top for part in parts], "csr"),
+        base=sparse.vstack([part.base for part in parts], "csr"),
+        allowance=Allowance(*map(np.concatenate, zip(*(vars(part.allowance).values() for part in parts)))),
+    )
+    return whole.take(np.argsort(whole.trial, kind="stable"))
+
+
+def row_values(matrix: Sparse, x: Floats, trial: Ints) -> Floats:
+    """Each row times its own trial's x."""
+    row = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.bincount(row, matrix.data * x[trial[row], matrix.indices], matrix.shape[0]).astype(np.float64)
+
+
+def scaled_rows(matrix: Sparse, factors: Floats) -> Sparse:
+    data = matrix.data * np.repeat(factors, np.diff(matrix.indptr))
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def widened(matrix: Sparse, variables: int) -> Sparse:
+    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], variables))
+
+
+@dataclass(frozen=True)
+class Cone:
+    """The x ≥ 0 that are populations, of any total mass."""
+
+    equalities: Sparse
+    carriers: Sparse
+    """For each ray, the variables that make up its cell's mass."""
+    products: Products | None = None
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Sets of fractions, each to be met by an x of its own."""
+
+    cone: Cone
+    fractions: Fractions
+    size: Floats
+    """Over [trial, variable], about how large it can be. One of size 0 stays 0."""
+
+    def __len__(self) -> int:
+        return len(self.size)
+
+    @cached_property
+    def start(self) -> Ints:
+        return offsets(np.bincount(self.fractions.trial, minlength=len(self)))
+
+    def fractions_of(self, trials: Ints) -> tuple[Ints, Ints]:
+        """For these trials' fractions: the position of each one's trial among them, and the fraction."""
+        return spans(self.start[trials], np.diff(self.start)[trials])
+
+    def take(self, trials: Ints) -> Trials:
+        """A trial may be taken several times."""
+        trial, index = self.fractions_of(trials)
+        return Trials(self.cone, replace(self.fractions.take(index), trial=trial), self.size[trials])
+
+    def keeping(self, kept: Mask) -> Trials:
+        return replace(self, fractions=self.fractions.take(np.flatnonzero(kept)))
+
+    def plus(self, *more: Fractions) -> Trials:
+        return replace(self, fractions=joined([self.fractions, *more])) if more else self
+
+    def lots(self) -> list[Ints]:
+        """The trials, as many at a time as make a good program."""
+        rows = 2 * np.diff(self.start) + self.cone.equalities.shape[0] + self.size.shape[1] // 4
+        if self.cone.products is not None:
+            rows[:] = _ROWS_AT_ONCE
+        lot = np.cumsum(np.minimum(rows, _ROWS_AT_ONCE)) // _ROWS_AT_ONCE
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(lot)) + 1) if len(self) else []
+
+    def in_portions(self, trials: Ints) -> Iterator[Ints]:
+        """Positions in `trials`, few enough at a time that copies of them all fit in memory."""
+        entries = np.diff(self.fractions.base.indptr[self.start]) + np.diff(self.fractions.top.indptr[self.start])
+        portion = np.cumsum(entries[trials] + self.size.shape[1]) // ENTRIES_AT_ONCE
+        yield from np.split(np.arange(len(trials)), np.flatnonzero(np.diff(portion)) + 1) if len(trials) else ()

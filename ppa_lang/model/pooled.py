@@ -1,0 +1,94 @@
+"""What a projection starts from: a fitted population, and estimates placed on its nodes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_lang.model.shares.masses import EMPTY, Ratios
+from ppa_lang.model.shares.population import Population, mixture
+from ppa_lang.model.worlds import Events
+from ppa_solvers.problem import Distance, Observations, take_columns
+from ppa_solvers.solve import Solver
+
+_SMALL = 1e-2
+"""Of the estimates around it: a subgroup that is smaller, and has no estimate, bends the objective only slightly."""
+
+
+@dataclass(frozen=True)
+class Method:
+    distance: Distance = "l2"
+    solver: Solver = "auto"
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A population's shares, for some cases. Arrays are over [node, case]."""
+
+    events: Events
+    mass: Floats
+    drift: Floats
+    """As in `Population`: 0 where the shares determine the mass."""
+    ratios: Ratios
+
+    @staticmethod
+    def of(events: Events, population: Population, runs: Ints) -> Fitted:
+        ratios = replace(population.ratios, value=population.ratios.value.take(runs, axis=1))
+        return Fitted(events, population.mass.take(runs, axis=1), population.drift.take(runs, axis=1), ratios)
+
+    def take(self, cases: Ints) -> Fitted:
+        if len(cases) == self.mass.shape[1]:
+            return self
+        return replace(take_columns(self, cases), ratios=take_columns(self.ratios, cases))
+
+    def with_masses(self, mass: Floats) -> Fitted:
+        return replace(self, mass=mass)
+
+    @cached_property
+    def mix(self) -> Floats:
+        return mixture(self.events.sums, self.mass)
+
+    @cached_property
+    def empty(self) -> Mask:
+        return self.mass < EMPTY
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Least squares on several estimates of one node is least squares on their mean, with their weights added."""
+
+    each: Observations
+    estimate: Floats
+    """Over [node, entry, case]; NaN where there is none."""
+    weight: Floats
+    tier: Ints | None
+    """Over [node, case]. The lowest is fitted first, and then kept."""
+    stiffness: Floats | None
+
+    def take(self, cases: Ints) -> Pooled:
+        return self if len(cases) == self.weight.shape[1] else take_columns(self, cases)
+
+    @property
+    def estimated(self) -> Mask:
+        return self.weight > 0
+
+
+def pooled(fitted: Fitted, each: Observations, tier: Ints | None = None, stiffness: Floats | None = None) -> Pooled:
+    """`tier` is over nodes."""
+    sums = fitted.events.sums
+    weight = add_by(each.node, each.weight, sums.nodes)
+    estimate = ratio(add_by(each.node, each.weight[:, None] * np.nan_to_num(each.value), sums.nodes), weight[:, None])
+    leads = (weight > 0) & (tier is None or tier == 0)
+    if stiffness is None and (~leads & (fitted.mass < _SMALL)).any():
+        around = sums.carry_down(np.minimum, np.where(leads, fitted.mass, 1))
+        stiffness = np.clip(ratio(fitted.mass, _SMALL * around, 1) ** 2, 1e-12, 1)
+    return Pooled(each, estimate, weight, tier, stiffness)
+
+
+def rarest(values: Floats) -> Floats:
+    """For each case, how near its figures come to 0 or 1 without being there. Arrays are over [..., entry, case]."""
+    nearness = np.minimum(values, 1 - values)
+    return np.asarray(np.min(nearness, axis=(0, 1), initial=1, where=nearness > 0))

@@ -1,0 +1,206 @@
+"""The model as a projection: the population with the fitted shares whose figures are nearest to the estimates.
+
+Each node has a variable for each state, for its mass, and for each figure that is estimated there. All are in units
+of the node's fitted mass, so that a small subgroup is solved as exactly as a large one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
+from ppa_arrays.partitions import Partitions
+from ppa_lang.model.mixtures import RECOMPUTED, at_bound
+from ppa_lang.model.model import Model
+from ppa_lang.model.pooled import Fitted, Method, Pooled, rarest
+from ppa_lang.model.rules import Rule
+from ppa_lang.model.shares.masses import EMPTY
+from ppa_solvers.problem import Observations, Projection
+from ppa_solvers.solve import project_in_tiers
+
+
+class Nearest(NamedTuple):
+    values: list[Floats]
+    """For each member, over [node, entry, case]."""
+    mass: Floats
+    """Over [cell, state, case]."""
+    solved: Mask
+
+
+def nearest_population(
+    model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method
+) -> Nearest:
+    """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
+    lowered = _Lowered(model, fitted, estimates, closed)
+    problem, tier = lowered.builder.problem()
+    problem = Projection(**{**vars(problem), **lowered.further_fields(method)})
+    x, solved = project_in_tiers(problem, tier, method.solver)
+    return lowered.way_back(x[:, 0], solved)
+
+
+@dataclass(frozen=True)
+class _Variables:
+    """Each field is over [variable, case], or broadcasts to that."""
+
+    lower: Any = -np.inf
+    upper: Any = np.inf
+    estimate: Any = 0.0
+    weight: Any = 0.0
+    tier: Any = 0
+    rank: Any = 0
+    stiffness: Any = 1.0
+
+
+class _Builder:
+    """Collects variables, and the sums that tie them."""
+
+    def __init__(self, cases: int) -> None:
+        self.cases, self.count = cases, 0
+        self._variables: list[list[Any]] = []
+        self._sums: list[tuple[Ints, Ints, Ints, Floats]] = []
+
+    def add(self, count: int, variables: _Variables) -> Ints:
+        self._variables.append([np.broadcast_to(each, (count, self.cases)) for each in vars(variables).values()])
+        self.count += count
+        return np.arange(self.count - count, self.count)
+
+    def tie(self, parent: Ints, arity: Ints | int, child: Ints, mix: Floats) -> None:
+        """Each parent is the sum of the next `arity` children, each times its mix."""
+        self._sums.append(
+            (parent, np.broadcast_to(arity, parent.shape), child, np.broadcast_to(mix, (len(child), self.cases)))
+        )
+
+    def problem(self) -> tuple[Projection, Ints]:
+        """And each variable's tier."""
+        whole = _Variables(*(np.concatenate(each) for each in zip(*self._variables)))
+        parent, arity, child, mix = (np.concatenate(each) for each in zip(*self._sums))
+        sums, weight = Partitions(parent, arity, child, whole.rank[:, 0]), whole.weight * (whole.tier != RECOMPUTED)
+        bounds = whole.lower[:, None], whole.upper[:, None]
+        return Projection(sums, mix, whole.estimate[:, None], weight, *bounds, stiffness=whole.stiffness), whole.tier
+
+
+class _Lowered:
+    def __init__(self, model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask) -> None:
+        self.model, self.fitted, self.estimates, self.sums = model, fitted, estimates, fitted.events.sums
+        self.builder, self.size = _Builder(model.cases), model.worlds.of_states(model.vertex_size)
+        self.estimated = np.any([own.estimated for own in estimates], axis=0)
+        self.fixed = self.estimated | (fitted.drift == 0)
+        for rule in (rule for rule in model.rules if rule.compares):
+            self.fixed[fitted.events.node[rule.base]] = True
+        self.states = self._add_states(closed)
+        self.masses = self._add_masses()
+        self.observations = [self._add_figures(index, own) for index, own in enumerate(estimates)]
+        for rule in model.rules:
+            self._add_rule(rule)
+
+    def further_fields(self, method: Method) -> dict[str, Any]:
+        """Cells may gain or lose mass, as long as every share of the dump and every estimated subgroup's mass stays."""
+        ratios, seen = self.fitted.ratios, [each for member in self.observations for each in member]
+        stays = ~np.isnan(ratios.value) & (self.fitted.mass[ratios.part] > 0)
+        return {
+            "ties": (self.masses[ratios.base], self.masses[ratios.part]),
+            "tied": stays & ~(self.fixed[ratios.base] & self.fixed[ratios.part]),
+            "distance": method.distance,
+            "observations": Observations(
+                *(np.concatenate([getattr(each, field.name) for each in seen]) for field in fields(Observations))
+            ),
+        }
+
+    def way_back(self, x: Floats, solved: Mask) -> Nearest:
+        """Every figure is added up again from the cells, so that the figures agree to the last digit."""
+        model, cells = self.model, self.fitted.events.cells
+        members = list(zip(model.group.members, self.estimates))
+        rarity = np.min(
+            [np.ones(model.cases), *(rarest(own.estimate) for each, own in members if each.panel.kind.is_fraction)],
+            axis=0,
+        )
+        amount = x[self.states]
+        amount = np.where(amount < at_bound(rarity), 0, amount) * self.size
+        for layer, _, edges in reversed(self.sums.layers):
+            amount[layer.parent] = layer.sum(self.fitted.mix[edges, None] * amount[layer.child])
+        family, values = model.group.family, []
+        for member in model.group.members:
+            mass = family.masses[[family.axis_of(member.key)]] @ model.worlds.vertices @ amount
+            values.append(ratio(family.figures(member.key) @ model.worlds.vertices @ amount, mass, 0))
+        return Nearest(values, amount[cells] * self.fitted.mass[cells, None], solved)
+
+    def _add_states(self, closed: Mask) -> Ints:
+        """Over [node, state]."""
+        worlds, sums, cells = self.model.worlds, self.sums, self.fitted.events.cells
+        idle = (self.fitted.empty & ~self.estimated)[cells, None] & worlds.family.is_ray[:, None]
+        allowed = worlds.possible[:, :, None] & (worlds.of_states(1.0 * ~(closed | idle)) > 0)
+        points = worlds.family.masses[0] @ worlds.vertices
+        states = []
+        for state in range(worlds.states):
+            lower, upper = np.where(sums.ways == 0, 0, -np.inf)[:, None], np.full(self.fixed.shape, np.inf)
+            upper[cells] = np.where(allowed[:, state], np.inf, 0)
+            own = self.builder.add(
+                sums.nodes, _Variables(lower, upper, points[state] / points.sum(), rank=sums.rank[:, None])
+            )
+            self.builder.tie(own[sums.parent], sums.arity, own[sums.child], self.fitted.mix)
+            states.append(own)
+        return np.column_stack(states)
+
+    def _add_masses(self) -> Ints:
+        bounds = np.where(self.fixed, 1, -np.inf), np.where(self.fixed, 1, np.inf)
+        masses, cells = self.builder.add(self.sums.nodes, _Variables(*bounds, estimate=1.0)), self.fitted.events.cells
+        self.builder.tie(masses[self.sums.parent], self.sums.arity, masses[self.sums.child], self.fitted.mix)
+        for axis in self.model.group.family.masses[: 1 if self.model.worlds.has_combinations else None]:
+            self._define(masses[cells], cells, axis, np.ones(1))
+        return masses
+
+    def _add_figures(self, index: int, own: Pooled) -> list[Observations]:
+        member, nodes = self.model.group.members[index], np.flatnonzero(own.estimated.any(axis=1))
+        unit, seen = self._unit(index), np.flatnonzero(own.each.weight.any(axis=1))
+        tier, found = 0 if own.tier is None else own.tier[nodes], []
+        for entry, figure in enumerate(self.model.group.family.figures(member.key)):
+            estimate = np.nan_to_num(own.estimate[nodes, entry]) / unit
+            variables = _Variables(
+                estimate=estimate, weight=own.weight[nodes], tier=tier, rank=self.sums.rank[nodes, None]
+            )
+            figures = self.builder.add(len(nodes), variables)
+            self._define(figures, nodes, figure, unit)
+            place, value = figures[np.searchsorted(nodes, own.each.node[seen])], own.each.value[seen][:, [entry]] / unit
+            found.append(Observations(place, value, own.each.weight[seen], own.each.form[seen]))
+        return found
+
+    def _unit(self, index: int) -> Floats:
+        """A mean's move counts in units of its `scale`, else of the largest estimate of its attribute."""
+        group, member = self.model.group, self.model.group.members[index]
+        if member.panel.kind.is_fraction:
+            return np.ones(self.model.cases)
+        units = [np.full(self.model.cases, np.nan)]
+        for other, own in zip(group.members, self.estimates):
+            if group.family.axis_of(other.key) == group.family.axis_of(member.key) and not other.panel.kind.is_fraction:
+                counted = np.where(self.fitted.empty[:, None], 0, np.abs(own.estimate))
+                largest, scale = np.fmax.reduce(counted, axis=(0, 1), initial=0), other.of_cases(other.panel.scale)
+                units.append(np.where(np.isnan(scale), np.where(largest > 0, largest, np.nan), scale))
+        reach = np.abs(group.family.figures(member.key)[0] @ self.model.worlds.vertices)[:, None] * self.size
+        unit = np.fmax.reduce(units)
+        return np.asarray(np.where(np.isnan(unit), np.where(reach.any(axis=0), reach.max(axis=0), 1), unit))
+
+    def _define(self, variables: Ints, nodes: Ints, figure: Floats, unit: Floats) -> None:
+        """Each variable is the figure's total over its node."""
+        children, mix = self._total(nodes, figure)
+        self.builder.tie(variables, len(mix), children.ravel(), np.tile(mix / unit, (len(nodes), 1)))
+
+    def _total(self, nodes: Ints, figure: Floats) -> tuple[Ints, Floats]:
+        """The variables over [node, term], and their coefficients over [term, case]."""
+        of_states = figure @ self.model.worlds.vertices
+        used = np.flatnonzero(of_states) if of_states.any() else np.zeros(1, np.int64)
+        return self.states[nodes][:, used], of_states[used, None] * self.size[used]
+
+    def _add_rule(self, rule: Rule) -> None:
+        mass, base, part = self.fitted.mass, self.fitted.events.node[rule.base], self.fitted.events.node[rule.part]
+        children, mixes = [self.masses[base[:1]]], [np.full((1, self.model.cases), rule.constant)]
+        for term, coefficient in enumerate(rule.coefficient):
+            variables, mix = self._total(part[[term]], rule.figure[term])
+            children.append(variables[0])
+            mixes.append(coefficient * mix * mass[part[term]] / np.maximum(mass[base[term]], EMPTY))
+        mix = np.concatenate(mixes) * (mass[base] >= EMPTY).all(axis=0)
+        excess = self.builder.add(1, _Variables(0, 0 if rule.equal else np.inf))
+        self.builder.tie(excess, len(mix), np.concatenate(children), ratio(mix, np.abs(mix).max(axis=0), 0))

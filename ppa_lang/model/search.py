@@ -1,0 +1,84 @@
+"""Looks for a witness for each case, or a proof that there is none. The cheap ways come first, and none is skipped."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.errors import LimitError
+from ppa_lang.model.groups import Group
+from ppa_lang.model.guesses import by_least_squares, fitted_shares, from_the_leaves, with_variances
+from ppa_lang.model.model import Model
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway, models
+from ppa_lang.model.witness import Tally, Witness
+
+if TYPE_CHECKING:
+    from ppa_lang.model.exhaustive import Proof
+    from ppa_lang.model.moments import Moments
+
+NO_RADIUS = 1e-7
+"""A radius is found to this precision, so a smaller one is 0."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """Arrays over a group's cases."""
+
+    tolerance: Floats
+    at_least: Floats
+    at_most: Floats
+    """What is known of the radius."""
+    witnessed: Mask
+    refuted: Mask
+    proofs: list[Proof] = field(default_factory=list)
+    moments: dict[int, Moments] = field(default_factory=dict)
+    """For the cases whose sds needed a program of their own."""
+    limits: list[str] = field(default_factory=list)
+    """The limits that were met."""
+
+    def record(self, cases: Ints, distance: Floats) -> None:
+        """Takes the verified distances of some populations. Rounding keeps float noise from deciding a tie."""
+        self.at_most[cases] = np.minimum(self.at_most[cases], distance)
+        self.witnessed[cases] |= distance.round(12) < self.tolerance[cases]
+
+
+def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway, radii: bool = False) -> Findings:
+    """Without `radii`, a case is done once it has a witness, and only a refuted one gets its radius."""
+    count = len(group.run)
+    findings = Findings(tolerance, np.zeros(count), np.full(count, np.inf), *np.zeros((2, count), np.bool_))
+    for cases, model in models(statements, group, leeway):
+        if isinstance(model, LimitError):
+            findings.limits.append(str(model))
+        else:
+            _search(statements, model, cases, leeway, findings, radii)
+    return findings
+
+
+def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, findings: Findings, radii: bool) -> None:
+    guesses: list[Callable[[Model], Witness]] = [lambda own: by_least_squares(own, fitted_shares(statements, own))]
+    if not model.group.coupled:
+        guesses.insert(0, lambda own: from_the_leaves(statements, own))
+    for guess in guesses:
+        witness = guess(model)
+        _try(model, witness, cases, findings)
+        done = findings.witnessed[cases] & ((findings.at_most[cases] < NO_RADIUS) | (not radii))
+        if done.all():
+            return
+        left = np.flatnonzero(~done)
+        model, cases, witness = model.take(left), cases[left], witness.take(left)
+    from ppa_lang.model.exhaustive import Exhaustive
+
+    Exhaustive(statements, model, cases, leeway, findings, radii).run(nearest=witness)
+
+
+def _try(model: Model, witness: Witness, cases: Ints, findings: Findings) -> None:
+    distance, has_sds = Tally(model.without_sds(), witness).distance(), model.has_sds
+    findings.record(cases[~has_sds], distance[~has_sds])
+    if len(hopeful := np.flatnonzero(has_sds & (distance < findings.tolerance[cases]))):
+        model = model.take(hopeful)
+        findings.record(cases[hopeful], Tally(model, with_variances(model, witness.take(hopeful))).distance())

@@ -1,0 +1,228 @@
+"""Turns a dump's figures into models: which claims each case makes, and with what allowance."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask, number_rows, ratio
+from ppa_lang import limits
+from ppa_lang.errors import LimitError
+from ppa_lang.estimates.kinds import Distribution, Mean
+from ppa_lang.estimates.panels import Panel
+from ppa_lang.model.allowances import SQUARED, Allowance
+from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.groups import Group, Member
+from ppa_lang.model.model import Model
+from ppa_lang.model.rules import rules_of
+from ppa_lang.model.shares.masses import EMPTY
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.worlds import Events, Worlds, events_for
+
+KNOWN_SHARE_NOISE = 1e-6
+"""Known shares are published to six decimals or so, so they may disagree with each other by this much."""
+_MEAN_NOISE = 1e-9
+"""Of the run's largest mean. It matters for a mean of 0, which may not move."""
+VARIANCE_NOISE = 1e-8
+"""Of the square of the run's spread. A variance is a difference of two moments, each known to about this."""
+_FIGURES_AT_ONCE = 1_000_000
+"""Enough to spread the cost of a call, and few enough to keep the memory small."""
+
+
+@dataclass(frozen=True)
+class Leeway:
+    """How the figures are to be read: the steps that they were rounded to, and whether by their log-odds."""
+
+    step: float = 0
+    log_odds: bool = False
+    count_step: float = 1
+
+    @property
+    def largest_radius(self) -> float:
+        return 100 if self.log_odds else 1
+
+
+NO_LEEWAY = Leeway()
+
+
+def models(
+    statements: Statements, group: Group, leeway: Leeway, asked: Sequence[Ints] = ()
+) -> Iterator[tuple[Ints, Model | LimitError]]:
+    """The group's cases, some at a time, each lot with its model. `asked` are further subgroups to hold."""
+    for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked):
+        if isinstance(events, LimitError):
+            yield cases, events
+            continue
+        lots = -(-len(cases) * events.sums.nodes * len(group.family.axis_of_vertex) // _FIGURES_AT_ONCE)
+        for lot in np.array_split(cases, min(lots, len(cases))):
+            yield lot, model_of(statements, group.take(lot), events, leeway)
+
+
+def _with_events(
+    statements: Statements, group: Group, cases: Ints, asked: Sequence[Ints]
+) -> Iterator[tuple[Ints, Events | LimitError]]:
+    """Cases that speak of different subgroups are parted, where together they would need too large a table."""
+    shares, own = statements.shares, group.take(cases)
+    of_shares = ~np.isnan(statements.value.take(own.run, axis=1))
+    subgroups, spoken = [shares.base, shares.part], [of_shares, of_shares]
+    for member in own.members:
+        subgroups.append(member.panel.subgroup)
+        spoken.append(~np.isnan(member.of_cases(member.panel.answered)).all(axis=1))
+    try:
+        used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
+        yield cases, events_for(statements.graph, [*used, *asked], [group.family], limits.WITNESS_CELLS)
+    except LimitError as error:
+        pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
+        if len(first) == 1:
+            yield cases, error
+            return
+        for half in (pattern < len(first) // 2, pattern >= len(first) // 2):
+            yield from _with_events(statements, group, cases[half], asked)
+
+
+def model_of(statements: Statements, group: Group, events: Events, leeway: Leeway) -> Model:
+    """With the claims about the subgroups that the tables hold."""
+    empty = statements.empty.take(group.run, axis=1)
+    claims = [*_share_claims(statements, group, empty, leeway)]
+    for index, member in enumerate(group.members):
+        claims.append(estimate_claims(group, index, member.of_cases(member.panel.answered), empty, leeway))
+        if isinstance(member.panel.kind, Mean):
+            claims.append(sd_claims(group, index, member.of_cases(member.panel.sd), empty))
+    held = np.append(events.node >= 0, True)
+    wanted = [each.made.any(axis=1) & held[each.part] & held[each.base] for each in claims]
+    claims = [each if kept.all() else each.only(kept) for each, kept in zip(claims, wanted) if kept.any()]
+    mass = events.on_nodes(statements.masses.mass.take(group.run, axis=1), np.nan)
+    known_empty = events.on_nodes(statements.known_empty.take(group.run, axis=1))
+    worlds, rules = Worlds(events, group.family), rules_of(statements.graph, group.family)
+    return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty)
+
+
+def ratio_claims(group: Group, source: Source, base: Ints, part: Ints, stated: Floats, empty: Mask) -> Claims:
+    """Shares that may not move. `stated` is over [claim, case], and `empty` over [subgroup, case]."""
+    stated = stated[:, None]
+    noise = KNOWN_SHARE_NOISE * np.clip(25 * stated, 1e-6, 1)
+    everyone = group.family.masses[:1]
+    allowance = Allowance.between(stated, stated)
+    return Claims(source, np.arange(len(base)), part, base, everyone, stated, allowance, noise, empty[base])
+
+
+def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Leeway) -> Iterator[Claims]:
+    shares = statements.shares
+    value = statements.value.take(group.run, axis=1)
+    telling = (shares.base != shares.part)[:, None]
+
+    def claims(source: Source, made: Mask, stated: Floats) -> Claims:
+        return ratio_claims(group, source, shares.base, shares.part, np.where(made, stated, np.nan), empty)
+
+    if shares.known.any():
+        yield claims(Source.KNOWN_SHARE, shares.known[:, None] & telling, value)
+
+    estimated = (~shares.known & ~shares.counted)[:, None] & telling & shares.answered.take(group.run, axis=1)
+    own = claims(Source.SHARE, estimated, value)
+    total = shares.sums.total.take(group.run, axis=1)[shares.partition, None] if leeway.step else 1
+    # The share of an empty subgroup is as good as 0, so it has no odds to keep.
+    as_rounded = np.where(empty[shares.part, None] & (own.stated < EMPTY), 0, own.stated)
+    yield replace(
+        own, allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds), noise=np.zeros((1,) * 3)
+    )
+
+    if (shares.counted & ~shares.known).any():
+        counted = ~shares.known[:, None] & ~statements.replaced.take(group.run, axis=1)
+        counts = claims(Source.COUNT, counted, shares.counts.take(group.run, axis=1))
+        half = leeway.count_step / 2
+        yield replace(
+            counts,
+            base=np.full(len(shares.base), ONE_PERSON),
+            allowance=Allowance.between(counts.stated - half, counts.stated + half, counts.stated),
+            noise=np.full((1, 1, 1), KNOWN_SHARE_NOISE),
+            in_empty=np.zeros(value.shape, np.bool_),
+        )
+
+
+def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leeway: Leeway) -> Claims:
+    """Of one member's probabilities, distributions or means, which are over [question, entry, case]."""
+    member, family = group.members[index], group.family
+    panel, figure = member.panel, family.figures(member.key)
+    stated = stated[:, : len(figure)]
+    allowance, noise = Allowance.of_probability(stated, 1, leeway.step / 2, leeway.log_odds), np.zeros((1, 1, 1))
+    claims = Claims(
+        Source.ESTIMATE,
+        np.arange(len(stated)),
+        part=panel.subgroup,
+        base=panel.subgroup,
+        figure=figure,
+        stated=stated,
+        allowance=allowance,
+        noise=noise,
+        in_empty=empty[panel.subgroup],
+        member=index,
+    )
+    if isinstance(panel.kind, Mean):
+        largest = _largest(np.abs(stated), claims.in_empty)
+        allowance = Allowance.between(stated, stated, _unit(member, stated))
+        return replace(claims, allowance=allowance, noise=_MEAN_NOISE * largest)
+    claims = _closing_open_ends(group, claims)
+    return _as_distributions(claims, member, panel.kind, leeway) if isinstance(panel.kind, Distribution) else claims
+
+
+def _as_distributions(claims: Claims, member: Member, kind: Distribution, leeway: Leeway) -> Claims:
+    """An entry that is absent may be anything, and one that was filled in carries the rounding of all the others."""
+    stated, absent, entries = claims.stated, np.isnan(claims.stated), len(claims.figure)
+    half_step = leeway.step / 2 * (1 + (entries - 2) * _filled_entries(member.panel, member)) if leeway.step else 0
+    total = member.of_cases(np.where(np.isnan(member.panel.miss), 1, member.panel.total))[:, None]
+    rounded = Allowance.of_rounded(stated, total, half_step)
+    low, high = np.maximum(rounded.low, 0), np.minimum(rounded.high, 1)
+    if (partial := absent & ~absent.all(axis=1, keepdims=True)).any():
+        rest = ratio(np.maximum(1 - np.nansum(stated, axis=1, keepdims=True), 0), absent.sum(axis=1, keepdims=True))
+        stated, low, high = np.where(partial, rest, stated), np.where(partial, 0, low), np.where(partial, 1, high)
+    return replace(claims, stated=stated, allowance=Allowance.between(low, high), distribution=kind)
+
+
+def _filled_entries(panel: Panel, member: Member) -> Floats:
+    filled = np.zeros(panel.value.size)
+    filled[panel.completed] = 1
+    return np.nan_to_num(member.of_cases(panel.layout.arranged(filled)))
+
+
+def _closing_open_ends(group: Group, claims: Claims) -> Claims:
+    """A probability stated as 1 says 0 of its complement."""
+    family = group.family
+    index = family.axis_of(group.members[claims.member].key)
+    axis, stated = family.axes[index], claims.stated
+    events = axis.figures[group.members[claims.member].key]
+    if len(events) == 1:
+        events, stated = np.vstack([events, axis.mass - events]), np.concatenate([stated, 1 - stated], axis=1)
+    rays = family.padded(index, axis.rays_in(events))
+    if not (open_ended := rays.any(axis=1)).any():
+        return claims
+    return replace(claims, open_ends=rays[open_ended], closes=stated[:, open_ended] == 0)
+
+
+def sd_claims(group: Group, index: int, sd: Floats, empty: Mask) -> Claims:
+    """`sd` is over [question, 1, case]. Nothing is claimed of the sd of an empty subgroup."""
+    member = group.members[index]
+    subgroup = member.panel.subgroup
+    sd = np.where(empty[subgroup, None], np.nan, sd)
+    mean = np.where(empty[subgroup, None], np.nan, member.of_cases(member.panel.centre))
+    width = np.fmax.reduce(mean, axis=0, keepdims=True) - np.fmin.reduce(mean, axis=0, keepdims=True)
+    spread = np.fmax(_largest(np.fmax(sd, width), empty[subgroup]), 1e-4 * _largest(np.abs(mean), empty[subgroup]))
+    noise = VARIANCE_NOISE * spread**2
+    low, high = np.sqrt(np.maximum(sd**2 - noise, 0)), np.sqrt(sd**2 + noise)
+    allowance, figure = Allowance.between(low, high, _unit(member, sd), SQUARED), group.family.figures(member.key)
+    return Claims(
+        Source.SD, np.arange(len(sd)), subgroup, subgroup, figure, sd, allowance, noise, empty[subgroup], index
+    )
+
+
+def _unit(member: Member, stated: Floats) -> Floats:
+    """A mean or sd moves in units of its `scale`, else of the smaller of its own magnitude and its range's width."""
+    kind = member.panel.kind
+    assert isinstance(kind, Mean)
+    scale = member.of_cases(kind.scale)
+    return np.where(np.isnan(scale), np.minimum(np.abs(stated), member.of_cases(kind.width)), scale)
+
+
+def _largest(magnitudes: Floats, in_empty: Mask) -> Floats:
+    return np.asarray(np.fmax.reduce(np.where(in_empty[:, None], 0, magnitudes), axis=0, initial=0, keepdims=True))

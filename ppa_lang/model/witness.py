@@ -1,0 +1,154 @@
+"""A witness is a population. This recomputes every stated figure from one, by adding and dividing.
+
+"Consistent" rests on this file alone, so it uses nothing of the lowering or the solvers.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
+from ppa_lang.estimates.panels import largest_variance
+from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.model import Model
+from ppa_lang.model.rules import Rule
+
+_RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-8, 1e-12
+"""Two sums that must be equal, or a rule's two sides, may differ by this much of their size, and this much."""
+_NOBODY = 1e-11
+"""A subgroup with less mass has no members."""
+
+
+@dataclass(frozen=True)
+class Witness:
+    mass: Floats
+    """Over [cell, state, case]."""
+    person: Floats
+    """For each case, the mass of one member, where there are counts."""
+    unrounded: dict[int, Floats] = field(default_factory=dict)
+    """By member, what its distributions may have been before they were rounded, if that is not as near as can be."""
+    variance: dict[int, Floats] = field(default_factory=dict)
+    """By axis, the variance within each cell, over [cell, case]."""
+    at_open_mean: dict[int, Floats] = field(default_factory=dict)
+    """By axis, over [node, case]: variances of subgroups whose means are open, which obey only an inequality."""
+
+    def take(self, cases: Ints) -> Witness:
+        arrays = self.unrounded, self.variance, self.at_open_mean
+        by_key = ({key: value.take(cases, axis=-1) for key, value in each.items()} for each in arrays)
+        return Witness(self.mass.take(cases, axis=-1), self.person[cases], *by_key)
+
+
+class Tally:
+    """A witness's figures for every subgroup."""
+
+    def __init__(self, model: Model, witness: Witness) -> None:
+        self.model, self.witness, self.sums, self.node = model, witness, model.events.sums, model.events.node
+        self.by_state = self._added_up(witness.mass)
+        self.by_vertex = model.worlds.vertices @ self.by_state if model.worlds.has_combinations else self.by_state
+        self.mass = self.total(model.group.family.masses[:1])[:, 0]
+
+    def total(self, figure: Floats) -> Floats:
+        """Over [node, entry, case]."""
+        return np.asarray(np.tensordot(figure, self.by_vertex, (1, 1)).swapaxes(0, 1))
+
+    def distance(self) -> Floats:
+        """For each case, the tolerance that the witness needs. It is infinite if the witness is no population."""
+        worst = np.where(self._is_population(), 0.0, np.inf)
+        for claims in self.model.claims:
+            worst = np.maximum(worst, self.needed(claims).max(axis=0))
+        for rule in self.model.rules:
+            worst[self.model.in_force(rule) & ~self._obeys(rule)] = np.inf
+        return np.nan_to_num(worst, nan=np.inf, posinf=np.inf)
+
+    def needed(self, claims: Claims) -> Floats:
+        """Over [claim, case], the tolerance at which each claim holds."""
+        base = np.where(claims.base[:, None] == ONE_PERSON, self.witness.person, self.mass[self.node[claims.base]])
+        if claims.source is Source.SD:
+            actual = self._variances(claims)[self.node[claims.part], None]
+        else:
+            actual = ratio(self.total(claims.figure)[self.node[claims.part]], base[:, None])
+        if claims.distribution:
+            unrounded = _within(self.witness.unrounded.get(claims.member, actual), claims)
+            needed = claims.distribution.distance(np.nan_to_num(actual), np.nan_to_num(unrounded))
+        else:
+            needed = claims.allowance.needed(actual, claims.noise)[:, 0]
+        needed = np.where(base > 0, needed, np.inf)
+        return np.where(claims.made & ~(claims.in_empty & (base < _NOBODY)), needed, 0)
+
+    def figures_of(self, rule: Rule) -> Floats:
+        """Over [term, case]."""
+        totals = [figure @ self.by_vertex[part] for figure, part in zip(rule.figure, self.node[rule.part])]
+        return ratio(np.array(totals), self.mass[self.node[rule.base]])
+
+    def _obeys(self, rule: Rule) -> Mask:
+        terms = rule.coefficient[:, None] * self.figures_of(rule)
+        size = np.abs(rule.coefficient) @ (np.abs(rule.figure) @ self.model.vertex_size)
+        noise = 10 * _RELATIVE_NOISE * (np.abs(terms).sum(axis=0) + abs(rule.constant)) + _ABSOLUTE_NOISE * size
+        excess = terms.sum(axis=0) + rule.constant
+        return np.asarray(np.abs(excess) <= noise if rule.equal else excess >= -noise)
+
+    def _is_population(self) -> Mask:
+        """Its masses are ≥ 0 and add up to 1, nobody is what they cannot be, and its tables agree where they meet."""
+        model, mass = self.model, self.witness.mass
+        valid = (mass >= 0).all(axis=(0, 1)) & _same(self.mass[0], np.ones(1), 1)
+        valid &= (mass[~model.worlds.possible] == 0).all(axis=0) & model.worlds.is_exact
+        valid &= ~(model.closed_rays & (self.by_vertex[model.events.cells] > 0)).any(axis=(0, 1))
+        for other_axis in model.group.family.masses[1:]:
+            valid &= _same(self.total(other_axis[None])[:, 0], self.mass, 1).all(axis=0)
+        if not model.events.is_one_table:
+            children, size = self.sums.sum(self.by_state[self.sums.child]), model.worlds.of_states(model.vertex_size)
+            valid &= _same(self.by_state[self.sums.parent], children, size).all(axis=(0, 1))
+        return np.asarray(valid)
+
+    def _variances(self, claims: Claims) -> Floats:
+        """Over [node, case], by the law of total variance. NaN in a case whose tables disagree on them."""
+        sums, cells = self.sums, self.model.events.cells
+        axis = self.model.axis_of(claims)
+        mean = ratio(self.total(claims.figure)[:, 0], self.mass, 0)
+        weight = ratio(self.mass[sums.child], sums.spread(self.mass[sums.parent]), 0)
+        between = sums.sum(weight * (mean[sums.child] - sums.spread(mean[sums.parent])) ** 2)
+        variance = np.zeros(self.mass.shape)
+        variance[cells] = np.clip(self.witness.variance[axis], *self.room_for_variance(claims))
+        for layer, identities, edges in reversed(sums.layers):
+            variance[layer.parent] = layer.sum(weight[edges] * variance[layer.child]) + between[identities]
+        noise = 10 * claims.noise[0]
+        valid = np.abs(variance[sums.parent] - sums.sum(weight * variance[sums.child]) - between) <= noise
+        if axis in self.witness.at_open_mean:
+            lesser = self.witness.at_open_mean[axis]
+            variance = np.where(np.isnan(lesser), variance, np.minimum(lesser, variance))
+            valid &= variance[sums.parent] >= sums.sum(weight * variance[sums.child]) - noise
+        return np.where((valid | (self.mass[sums.parent] < _NOBODY)).all(axis=0), variance, np.nan)
+
+    def room_for_variance(self, claims: Claims) -> tuple[Floats, Floats]:
+        """The least and the most variance within each cell: between its stretches of values, and in them too."""
+        family, cells, values = self.model.group.family, self.model.events.cells, claims.figure[0]
+        index = self.model.axis_of(claims)
+        stretches = family.padded(index, 1.0 * family.axes[index].in_stretch)
+        mass, total = self.total(stretches * family.masses[index])[cells], self.total(stretches * values)[cells]
+        share, mean = ratio(mass, self.mass[cells, None], 0), ratio(total, mass, 0)
+        between = (share * (mean - (share * mean).sum(axis=1, keepdims=True)) ** 2).sum(axis=1)
+        room = largest_variance(mean, *self.model.stretch_ends(index))
+        # A mean that is moved by members without mass comes with a variance without end.
+        endless = ((mass == 0) & (total**2 > _ABSOLUTE_NOISE * claims.noise)).any(axis=1)
+        between = np.where(endless, np.nan, between)
+        return between, between + (share * np.where(share > 0, room, 0)).sum(axis=1)
+
+    def _added_up(self, on_cells: Floats) -> Floats:
+        on_nodes = np.zeros((self.sums.nodes, *on_cells.shape[1:]))
+        on_nodes[self.model.events.cells] = on_cells
+        return self.sums.add_up(on_nodes)
+
+
+def _same(one: Floats, other: Floats, size: Floats | float) -> Mask:
+    return np.asarray(np.abs(one - other) <= _RELATIVE_NOISE * np.abs(one) + _ABSOLUTE_NOISE * size)
+
+
+def _within(wanted: Floats, claims: Claims) -> Floats:
+    """Distributions near the wanted ones, that could have been rounded to the stated ones."""
+    low, high = claims.allowance.low, claims.allowance.high
+    clipped = np.clip(wanted, low, high)
+    lacking = 1 - clipped.sum(axis=1, keepdims=True)
+    room = np.where(lacking > 0, high - clipped, clipped - low)
+    return clipped + lacking * ratio(room, room.sum(axis=1, keepdims=True), 0)

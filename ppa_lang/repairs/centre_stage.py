@@ -1,0 +1,105 @@
+"""The second stage: with the shares fixed, the nearest probabilities, distributions or means of one population."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.kinds import Probability
+from ppa_lang.model.groups import Group
+from ppa_lang.model.mixtures import nearest_values
+from ppa_lang.model.pooled import Fitted, Method, Pooled
+from ppa_lang.model.projection import nearest_population
+from ppa_lang.model.stating import Leeway, estimate_claims, model_of
+from ppa_lang.repairs.figures import Placement, settled
+from ppa_lang.repairs.setting import Setting
+
+_CERTAIN = 1e-9
+"""A probability that ends nearer than this to 0 or 1, having come a thousand times nearer, is at that end."""
+
+
+class Centres(NamedTuple):
+    values: list[Floats]
+    """For each member, over [question, entry, case]."""
+    solved: Mask
+    by_kl: Mask
+    """The cases in which least squares would have made a certainty."""
+
+
+def repair_centres(setting: Setting, group: Group, placements: list[Placement], wanted: list[Mask]) -> Centres:
+    """Only each member's `wanted` cases take part."""
+    estimates = [_pooled(placement, own) for placement, own in zip(placements, wanted)]
+    values = [placement.centre.copy() for placement in placements]
+    solved, by_kl = np.zeros((2, len(group.run)), np.bool_)
+
+    def solve(cases: Ints, method: Method) -> None:
+        own, taken = [each.take(cases) for each in placements], [each.take(cases) for each in estimates]
+        on_nodes, solved[cases] = _project(setting, group.take(cases), own, taken, method)
+        for value, placement, pooled, found in zip(values, own, taken, on_nodes):
+            value[..., cases] = settled(
+                placement.centre, placement.written(pooled, found), placement.unit(placement.centre)
+            )
+
+    for cases in _by_lowering(group, placements[0], np.any(wanted, axis=0)):
+        solve(cases, Method(setting.distance, setting.solver))
+        if setting.avoids_certainty:
+            certain = np.any([_made_certain(*each) for each in zip(placements, values)], axis=0)
+            if len(again := cases[certain[cases] & solved[cases]]):
+                solve(again, Method("kl", setting.solver))
+                by_kl[again] = True
+    return Centres(values, solved, by_kl)
+
+
+def _pooled(placement: Placement, wanted: Mask) -> Pooled:
+    def repeats() -> Repeats:
+        return Repeats(*(each[:, : placement.centre.shape[1]] for each in placement.panel.repeats))
+
+    return placement.pool(placement.centre, placement.takes_part & wanted, repeats)
+
+
+def _by_lowering(group: Group, first: Placement, wanted: Mask) -> list[Ints]:
+    """The cases that the batched lowering accepts, and the others."""
+    general = _needs_the_general_lowering(group, first.fitted)
+    return [np.flatnonzero(each) for each in (wanted & ~general, wanted & general) if each.any()]
+
+
+def _needs_the_general_lowering(group: Group, fitted: Fitted) -> Mask:
+    """Where cells' masses are open, any choice of them that is positive serves a mean with no upper or lower end."""
+    lower, upper = group.members[0].bounds
+    return np.asarray((fitted.drift.any(axis=0) & (0 < upper - lower < np.inf)) | group.coupled)
+
+
+def _project(
+    setting: Setting, group: Group, placements: list[Placement], estimates: list[Pooled], method: Method
+) -> tuple[list[Floats], Mask]:
+    fitted = placements[0].fitted
+    if not _needs_the_general_lowering(group, fitted).any():
+        value, solved = nearest_values(
+            fitted, estimates[0], group.members[0].panel.kind, group.members[0].bounds, method
+        )
+        return [value], solved
+    model = model_of(setting.statements, group, fitted.events, Leeway())
+    closed, empty = model.closed_rays, setting.statements.empty.take(group.run, axis=1)
+    while True:
+        found = nearest_population(model, fitted, estimates, closed, method)
+        # An open-ended bin that ends at 0 adds nothing to a mean, just as one that was stated so.
+        written = [each.written(*pair) for each, pair in zip(placements, zip(estimates, found.values))]
+        claims = [estimate_claims(group, index, value, empty, Leeway()) for index, value in enumerate(written)]
+        claims = [each.only(fitted.events.node[each.part] >= 0) for each in claims]
+        now_closed = closed | replace(model, claims=claims).closed_rays
+        if (now_closed == closed).all():
+            return [np.clip(value, *member.bounds) for value, member in zip(found.values, group.members)], found.solved
+        closed = now_closed
+
+
+def _made_certain(placement: Placement, value: Floats) -> Mask:
+    if not isinstance(placement.panel.kind, Probability):
+        return np.zeros(value.shape[-1], np.bool_)
+    stated = placement.centre
+    near_0 = value < np.minimum(_CERTAIN, 1e-3 * stated)
+    near_1 = 1 - value < np.minimum(_CERTAIN, 1e-3 * (1 - stated))
+    return np.asarray(((near_0 | near_1) & (stated > 0) & (stated < 1)).any(axis=(0, 1)))

@@ -1,0 +1,135 @@
+"""Repairs the targets of one group, with the shares fixed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
+from ppa_lang.model.groups import Group, Member
+from ppa_lang.model.pooled import Fitted
+from ppa_lang.model.search import Findings, search
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway
+from ppa_lang.repairs.centre_stage import repair_centres
+from ppa_lang.repairs.figures import Placement
+from ppa_lang.repairs.setting import Setting
+from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
+
+_AS_GOOD_AS_EXACT = 1e-7
+"""In log-odds, so that it is relative for a rare figure."""
+_PROMISED = 5e-7
+"""Half the tolerance that a repaired file is promised to pass."""
+
+
+class GroupRepair:
+    """Lists are over the group's members, and arrays end in its cases."""
+
+    def __init__(
+        self, setting: Setting, group: Group, fitted: Fitted, has_shares: Mask, as_written: Callable[[], Statements]
+    ) -> None:
+        """`as_written` gives the repaired shares, as `check` would read them."""
+        self.group, self._as_written = group, as_written
+        self.placements = [Placement(setting, fitted, member) for member in group.members]
+        self.lacking = [placement.lacking_shares for placement in self.placements]
+        """Over [question, case], the estimates whose shares it would take."""
+        wanted = [
+            has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
+        ]
+        centres = repair_centres(setting, group, self.placements, wanted)
+        self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
+        self.values = [_with_sds(*each) for each in zip(self.placements, centres.values)]
+
+        doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
+        for index, placement in enumerate(self.placements):
+            if len(cases := np.flatnonzero(self.done[index] & self._has_sds[index])):
+                doubtful[cases] |= (
+                    ~self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases]) | group.coupled
+                )
+        self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)))
+        self._keep_if_consistent(has_shares)
+
+    @cached_property
+    def _has_sds(self) -> list[Mask]:
+        return [~np.isnan(each.value[:, each.centre.shape[1] :]).all(axis=(0, 1)) for each in self.placements]
+
+    def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
+        """Returns whether they are sure to be a population's."""
+        placement, value = self.placements[index].take(cases), self.values[index]
+        found = repair_variances(placement, value[:, :1, cases], sd)
+        stated = placement.value[:, VARIANCE]
+        variance = np.where(found.sd[:, 0] == np.sqrt(stated), stated, found.sd[:, 0] ** 2)
+        value[:, SD, cases], value[:, VARIANCE, cases] = found.sd[:, 0], variance
+        self.done[index][cases] &= found.solved
+        return found.is_exact
+
+    def _confirm(self, cases: Ints) -> None:
+        """Where estimates were kept or total variance was an inequality, the stages do not prove that all can hold."""
+        if not len(cases):
+            return
+        findings = self._search(cases, self._repaired_values(), _PROMISED, Leeway())
+        again = [
+            case
+            for case in findings.moments
+            if not findings.witnessed[case] and self._move_sds(cases[case], findings, case)
+        ]
+        failed = findings.refuted.copy()
+        if again:
+            failed[again] = self._search(cases[again], self._repaired_values(), _PROMISED, Leeway()).refuted
+        for placement, done, lacking in zip(self.placements, self.done, self.lacking):
+            done[cases[failed]] = False
+            lacking[:, cases[failed]] |= placement.kept[:, cases[failed]]
+
+    def _move_sds(self, case: int, findings: Findings, found_as: int) -> bool:
+        own = np.array([case])
+        sds = nearest_by_moments(findings.moments[found_as], [placement.take(own) for placement in self.placements])
+        for index, sd in enumerate(sds or ()):
+            if self.done[index][case] and self._has_sds[index][case]:
+                self._repair_sds(index, own, sd)
+        return sds is not None
+
+    def _keep_if_consistent(self, has_shares: Mask) -> None:
+        """Where the shares leave estimated subgroups' sizes open, other sizes than the fitted ones may fit exactly."""
+        is_open = np.any([placement.has_open_masses for placement in self.placements], axis=0) & has_shares
+        if not is_open.any():
+            return
+        stated = [placement.value for placement in self.placements]
+        changed = [(np.abs(one - other) > 0).any(axis=(0, 1)) for one, other in zip(stated, self._repaired_values())]
+        left_out = [~done & (member.column >= 0) for done, member in zip(self.done, self.group.members)]
+        if len(cases := np.flatnonzero(is_open & np.any([*changed, *left_out], axis=0))):
+            cases = cases[self._search(cases, stated, _AS_GOOD_AS_EXACT, Leeway(log_odds=True)).witnessed]
+            self.by_kl[cases] = False
+            for value, own, done in zip(self.values, stated, self.done):
+                value[..., cases], done[cases] = own[..., cases], True
+
+    def _repaired_values(self) -> list[Floats]:
+        return [
+            np.where(done & ~np.isnan(each.value), value, np.nan)
+            for each, value, done in zip(self.placements, self.values, self.done)
+        ]
+
+    def _search(self, cases: Ints, values: list[Floats], tolerance: float, leeway: Leeway) -> Findings:
+        members = [_saying(member, value) for member, value in zip(self.group.members, values)]
+        group = replace(self.group, members=members).take(cases)
+        return search(self._as_written(), group, np.full(len(cases), tolerance), replace(leeway, count_step=0))
+
+
+def _with_sds(placement: Placement, centre: Floats) -> Floats:
+    """Shaped like the panel's values. An sd stands for a variance too, until the third stage has moved it."""
+    if placement.panel.kind.is_fraction:
+        return centre
+    value = placement.value.copy()
+    value[:, MEAN], value[:, SD] = centre[:, 0], placement.member.of_cases(placement.panel.sd)[:, 0]
+    return value
+
+
+def _saying(member: Member, value: Floats) -> Member:
+    """The member with these values in place of its answers."""
+    panel, there = member.panel, member.column >= 0
+    everything = np.full(panel.value.shape, np.nan)
+    everything[..., member.column[there]] = value[..., there]
+    return replace(member, panel=replace(panel, value=everything, answers=np.full(len(panel.answers), np.nan)))
