@@ -49,11 +49,8 @@ def repaired(spec: str, rows: str, header: str = HEADER, **options) -> dict[tupl
 
 
 def assert_consistent(spec: ppa.Spec, estimates: pl.DataFrame) -> None:
-    try:
-        violations = ppa.check(spec, estimates, tolerance=1e-6).checks.filter(status="violated").to_dicts()
-    except ppa.DumpError as error:
-        violations = [] if "nothing to check" in str(error) else [error]
-    assert not violations, violations[0]
+    report = ppa.check(spec, estimates, tolerance=1e-6)
+    assert report.verdict in ("consistent", "untested"), report.worst(1).to_dicts() or report
 
 
 Wording = tuple[tuple[str, str], ...]

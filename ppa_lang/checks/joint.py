@@ -35,9 +35,11 @@ def joint_block(estimates: Estimates, group: Group, findings: Findings, could_fa
 
 def _evidence(estimates: Estimates, proofs: list[Proof], cases: Ints) -> Evidence:
     """A check's first term is the figure that its conflict is about. A term's weight is where the figure was moved."""
-    given, stated, limit = np.full((len(cases), 0), NO_CONDITION, np.int32), *np.full((2, len(cases), 1), np.nan)
+    given: Ints = np.full((len(cases), 0), NO_CONDITION, np.int32)
+    stated, limit = np.full((2, len(cases), 1), np.nan)
     nothing = cases[:0]
-    leads, others = [Terms("", nothing, given[:0], stated[:0], (nothing, nothing))], []
+    leads = [Terms("", nothing, given[:0], stated[:0], (nothing, nothing))]
+    others: list[Terms] = []
     for proof in proofs:
         for is_lead, terms in _terms(estimates, proof, cases):
             (leads if is_lead else others).append(terms)

@@ -42,7 +42,7 @@ class Report:
 
     @property
     def verdict(self) -> str:
-        """`inconsistent` or else `undecided` if any target of any run is; else `consistent`, unless all are `untested`."""
+        """The first of `inconsistent`, `undecided`, `consistent` and `untested` that some run's target has."""
         return NAMES[self._checked.verdicts.overall]
 
     @property

@@ -66,7 +66,7 @@ class Marks:
         self._targets = len(estimates.target_names)
         self._options = 1 + max((len(each.entries) for each in estimates.graph.spec.targets.values()), default=0)
         self.of_shares = np.zeros(estimates.dump.run_count, np.bool_)
-        keys = [np.zeros(0, np.int64)]
+        keys: list[Ints] = [np.zeros(0, np.int64)]
         for block in blocks:
             run, target, option = (each[has(block).any(axis=0)] for each in block.columns[:3])
             self.of_shares[run[target == SHARE]] = True
@@ -82,7 +82,7 @@ class Marks:
         return np.bincount(case[marked], minlength=len(group.run)) > 0
 
     def _keys(self, run: Ints, target: Ints, option: Ints | int) -> Ints:
-        return (run.astype(np.int64) * self._targets + target) * self._options + option + 1
+        return np.asarray((run.astype(np.int64) * self._targets + target) * self._options + option + 1)
 
 
 class _Local(NamedTuple):
@@ -139,8 +139,11 @@ def _with_shares(verdicts: Verdicts, shares_tested: Mask) -> Verdicts:
     """Where every target of a run is untested, each has a witness, which is one for the shares too."""
     uncovered = shares_tested.copy()
     uncovered[verdicts.run[verdicts.verdict != UNTESTED]] = False
-    run = np.flatnonzero(uncovered)
-    own = verdicts.run, verdicts.target, verdicts.option, verdicts.verdict
-    added = run, np.full(len(run), SHARE), np.full(len(run), -1), np.full(len(run), CONSISTENT)
-    run, target, option, verdict = map(np.concatenate, zip(own, added))
-    return Verdicts(run, target, option, verdict, verdicts.limits)
+    runs = np.flatnonzero(uncovered)
+    return Verdicts(
+        run=np.append(verdicts.run, runs),
+        target=np.append(verdicts.target, np.full(len(runs), SHARE)),
+        option=np.append(verdicts.option, np.full(len(runs), -1)),
+        verdict=np.append(verdicts.verdict, np.full(len(runs), CONSISTENT)),
+        limits=verdicts.limits,
+    )

@@ -190,7 +190,7 @@ class _Diagnoser:
 
     def _figures(self, proof: Proof, argument: Argument) -> tuple[pl.DataFrame, tuple[pl.Series, pl.Series]]:
         """The conflicts' figures; and the target of each conflict: its first figure's, else its case's first."""
-        own = Argument(*(column[argument.entry >= 0] for column in argument))
+        own = argument.take(argument.entry >= 0)
         figures = named(self.estimates, proof.lowering, proof.own_case[own.trial], own.item, own.entry)
         frame = figures.frame(self.estimates).with_columns(
             value=own.stated, at_limit=numbers(own.at_limit), limit=numbers(own.limit)

@@ -107,17 +107,17 @@ class Suspects:
         test, of_test = own.trial[most], np.array([trial for trial, _ in tests], np.int64)
         ranking = np.lexsort((add_by(test, move[most], len(tests)).round(6), remaining.round(6), of_test))
         rank = np.argsort(ranking) - np.searchsorted(of_test[ranking], of_test)
-        columns = (
-            of_test[test],
-            rank[test] + 1,
-            own.item[most],
-            own.entry[most],
-            own.stated[most],
-            fits[most],
-            remaining[test],
+        fit = Fits(
+            trial=of_test[test],
+            explanation=rank[test] + 1,
+            item=own.item[most],
+            entry=own.entry[most],
+            stated=own.stated[most],
+            fits=fits[most],
+            remaining=remaining[test],
         )
-        order = np.lexsort(columns[2::-1])
-        return Fits(*(column[order] for column in columns))
+        order = np.lexsort((fit.item, fit.explanation, fit.trial))
+        return Fits._make(column[order] for column in fit)
 
     def _moving(self, trial: int, items: list[int]) -> list[int]:
         """The items whose change would move one of these."""

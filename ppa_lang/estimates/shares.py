@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number, offsets, spans
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number, offsets, ratio, spans
 from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.estimates.rows import Dump
@@ -178,27 +178,36 @@ class _Samples:
         )
         self.usable &= size > 0
 
-        # An entry that two levels share is normalised with its own if that is complete, else with one that is.
+        # An entry that two levels share is normalised with its own if that is complete, else with those that are.
         complete_part = (self.usable & (self.absent == 0))[self.instance]
-        self.normaliser = self.instance_of_entry.copy()
-        lent = complete_part & (self.absent[self.instance_of_entry] > 0)[self.entry]
-        self.normaliser[self.entry[lent]] = self.instance[lent]
-        self.usable &= np.bincount(self.normaliser, minlength=count) > 0
+        self.lent = np.flatnonzero(complete_part & (self.absent[self.instance_of_entry] > 0)[self.entry])
+        self.lenders = np.bincount(self.entry[self.lent], minlength=len(value))
+        self.usable &= np.bincount(self.instance_of_entry[self.lenders == 0], minlength=count) > 0
         self.size = size
 
     def normalised(self, dropped: Mask) -> tuple[Ints, Ints, Floats, Ints]:
         """The unit, question and value of every entry and then of every filled one; an entry beside each of those."""
         unit, question, value = self.entries
         total = np.where(dropped, np.nan, np.where(self.usable, self.total, 1))
-        filled = np.flatnonzero(~self.present & (self.usable & ~dropped)[self.instance])
-        filled = filled[np.argsort(self.size[self.instance[filled]], kind="stable")]
-        filled = filled[number(self.unit[self.instance[filled]], self.question[filled])[1]]
+        divisor = total[self.instance_of_entry]
+        if len(self.lent):
+            borrowed = ratio(add_by(self.entry[self.lent], total[self.instance[self.lent]], len(value)), self.lenders)
+            divisor = np.where(self.lenders > 0, borrowed, divisor)
+        filled, fill = self._filled(total, dropped)
         instance = self.instance[filled]
         return (
             np.concatenate([unit, self.unit[instance]]),
             np.concatenate([question, self.question[filled]]),
-            np.concatenate(
-                [normalised(value, total[self.normaliser]), normalised(self.fill[instance], total[instance])]
-            ),
+            np.concatenate([normalised(value, divisor), fill]),
             self.first_entry[instance],
         )
+
+    def _filled(self, total: Floats, dropped: Mask) -> tuple[Ints, Floats]:
+        """The absent parts that get a value. Where several partitions offer one, it is the mean of the smallest's."""
+        offers = np.flatnonzero(~self.present & (self.usable & ~dropped)[self.instance])
+        offers = offers[np.argsort(self.size[self.instance[offers]], kind="stable")]
+        instance = self.instance[offers]
+        part, first = number(self.unit[instance], self.question[offers])
+        smallest = self.size[instance] == self.size[instance[first]][part]
+        offered = normalised(self.fill[instance], total[instance])
+        return offers[first], mean_by(part[smallest], offered[smallest], len(first))

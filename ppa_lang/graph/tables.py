@@ -40,7 +40,7 @@ def joint_tables(space: Space, rows: Ints, cells: int = limits.CELLS, in_one: bo
     cutter = _Cutter(space, rows)
     scope_of, first = number_rows(np.packbits(rows != 0, axis=1))
     scopes: Mask = rows[first] != 0
-    cliques = _cliques(scopes.any(axis=0, keepdims=True) if in_one else scopes, space.context)
+    cliques = _cliques(np.atleast_2d(scopes.any(axis=0)) if in_one else scopes, space.context)
     work: list[list[Ints]] = [[rows[:1]] for _ in cliques]
     placed = np.zeros(len(scopes), np.bool_)
     for index, (axes, neighbour, overlap) in enumerate(cliques):

@@ -14,6 +14,8 @@ PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED = range(4)
 _LEAST_FACTOR = 2
 """The odds may always change by this factor, which covers rounding to one significant digit."""
 _FACTOR_PER_TOLERANCE = 100
+CERTAIN = 1 - 1e-12
+"""Floats lose the odds of a likelier figure: a sum that should be 1 often comes out as 0.9999999999999999."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,9 @@ class Allowance:
     @staticmethod
     def between(low: Floats | float, high: Floats | float, unit: Floats | float = 0, form: int = PLAIN) -> Allowance:
         """With no `unit`, the tolerance does not widen it."""
-        return Allowance(np.asarray(low, float), np.asarray(high, float), np.asarray(unit, float), np.array(form, np.int8))
+        return Allowance(
+            np.asarray(low, float), np.asarray(high, float), np.asarray(unit, float), np.array(form, np.int8)
+        )
 
     @staticmethod
     def of_rounded(stated: Floats, total: Floats | float, half_step: Floats | float) -> Allowance:
@@ -41,7 +45,8 @@ class Allowance:
     @staticmethod
     def of_probability(stated: Floats, total: Floats | float, half_step: float, log_odds: bool) -> Allowance:
         """A stated 0 or 1 is a rounded figure, and has no odds to keep."""
-        form = np.where((stated > 0) & (stated < 1), np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(PLAIN))
+        has_odds = (stated > 0) & (stated < CERTAIN)
+        form = np.where(has_odds, np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(PLAIN))
         return replace(Allowance.of_rounded(stated, total, half_step), unit=np.ones(()), form=form)
 
     def interval(self, tolerance: Floats | float) -> tuple[Floats, Floats]:

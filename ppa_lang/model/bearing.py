@@ -32,7 +32,7 @@ def bearing(statements: Statements, group: Group, tolerance: Floats, leeway: Lee
     for cases, model in models(statements, group, leeway):
         if isinstance(model, Model):
             marks = [model.empty, *(each.made for each in model.claims)]
-            marks += [np.isin(each.stated, (0, 1)).any(axis=1) for each in model.claims]
+            marks += [np.asarray(np.isin(each.stated, (0, 1)).any(axis=1)) for each in model.claims]
             pattern, first = number_rows(np.packbits(np.vstack(marks), axis=0).T)
             answers = [_of_one(model.take(np.array([case])), tolerance[cases[case]]) for case in first]
             found[:, cases] = np.array(answers).T[:, pattern]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.model.allowances import SQUARED
 from ppa_lang.model.claims import Source
 from ppa_lang.model.fractions import NO_ENTRY, Fractions
@@ -73,6 +73,9 @@ class Argument(NamedTuple):
     at_limit: Floats
     """Each figure's value where that limit is reached."""
 
+    def take(self, rows: Ints | Mask) -> Argument:
+        return Argument._make(column[rows] for column in self)
+
 
 def argue(subsets: Subsets, conflicts: dict[int, list[int]]) -> Argument:
     proof, lowering = subsets.proof, subsets.proof.lowering
@@ -96,9 +99,8 @@ def argue(subsets: Subsets, conflicts: dict[int, list[int]]) -> Argument:
     shown = np.concatenate([first, np.flatnonzero(figures.item != leads[figures.trial])])
     values = [as_stated(figures, each)[shown] for each in (limits, figures.at(solution)[0])]
     rows = Argument(figures.trial[shown], figures.item[shown], figures.entry[shown], figures.stated[shown], *values)
-    rows = Argument(*map(np.concatenate, zip(rows, _rules(subsets, tests))))
-    order = np.argsort(rows.trial, kind="stable")
-    return Argument(of_test[rows.trial[order]], *(column[order] for column in rows[1:]))
+    rows = Argument._make(map(np.concatenate, zip(rows, _rules(subsets, tests))))
+    return rows._replace(trial=of_test[rows.trial]).take(np.argsort(rows.trial, kind="stable"))
 
 
 def as_stated(figures: Fractions, values: Floats) -> Floats:

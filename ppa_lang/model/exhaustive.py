@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,18 +67,11 @@ class Exhaustive:
             lowering = None
             self.findings.limits.append(str(error))
         if lowering is None or (len(self.model.events.cells) > _MANY_CELLS and not self.wants_radii):
-            for case in np.flatnonzero(~self.findings.witnessed[self.cases]):
+            for case in np.flatnonzero(~self.findings.witnessed[self.cases]).tolist():
                 self._refute_a_part(case, nearest.take(np.array([case])))
         if lowering is not None and len(left := np.flatnonzero(~self.findings.refuted[self.cases])):
             for some in np.array_split(left, min(lowering.portions, len(left))):
-                own = Exhaustive(
-                    self.statements,
-                    self.model.take(some),
-                    self.cases[some],
-                    self.leeway,
-                    self.findings,
-                    self.wants_radii,
-                )
+                own = replace(self, model=self.model.take(some), cases=self.cases[some])
                 own._settle(lowering if own.model is self.model else Lowering(own.model), nearest.take(some))
 
     def _settle(self, lowering: Lowering, nearest: Witness) -> None:
@@ -96,15 +89,20 @@ class Exhaustive:
         )
         trials = holding(lowering, every, mass)
         self._prove(lowering, trials, every, np.flatnonzero(refuted))
+        # A claim about a subgroup that may be empty need not hold strictly in a program, but it must in a witness.
+        if len(unverified := np.flatnonzero(decision.feasible & ~has_sds & ~findings.witnessed[cases])):
+            witness = self._nearest(lowering, trials, unverified)
+            findings.record(cases[unverified], Tally(without_sds.take(unverified), witness).distance())
         if self.wants_radii:
             self._measure(trials, every, np.flatnonzero(~refuted), is_all=~has_sds)
         for case in np.flatnonzero(has_sds & (is_near | decision.feasible)):
             own = np.array([case])
-            if is_near[case]:
-                held = nearest.take(own)
-            else:
-                held = lowering.witness(own, radii(trials.take(own), self.leeway.largest_radius, _HELD_PRECISION)[1])
-            self._settle_sds(own, held)
+            self._settle_sds(own, nearest.take(own) if is_near[case] else self._nearest(lowering, trials, own))
+
+    def _nearest(self, lowering: Lowering, trials: Trials, own: Ints) -> Witness:
+        """The populations at the radius."""
+        precision = min(_HELD_PRECISION, float(self._tolerance[own].min()) / 10)
+        return lowering.witness(own, radii(trials.take(own), self.leeway.largest_radius, precision)[1])
 
     def _settle_sds(self, own: Ints, held: Witness) -> None:
         model, first = self.model.take(own), np.zeros(1, np.int64)
@@ -140,10 +138,7 @@ class Exhaustive:
         """`own` are the trials' cases in this model, and `refuted` some of the trials."""
         if len(refuted):
             cases = self.cases[own[refuted]]
-            self.findings.refuted[cases], self.findings.at_least[cases] = (
-                True,
-                np.maximum(self.findings.at_least[cases], self.findings.tolerance[cases]),
-            )
+            self.findings.refute(cases)
             self._measure(trials, own, refuted, np.full(len(trials), is_whole))
             proof = Proof(lowering, trials.take(refuted), refuted, cases, self.findings.tolerance[cases], is_whole)
             self.findings.proofs.append(proof)

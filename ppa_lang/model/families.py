@@ -55,7 +55,7 @@ class Axis:
     def rays_in(self, events: Floats) -> Floats:
         """Over [event, vertex], 1 for the rays of the stretches that each event holds."""
         held = events @ self.in_stretch.T > 0
-        return 1.0 * ((held @ self.in_stretch) & (self.mass == 0))
+        return np.asarray((held @ self.in_stretch) & (self.mass == 0), np.float64)
 
 
 @dataclass(frozen=True)
@@ -84,7 +84,7 @@ class Family:
 
     @property
     def is_ray(self) -> Mask:
-        return np.concatenate([axis.mass for axis in self.axes]) == 0
+        return np.concatenate([axis.mass == 0 for axis in self.axes])
 
     def axis_of(self, key: Key) -> int:
         return next(index for index, axis in enumerate(self.axes) if key in axis.figures)

@@ -15,7 +15,7 @@ from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled, pooled
 from ppa_lang.model.projection import nearest_population
 from ppa_lang.model.shares.masses import Ratios
-from ppa_lang.model.shares.population import _guess, fit_population
+from ppa_lang.model.shares.population import evenly_divided, fit_population
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import VARIANCE_NOISE
 from ppa_lang.model.variances import TotalVariance, flattest_means
@@ -51,7 +51,7 @@ def _ratios(statements: Statements, events: Events, runs: Ints) -> tuple[Ratios,
 
 def from_the_leaves(statements: Statements, model: Model) -> Witness:
     """Each cell has its own share and estimate, else those of the nearest subgroup around it."""
-    mass = _guess(
+    mass = evenly_divided(
         model.events.sums,
         _ratios(statements, model.events, model.group.run)[0],
         np.where(np.arange(len(model.mass))[:, None] == 0, 1, model.mass),
@@ -106,8 +106,8 @@ def with_variances(model: Model, witness: Witness) -> Witness:
 def _pooled(model: Model, fitted: Fitted, claims: Claims | None, index: int) -> Pooled:
     if claims is None:
         entries = len(model.group.family.figures(model.group.members[index].key))
-        node, value = np.zeros(0, np.int64), np.zeros((0, entries, model.cases))
-        return pooled(fitted, Observations(node, value, value[:, 0], node))
+        nowhere, value = np.zeros(0, np.int64), np.zeros((0, entries, model.cases))
+        return pooled(fitted, Observations(nowhere, value, value[:, 0], nowhere))
     node = model.events.node[claims.part]
     weight = 1.0 * (claims.made & ~(claims.in_empty & fitted.empty[node]))
     return pooled(fitted, Observations(node, claims.stated, weight, np.full(len(node), SQUARED)))
@@ -124,10 +124,18 @@ def _as_vertices(axis: Axis, value: Floats) -> Floats:
     """Over [cell, vertex, case], a mix of vertices that has these figures."""
     if axis.values is None:
         return value if value.shape[1] == len(axis.mass) else np.concatenate([value, 1 - value], axis=1)
-    mean, points = value[:, 0], axis.values[axis.mass > 0]
-    between_points = [np.interp(mean, points, own) for own in np.eye(len(points))]
+    # Every cell mixes the same two populations, so that tables which agree on a mean agree on each vertex.
+    least, most = value.min(axis=0), value.max(axis=0)
+    lowest, highest = (_with_mean(axis.mass, axis.values, each[0]) for each in (least, most))
+    return ratio(most - value, most - least, 1) * lowest + ratio(value - least, most - least, 0) * highest
+
+
+def _with_mean(mass: Floats, values: Floats, mean: Floats) -> Floats:
+    """Over [vertex, case], a mix of the two points around the mean, or of the last point and a ray."""
+    points = values[mass > 0]
     beyond = mean - np.clip(mean, points[0], points[-1])
-    return np.stack([*between_points, *(np.maximum(sign * beyond, 0) for sign in axis.values[axis.mass == 0])], axis=1)
+    on_points = [np.interp(mean, points, own) for own in np.eye(len(points))]
+    return np.stack([*on_points, *(np.maximum(sign * beyond, 0) for sign in values[mass == 0])])
 
 
 def _one_person(model: Model, mass: Floats) -> Floats:

@@ -228,7 +228,7 @@ class Lowering:
                 item, relative = self.first_item[-1] + index, (divisors / divisors[:, :1])[trial]
                 yield self._linear_rule(item, rule, trial, relative)
                 for term in np.flatnonzero(rule.base != rule.base[0]):
-                    top, base = (self.masses(rule.base[[each]])[0 * trial] for each in (term, 0))
+                    top, base = (self.masses(rule.base[[each]])[0 * trial] for each in (int(term), 0))
                     yield fractions(
                         trial, top, base, Allowance.between(relative[:, term], relative[:, term]), item=item
                     )

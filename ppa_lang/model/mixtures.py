@@ -47,7 +47,7 @@ def nearest_values(fitted: Fitted, own: Pooled, kind: Kind, bounds: tuple[float,
 
 
 def at_bound(rarity: Floats) -> Floats:
-    return _AT_BOUND * np.minimum(rarity / _RARE, 1)
+    return np.asarray(_AT_BOUND * np.minimum(rarity / _RARE, 1))
 
 
 def _problem(

@@ -13,6 +13,7 @@ from ppa_lang.model.claims import Claims, Source
 from ppa_lang.model.groups import Group
 from ppa_lang.model.rules import Rule
 from ppa_lang.model.worlds import Events, Worlds
+from ppa_solvers.problem import take_columns
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,7 @@ class Model:
         if len(cases) == self.cases:
             return self
         claims = [each.take(cases) for each in self.claims]
-        arrays = (each.take(cases, axis=1) for each in (self.mass, self.empty, self.known_empty))
-        return Model(self.group.take(cases), self.worlds, claims, self.rules, *arrays)
+        return replace(take_columns(self, cases), group=self.group.take(cases), claims=claims)
 
     def without_sds(self) -> Model:
         return replace(self, claims=[each for each in self.claims if each.source is not Source.SD])

@@ -14,7 +14,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import fill_at
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import Claims, Source
@@ -142,11 +142,9 @@ class _Axis:
 
     @cached_property
     def size(self) -> Floats:
-        used = np.append(np.ones(self._squares.shape[0]), self._open & self._has_open_sd)
-        used[: self._squares.shape[0]] = self._can_be_there()
-        return np.asarray(self._unit * used)
+        return np.where(np.append(self._can_be_there(), self._open & self._has_open_sd), self._unit, 0.0)
 
-    def _can_be_there(self) -> Floats:
+    def _can_be_there(self) -> Mask:
         worlds = self.lowering.model.worlds
         return np.asarray(worlds.possible @ (self._stretches @ worlds.vertices).T > 0).ravel()
 

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_lang.model.allowances import CERTAIN
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, mixture
 from ppa_lang.model.worlds import Events
@@ -36,7 +37,8 @@ class Fitted:
 
     @staticmethod
     def of(events: Events, population: Population, runs: Ints) -> Fitted:
-        ratios = replace(population.ratios, value=population.ratios.value.take(runs, axis=1))
+        ratios = population.all_ratios
+        ratios = replace(ratios, value=ratios.value.take(runs, axis=1))
         return Fitted(events, population.mass.take(runs, axis=1), population.drift.take(runs, axis=1), ratios)
 
     def take(self, cases: Ints) -> Fitted:
@@ -91,4 +93,4 @@ def pooled(fitted: Fitted, each: Observations, tier: Ints | None = None, stiffne
 def rarest(values: Floats) -> Floats:
     """For each case, how near its figures come to 0 or 1 without being there. Arrays are over [..., entry, case]."""
     nearness = np.minimum(values, 1 - values)
-    return np.asarray(np.min(nearness, axis=(0, 1), initial=1, where=nearness > 0))
+    return np.asarray(np.min(nearness, axis=(0, 1), initial=1, where=(values > 0) & (values < CERTAIN)))

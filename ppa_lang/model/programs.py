@@ -144,7 +144,9 @@ class _Rows:
         self._base = self._side_by_side(self.fractions.base[self._fraction], self._trial)
         self._basis: Basis = None
         self.size = self._sizes(np.maximum(tolerance, _LEAST_SIZING_TOLERANCE)) if size is None else size
-        self.likely = np.minimum(self.fractions.mass, row_values(abs(self.fractions.base), self.size, self.fractions.trial))
+        self.likely = np.minimum(
+            self.fractions.mass, row_values(abs(self.fractions.base), self.size, self.fractions.trial)
+        )
         self.mass = self.likely
 
     def take(self, trials: Ints) -> _Rows:
@@ -206,7 +208,7 @@ class _Rows:
         unit[unit == 0] = 1
         program = self._program(
             self._ends(tolerance, slack),
-            own_rows=_Entries(*map(np.concatenate, zip(divisor, objective._replace(row=count + objective.row)))),
+            own_rows=_together([divisor, objective._replace(row=count + objective.row)]),
             own_limits=(np.append(fixed, -_UNBOUNDED * unit), np.append(fixed, np.full(count, np.inf))),
             cost=add_by(objective.column, objective.value / unit[objective.row], self.size.size),
         )
@@ -229,7 +231,7 @@ class _Rows:
         residuals = _Entries(
             np.append(each, len(goal)), np.append(variables + each, TOTAL), np.append(-np.ones(len(goal)), 1)
         )
-        own_rows = _Entries(*map(np.concatenate, zip(self._side_by_side(rows, 0 * each), residuals)))
+        own_rows = _together([self._side_by_side(rows, 0 * each), residuals])
         limits = np.append(goal, 1)
         program = self._program(self._ends(np.zeros(1)), own_rows, (limits, limits), np.zeros(variables + len(goal)))
         program.lower[variables:] = -np.inf
@@ -287,7 +289,9 @@ class _Rows:
             bound = against[matrix.row[positive]] / matrix.data[positive]
             np.minimum.at(flat, matrix.col[positive], np.where(bound > 0, bound, np.inf))
             size[:, TOTAL] = 1
-            size[:, rays] = given[:, rays] * np.minimum(carriers @ size.T[: carriers.shape[1]], 1).T[:, rays - FIRST_CELL]
+            size[:, rays] = (
+                given[:, rays] * np.minimum(carriers @ size.T[: carriers.shape[1]], 1).T[:, rays - FIRST_CELL]
+            )
         return size
 
     def _side_by_side(self, rows: Sparse, trial: Ints) -> _Entries:
@@ -295,6 +299,11 @@ class _Rows:
         return _Entries(row, rows.indices + self.trials.size.shape[1] * trial[row], rows.data)
 
 
+def _together(parts: list[_Entries]) -> _Entries:
+    rows, columns, values = zip(*parts)
+    return _Entries(np.concatenate(rows), np.concatenate(columns), np.concatenate(values))
+
+
 def _matrix(parts: list[_Entries], shape: tuple[int, int]) -> Sparse:
-    row, column, value = map(np.concatenate, zip(*parts))
+    row, column, value = _together(parts)
     return sparse.csr_array((value, (row, column)), shape)

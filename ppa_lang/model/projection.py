@@ -7,7 +7,7 @@ of the node's fitted mass, so that a small subgroup is solved as exactly as a la
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +37,7 @@ def nearest_population(
     """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
     lowered = _Lowered(model, fitted, estimates, closed)
     problem, tier = lowered.builder.problem()
-    problem = Projection(**{**vars(problem), **lowered.further_fields(method)})
+    problem = replace(lowered.with_ties(problem), distance=method.distance, observations=lowered.observations)
     x, solved = project_in_tiers(problem, tier, method.solver)
     return lowered.way_back(x[:, 0], solved)
 
@@ -93,22 +93,18 @@ class _Lowered:
             self.fixed[fitted.events.node[rule.base]] = True
         self.states = self._add_states(closed)
         self.masses = self._add_masses()
-        self.observations = [self._add_figures(index, own) for index, own in enumerate(estimates)]
+        self.observations = _stacked(
+            [each for index, own in enumerate(estimates) for each in self._add_figures(index, own)]
+        )
         for rule in model.rules:
             self._add_rule(rule)
 
-    def further_fields(self, method: Method) -> dict[str, Any]:
+    def with_ties(self, problem: Projection) -> Projection:
         """Cells may gain or lose mass, as long as every share of the dump and every estimated subgroup's mass stays."""
-        ratios, seen = self.fitted.ratios, [each for member in self.observations for each in member]
+        ratios = self.fitted.ratios
         stays = ~np.isnan(ratios.value) & (self.fitted.mass[ratios.part] > 0)
-        return {
-            "ties": (self.masses[ratios.base], self.masses[ratios.part]),
-            "tied": stays & ~(self.fixed[ratios.base] & self.fixed[ratios.part]),
-            "distance": method.distance,
-            "observations": Observations(
-                *(np.concatenate([getattr(each, field.name) for each in seen]) for field in fields(Observations))
-            ),
-        }
+        both_fixed = self.fixed[ratios.base] & self.fixed[ratios.part]
+        return replace(problem, ties=(self.masses[ratios.base], self.masses[ratios.part]), tied=stays & ~both_fixed)
 
     def way_back(self, x: Floats, solved: Mask) -> Nearest:
         """Every figure is added up again from the cells, so that the figures agree to the last digit."""
@@ -204,3 +200,12 @@ class _Lowered:
         mix = np.concatenate(mixes) * (mass[base] >= EMPTY).all(axis=0)
         excess = self.builder.add(1, _Variables(0, 0 if rule.equal else np.inf))
         self.builder.tie(excess, len(mix), np.concatenate(children), ratio(mix, np.abs(mix).max(axis=0), 0))
+
+
+def _stacked(parts: list[Observations]) -> Observations:
+    return Observations(
+        node=np.concatenate([each.node for each in parts]),
+        value=np.concatenate([each.value for each in parts]),
+        weight=np.concatenate([each.weight for each in parts]),
+        form=np.concatenate([each.form for each in parts]),
+    )

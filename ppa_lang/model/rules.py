@@ -14,7 +14,7 @@ from ppa_lang.model.families import Family, key_of, share_rules
 
 @dataclass(frozen=True)
 class Rule:
-    """Σ coefficient × (the total of `figure` over `part`) ÷ (the mass of `base`) + constant is ≥ 0, or if `equal`, 0."""
+    """Σ coefficient × (the total of `figure` over `part`) ÷ (the mass of `base`) + constant ≥ 0, or = 0 if `equal`."""
 
     requirement: Requirement
     part: Ints

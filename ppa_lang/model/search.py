@@ -46,6 +46,10 @@ class Findings:
         self.at_most[cases] = np.minimum(self.at_most[cases], distance)
         self.witnessed[cases] |= distance.round(12) < self.tolerance[cases]
 
+    def refute(self, cases: Ints) -> None:
+        self.refuted[cases] = True
+        self.at_least[cases] = np.maximum(self.at_least[cases], self.tolerance[cases])
+
 
 def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway, radii: bool = False) -> Findings:
     """Without `radii`, a case is done once it has a witness, and only a refuted one gets its radius."""

@@ -69,7 +69,7 @@ def _with_events(
     subgroups, spoken = [shares.base, shares.part], [of_shares, of_shares]
     for member in own.members:
         subgroups.append(member.panel.subgroup)
-        spoken.append(~np.isnan(member.of_cases(member.panel.answered)).all(axis=1))
+        spoken.append(np.asarray(~np.isnan(member.of_cases(member.panel.answered)).all(axis=1)))
     try:
         used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
         yield cases, events_for(statements.graph, [*used, *asked], [group.family], limits.WITNESS_CELLS)
@@ -125,7 +125,9 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
     # The share of an empty subgroup is as good as 0, so it has no odds to keep.
     as_rounded = np.where(empty[shares.part, None] & (own.stated < EMPTY), 0, own.stated)
     yield replace(
-        own, allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds), noise=np.zeros((1,) * 3)
+        own,
+        allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds),
+        noise=np.zeros((1,) * 3),
     )
 
     if (shares.counted & ~shares.known).any():

@@ -151,4 +151,4 @@ def _within(wanted: Floats, claims: Claims) -> Floats:
     clipped = np.clip(wanted, low, high)
     lacking = 1 - clipped.sum(axis=1, keepdims=True)
     room = np.where(lacking > 0, high - clipped, clipped - low)
-    return clipped + lacking * ratio(room, room.sum(axis=1, keepdims=True), 0)
+    return np.asarray(clipped + lacking * ratio(room, room.sum(axis=1, keepdims=True), 0))

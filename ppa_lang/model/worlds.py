@@ -53,7 +53,8 @@ class Events:
 def events_for(graph: ConstraintGraph, subgroups: Sequence[Ints], families: Sequence[Family], cells: int) -> Events:
     """The smallest tables that hold these subgroups and the rules'. Raises `LimitError` if one needs more cells."""
     wanted = np.zeros(len(graph.rows), np.bool_)
-    for each in ([EVERYONE], *subgroups, *map(list, graph.quantities.values())):
+    wanted[EVERYONE] = True
+    for each in (*subgroups, *map(np.array, graph.quantities.values())):
         wanted[each] = True
     rows = graph.rows[wanted]
     tables = joint_tables(graph.space, rows, cells)

@@ -54,6 +54,11 @@ class Placement:
     def answered(self) -> Mask:
         return np.asarray(~np.isnan(self.value).all(axis=1))
 
+    @cached_property
+    def has_sds(self) -> Mask:
+        """For each case."""
+        return np.asarray(~np.isnan(self.value[:, self.centre.shape[1] :]).all(axis=(0, 1)))
+
     @property
     def kept(self) -> Mask:
         """The estimates that take no part, although their subgroups have members."""
@@ -125,7 +130,7 @@ class Placement:
     def unit(self, values: Floats) -> Floats:
         """What a move of each figure is small against."""
         if self.panel.kind.is_fraction:
-            return np.minimum(rarest(values) / _RARE, 1)
+            return np.asarray(np.minimum(rarest(values) / _RARE, 1))
         return np.asarray(
             np.fmin(np.maximum(np.abs(values), 1e-4 * self.largest), self.member.of_cases(self.panel.scale))
         )

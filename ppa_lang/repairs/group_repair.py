@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -46,16 +45,11 @@ class GroupRepair:
 
         doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
         for index, placement in enumerate(self.placements):
-            if len(cases := np.flatnonzero(self.done[index] & self._has_sds[index])):
-                doubtful[cases] |= (
-                    ~self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases]) | group.coupled
-                )
+            if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
+                is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
+                doubtful[cases] |= ~is_sure | group.coupled
         self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)))
         self._keep_if_consistent(has_shares)
-
-    @cached_property
-    def _has_sds(self) -> list[Mask]:
-        return [~np.isnan(each.value[:, each.centre.shape[1] :]).all(axis=(0, 1)) for each in self.placements]
 
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""
@@ -88,7 +82,7 @@ class GroupRepair:
         own = np.array([case])
         sds = nearest_by_moments(findings.moments[found_as], [placement.take(own) for placement in self.placements])
         for index, sd in enumerate(sds or ()):
-            if self.done[index][case] and self._has_sds[index][case]:
+            if self.done[index][case] and self.placements[index].has_sds[case]:
                 self._repair_sds(index, own, sd)
         return sds is not None
 

@@ -38,7 +38,7 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         else filled.beside > 0
     )
     extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.population.solved[filled.index[1]]))]
-    if shares.known.any():
+    if shares.known.any() or repaired.population.links is not None:
         extras = [_without_twins(extras[0], repaired)]
     if len(repaired.vanished[1]):
         extras.append(_vanished(repaired))
@@ -93,7 +93,7 @@ def _vanished(repaired: Repaired) -> tuple[Ints, pl.DataFrame]:
 
 
 def _without_twins(extra: tuple[Ints, pl.DataFrame], repaired: Repaired) -> tuple[Ints, pl.DataFrame]:
-    """The dump's shares and the known ones may each fill in, or state, the same question."""
+    """The dump's shares and the known ones, or the counts within two bases, may each fill in or state one question."""
     dump, (beside, frame) = repaired.estimates.dump, extra
     stated = repaired.estimates.shares.answers.rows
     both = pl.concat([dump.spelled(dump.rows.origin[stated]), frame.select(dump.spelling.columns)])

@@ -2,81 +2,134 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, add_by, number, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_arrays.partitions import combine_at
 from ppa_lang.errors import DumpError
-from ppa_lang.estimates.averaging import Repeats, mean_by
+from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.graph.constraint_graph import EVERYONE
+from ppa_lang.model.laws_of_rules import laws_of_rules
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
-from ppa_lang.repairs.figures import settled
+from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
 from ppa_lang.repairs.setting import Setting
-from ppa_lang.repairs.trust import RECOMPUTED
 
+_KNOWN = -1
+"""The tier of known shares, which are fitted before any other."""
 _KNOWN_MAY_MOVE = 1e-6
+"""The tolerance at which a repaired file must pass its checks."""
+_UNCHANGED = 4e-9
+"""Shares that are consistent to 1e-9 would move by no more than this, and come back as they are."""
+_NOISE = 1e-13
+"""A move that only rounding made."""
+_COMMON, _RAREST = 0.04, 4e-6
+"""Weights are ratios of shares, so between these sizes the two tolerances above shrink with the share. At the end they
+are still far below `EMPTY`.
+"""
 
 
 def repair_shares(setting: Setting) -> tuple[Population, Floats]:
     """The population, and the repaired value of each share or count over [question, run]."""
-    statements, shares, trust = setting.statements, setting.estimates.shares, setting.trust
-    graph, order, pairs = statements.graph, statements.order, len(statements.base)
-    stated = ~np.isnan(statements.value) & (shares.base != shares.part)[:, None]
-    weight = stated * (
-        trust.weights(Repeats(*(each[:, None] for each in shares.repeats))) if trust.policy == "samples" else 1.0
-    )
-    weight = weight * setting.estimates.dump.trust_in(shares.answers.rows, shares.slot, weight.shape)
+    shares = setting.estimates.shares
+    stated = ~np.isnan(setting.statements.value) & (shares.base != shares.part)[:, None]
+    weight, tier = _weights(setting), _tiers(setting, stated)
+    links = count_links(shares, weight, tier)
+    population = _fit(setting, weight * stated, tier, links)
+    repaired = _written_shares(setting, population)
+    if shares.known.any():
+        _refuse_moved_census(setting, np.fmax(np.abs(repaired - shares.value), _link_moves(setting, population, links)))
+    if shares.counted.any():
+        counts = written_counts(shares, population.mass[setting.events.node[shares.part]], tier)
+        repaired = np.where(shares.counted[:, None], counts, repaired)
+    return population, repaired
+
+
+def _weights(setting: Setting) -> Floats:
+    """Over [question, run]."""
+    shares, trust = setting.estimates.shares, setting.trust
+    weight = setting.estimates.dump.trust_in(shares.answers.rows, shares.slot, shares.value.shape)
+    if trust.policy == "samples":
+        weight = weight * trust.weights(Repeats(*(each[:, None] for each in shares.repeats)))
+    return np.broadcast_to(weight, shares.value.shape)
+
+
+def _tiers(setting: Setting, stated: Mask) -> Ints:
+    """Over [question, run]."""
+    shares, graph = setting.estimates.shares, setting.estimates.graph
+    tier = setting.trust.tiers(graph, graph.views[()], shares.part, stated, setting.statements.empty)
+    own = 0 if tier is None else tier.astype(np.int64)
+    return np.broadcast_to(np.where(shares.known[:, None], _KNOWN, own), stated.shape)
+
+
+def _fit(setting: Setting, weight: Floats, tier: Ints, links: Links | None) -> Population:
+    statements, order = setting.statements, setting.statements.order
     # Least squares on several wordings of one share is least squares on their mean, with their weights added.
-    pooled = add_by(statements.pair, weight, pairs)
-    value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), pairs), pooled)
-
-    tier = trust.tiers(graph, graph.views[()], shares.part, stated, statements.empty)
-    by_question = None
-    if tier is not None or shares.known.any():
-        by_question = np.where(shares.known[:, None], -1, np.zeros(stated.shape, np.int64) if tier is None else tier)
-        tier = np.full(pooled.shape, np.iinfo(np.int64).max)
-        combine_at(np.minimum, tier, statements.pair, np.where(stated, by_question, tier.max(initial=0)))
-        tier = tier[order]
-    ratios = Ratios(
-        setting.events.node[statements.base[order]], setting.events.node[statements.part[order]], value[order]
+    pooled = add_by(statements.pair, weight, len(statements.base))
+    value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), len(pooled)), pooled)
+    lowest = np.zeros(pooled.shape, np.int64)
+    if tier.any():
+        lowest[:] = NO_TIER
+        combine_at(np.minimum, lowest, statements.pair, np.where(weight > 0, tier, NO_TIER))
+    ratios, weight, tier = (
+        Ratios(statements.base[order], statements.part[order], value[order]),
+        pooled[order],
+        lowest[order],
     )
-    laws = None
-    if graph.spec.requirements:
-        from ppa_lang.model.laws_of_rules import laws_of_rules
+    if links is not None:
+        ratios = ratios.with_links(links.ratios)
+        weight, tier = np.concatenate([weight, links.weight]), np.concatenate([tier, links.tier])
+    ratios = replace(ratios, base=setting.events.node[ratios.base], part=setting.events.node[ratios.part])
+    laws, peopled = laws_of_rules(setting.events), _counted_bases(setting)
+    return fit_population(
+        setting.events.sums, ratios, weight, tier, setting.solver, laws, setting.avoids_certainty, peopled
+    )
 
-        laws = laws_of_rules(setting.events)
-    population = fit_population(setting.events.sums, ratios, pooled[order], tier, setting.solver, laws)
 
+def _counted_bases(setting: Setting) -> Mask | None:
+    """Over [node, run], the bases short of everyone within which some members were counted."""
+    shares = setting.estimates.shares
+    questions = np.flatnonzero(shares.counted & (shares.base != EVERYONE))
+    if not len(questions):
+        return None
+    peopled = np.zeros((setting.events.sums.nodes, shares.value.shape[1]), np.bool_)
+    combine_at(np.logical_or, peopled, setting.events.node[shares.base[questions]], shares.counts[questions] > 0)
+    return peopled
+
+
+def _written_shares(setting: Setting, population: Population) -> Floats:
+    """Over [question, run]. Those of an empty base stay, and so do all of a run that hardly moved."""
+    statements, shares, given = setting.statements, setting.estimates.shares, setting.estimates.shares.value
     base, part = (population.mass[setting.events.node[each]] for each in (shares.base, shares.part))
-    fitted = np.full(pooled.shape, np.nan)
-    fitted[order] = population.ratios.value
-    repaired = fitted[statements.pair]
-    repaired = np.where(np.isnan(repaired), np.minimum(ratio(part, base), 1), repaired)
-    repaired = np.where((base < EMPTY) | np.isnan(shares.value), shares.value, repaired)
-    # Weights are ratios of shares, so a small share's move counts against its own size.
-    repaired = settled(shares.value, repaired, np.clip(25 * shares.value, 1e-4, 1))
-    _refuse_moved_census(setting, np.abs(repaired - shares.value) * shares.known[:, None])
-    return population, repaired * _members(setting, repaired, by_question) if shares.counted.any() else repaired
+    by_pair = np.full((len(statements.base), given.shape[1]), np.nan)
+    by_pair[statements.order] = population.ratios.value
+    fitted = by_pair[statements.pair]
+    fitted = np.where(np.isnan(fitted), np.minimum(ratio(part, base), 1), fitted)
+    fitted = np.where((base < EMPTY) | np.isnan(given), given, fitted)
+
+    def unit(size: Floats) -> Floats:
+        return np.clip(size, _RAREST, _COMMON) / _COMMON
+
+    move = np.abs(fitted - given)
+    changed = (move > _UNCHANGED * unit(np.minimum(given, 1 - given))).any(axis=0)
+    return np.where(changed & (move > _NOISE * unit(given)), fitted, given)
 
 
-def _members(setting: Setting, repaired: Floats, tier: Ints | None) -> Floats:
-    """What turns each share back into a count: the size of its base that best fits the most trusted counts."""
-    shares, runs = setting.estimates.shares, repaired.shape[1]
-    counted = shares.counted[:, None]
-    count = np.where(repaired > 0, shares.counts, np.nan)
-    base, first = number(shares.base)
-    if tier is not None:
-        tier = np.where(np.isnan(count), RECOMPUTED + 1, tier)
-        lowest = np.full((len(first), runs), RECOMPUTED + 1)
-        combine_at(np.minimum, lowest, base, tier)
-        count = np.where(tier == lowest[base], count, np.nan)
-    top, bottom = (mean_by(base, each, len(first)) for each in (count * repaired, 0 * count + repaired**2))
-    return np.where(counted, ratio(top, bottom)[base], 1)
+def _link_moves(setting: Setting, population: Population, links: Links | None) -> Floats:
+    """Over [question, run], how far the known link that sizes its base has moved."""
+    shares = setting.estimates.shares
+    moves = np.zeros((len(setting.events.node), shares.value.shape[1]))
+    if links is not None and population.links is not None:
+        moved = np.where(links.tier == _KNOWN, np.abs(population.links.value - links.ratios.value), 0)
+        combine_at(np.fmax, moves, links.ratios.part, moved)
+    return moves[shares.base] * shares.counted[:, None]
 
 
 def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
     shares, dump = setting.estimates.shares, setting.estimates.dump
-    by_row = np.nan_to_num(moved.ravel()[shares.slot])
+    by_row = np.nan_to_num((moved * shares.known[:, None]).ravel()[shares.slot])
     if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
         raise DumpError(

@@ -57,7 +57,8 @@ class _Gathered:
     """One panel's results, from the groups that hold its columns."""
 
     def __init__(self, panel: Panel) -> None:
-        self.panel, self.value = panel, np.empty(panel.value.shape)
+        self.panel = panel
+        self.value: Floats = np.empty(panel.value.shape)
         self.done, self.ruled = np.zeros((2, len(panel.layout.run)), np.bool_)
         self.lacking = np.zeros(panel.value[:, 0].shape, np.bool_)
 

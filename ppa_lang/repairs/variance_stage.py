@@ -52,7 +52,7 @@ def repair_variances(placement: Placement, means: Floats, sd: Floats) -> Sds:
 
     given, tolerance = _as_given(law, own, variance, unit), placement.unit(sd)
     stays = (np.abs(given - variance) <= _HARDLY_MOVED * unit).all(axis=0) & is_unchanged(sd, written(given), tolerance)
-    is_exact = (law.exact | fitted.empty[law.identities.parent]).all(axis=0)
+    is_exact = np.asarray((law.exact | fitted.empty[law.identities.parent]).all(axis=0))
     return Sds(settled(sd, np.where(stays, sd, written(variance)), tolerance), solved, is_exact)
 
 

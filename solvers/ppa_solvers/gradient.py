@@ -14,18 +14,24 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Mask
 from ppa_solvers.ladder import Ladder
 from ppa_solvers.problem import Projection, Solution
+from ppa_solvers.quadratic import CANCELLATION
 
 ERROR = 1e-8
 """A column stops once no estimated node can be further than this from the optimum."""
 _UNWEIGHTED = 1e-10
 """A cell with no estimate has no curvature of its own to bound its error by. It stops at a gradient of 1e-13."""
+_RARE = 1e-4
+"""`ERROR` leaves a smaller figure or move fewer than four digits."""
+_LEAST_TRUST = 1e-6
+"""Beside weights of 1, a smaller one has a gradient that rounding hides, and would take too many steps."""
 _MEMORY = 4
+"""How many of the last short step lengths a cautious step takes the least of."""
 
 
 def suits(problem: Projection) -> Mask:
-    """The columns whose only constraints are on cells, or on the sum of all cells."""
+    """The columns whose only constraints are on cells, or on the sum of all cells, and whose weights are alike."""
     partitions, columns = problem.partitions, problem.columns
-    if not len(partitions) or partitions.ways.max() > 1 or problem.ties is not None or problem.softness is not None:
+    if not len(partitions) or partitions.ways.max() > 1 or problem.ties is not None:
         return np.zeros(columns, np.bool_)
     inner = partitions.parent
     if problem.total is not None:
@@ -39,7 +45,18 @@ def suits(problem: Projection) -> Mask:
         constrained |= ~np.broadcast_to(on_simplex, problem.estimate.shape)[partitions.ways == 0].all(axis=(0, 1))
     if problem.at_least is not None:
         constrained |= problem.at_least.any(axis=0)
-    return ~constrained
+    return ~constrained & (problem.least_trust >= _LEAST_TRUST)
+
+
+def is_fine_enough(problem: Projection, x: Floats) -> Mask:
+    """False for a column with a rare figure, in which every move is so small that `ERROR` may be much of it."""
+    stated = problem.weight[:, None] > 0
+    fine: Mask = (np.abs(x - problem.estimate) * stated).max(axis=(0, 1)) >= _RARE
+    if not fine.all():
+        from_end = np.minimum(np.abs(problem.estimate), np.abs(1 - problem.estimate))
+        moved = np.abs(x - problem.estimate) > ERROR * from_end + CANCELLATION
+        fine |= ~(stated & (from_end > 0) & (from_end < _RARE)).any(axis=(0, 1)) | ~(stated & moved).any(axis=(0, 1))
+    return fine
 
 
 def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask, ratio
+from ppa_solvers.highs import LinearProgram, Optimum, Sparse, minimise
 
 _PROBLEMS_AT_ONCE = 500
+"""Enough to spread the cost of a call, and few enough for the simplex method."""
 
 
 def nearest_mixture(goal: Floats, fixed: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:
@@ -57,16 +59,8 @@ def _on_segment(goal: Floats, start: Floats, end: Floats, cumulative: bool) -> F
 
 
 def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:
-    from scipy.optimize import linprog
-    from scipy.sparse import block_diag
-
-    count, width, outcomes = corners.shape
-    # Mass moves between neighbours on the scale, or through a hub that is half a unit from every outcome.
-    scale = np.eye(outcomes)[:, on_scale]
-    routes = np.hstack([np.diff(scale, axis=1), np.eye(outcomes)])
-    tolls = np.concatenate(
-        [np.full(routes.shape[1] - outcomes, 1 / max(scale.shape[1] - 1, 1)), np.full(outcomes, 0.5)]
-    )
+    """What to add to the fixed part. NaN if no optimum was proved."""
+    (count, width, outcomes), (routes, tolls) = corners.shape, _routes(on_scale)
     # Variables: the corners' weights, the free distribution, and the flows along each route, forth and back.
     adds = np.concatenate([corners.transpose(0, 2, 1), free[:, None, None] * np.eye(outcomes)], axis=2)
     blocks = np.zeros((count, outcomes + 2, width + outcomes + 2 * len(tolls)))
@@ -74,13 +68,31 @@ def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Ma
     blocks[:, :outcomes, width + outcomes :] = np.hstack([routes, -routes])
     blocks[:, outcomes, :width] = usable
     blocks[:, outcomes + 1, width : width + outcomes] = 1
-    right = np.column_stack([wanted, usable.any(axis=1), np.ones(count)])
+    right: Floats = np.column_stack([wanted, usable.any(axis=1), np.ones(count)]).astype(np.float64).ravel()
     cost = np.tile(np.concatenate([np.zeros(width + outcomes), tolls, tolls]), count)
     upper = np.column_stack([usable, np.full((count, blocks.shape[2] - width), np.inf)]).ravel()
-    options = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
-    bounds = np.column_stack([np.zeros(len(upper)), upper])
-    result = linprog(cost, A_eq=block_diag(list(blocks)), b_eq=right.ravel(), bounds=bounds, options=options)  # type: ignore[call-overload]
-    if not result.success:
+    found = minimise(LinearProgram(cost, _block_diagonal(blocks), right, right, np.zeros(len(upper)), upper))
+    if not isinstance(found, Optimum):
         return np.full(wanted.shape, np.nan)
-    added: Floats = np.einsum("pov,pv->po", adds, result.x.reshape(count, -1)[:, : width + outcomes])
+    added: Floats = np.einsum("pov,pv->po", adds, found.x.reshape(count, -1)[:, : width + outcomes])
     return added
+
+
+def _routes(on_scale: Mask) -> tuple[Floats, Floats]:
+    """Over [outcome, route], what a unit of flow changes; and its cost.
+
+    Mass moves between neighbours on the scale, or through a hub that is half a unit from every outcome.
+    """
+    to_hub = np.eye(len(on_scale))
+    to_neighbour = np.diff(to_hub[:, on_scale], axis=1)
+    steps = to_neighbour.shape[1]
+    tolls = np.concatenate([np.full(steps, 1 / max(steps, 1)), np.full(len(on_scale), 0.5)])
+    return np.hstack([to_neighbour, to_hub]), tolls
+
+
+def _block_diagonal(blocks: Floats) -> Sparse:
+    from scipy.sparse import csr_array
+
+    (count, height, width), (block, row, column) = blocks.shape, np.nonzero(blocks)
+    places = block * height + row, block * width + column
+    return csr_array((blocks[block, row, column], places), (count * height, count * width))

@@ -8,6 +8,9 @@ from ppa_arrays.grouping import Floats, join, number
 from ppa_solvers.quadratic import Pattern, Scatter
 
 DENSE_ROWS = 160
+"""Up to this size a dense factorisation is faster than a sparse one."""
+_FEW_ROWS, _MANY_COLUMNS = 16, 100
+"""For many systems this small, LAPACK's calls cost more than their arithmetic."""
 DAMPING = 1e-12
 """Relative to the diagonal. It lets constraints repeat each other, and costs only a further step now and then."""
 
@@ -24,20 +27,44 @@ class NormalEquations:
         self._rows, self._columns = rows[first], columns[first]
         self._assemble = Scatter(place[self.size :], len(first))
 
-    def solve(self, coefficient: Floats, softness: Floats, floor: Floats, right: Floats) -> Floats:
-        """`softness` is the diagonal of D. `floor` damps rows whose variables are all at a bound."""
+    def solve(self, coefficient: Floats, softness: Floats, row_scale: Floats | float, right: Floats) -> Floats:
+        """`softness` is the diagonal of D. `row_scale` damps rows whose variables are all at a bound."""
         values = self._assemble(coefficient[self._one] * coefficient[self._other] * softness[self._variable])
         diagonal = values[: self.size]
-        diagonal += DAMPING * (diagonal + floor)
-        size, count = right.shape
-        if size <= DENSE_ROWS:
-            matrices = np.zeros((count, size, size))
-            matrices[:, self._rows, self._columns] = values.T
-            return np.ascontiguousarray(np.linalg.solve(matrices, right.T[:, :, None])[:, :, 0].T)
+        diagonal += DAMPING * (diagonal + row_scale)
+        if self.size > DENSE_ROWS:
+            return self._by_sparse_factors(values, right)
+        if self.size <= _FEW_ROWS and right.shape[1] >= _MANY_COLUMNS:
+            return self._by_elimination(values, right)
+        return self._by_dense_factors(values, right)
 
+    def _by_elimination(self, values: Floats, right: Floats) -> Floats:
+        """Gaussian elimination on all columns at once. The matrices are positive definite, and need no pivoting."""
+        matrix, y = np.zeros((self.size, *right.shape)), right.copy()
+        matrix[self._rows, self._columns] = values
+        for pivot in range(self.size):
+            for row in range(pivot + 1, self.size):
+                factor = matrix[pivot, row] / matrix[pivot, pivot]
+                matrix[row, row:] -= factor * matrix[pivot, row:]
+                y[row] -= factor * y[pivot]
+        for pivot in reversed(range(self.size)):
+            y[pivot] /= matrix[pivot, pivot]
+            y[:pivot] -= matrix[:pivot, pivot] * y[pivot]
+        return y
+
+    def _by_dense_factors(self, values: Floats, right: Floats) -> Floats:
+        # With a unit diagonal, pivoting cannot mix a large row into a tiny one.
+        scale = 1 / np.sqrt(values[: self.size])
+        matrices = np.zeros((right.shape[1], self.size, self.size))
+        matrices[:, self._rows, self._columns] = (values * scale[self._rows] * scale[self._columns]).T
+        y: Floats = np.linalg.solve(matrices, (scale * right).T[:, :, None])[:, :, 0].T
+        return np.ascontiguousarray(scale * y)
+
+    def _by_sparse_factors(self, values: Floats, right: Floats) -> Floats:
         from scipy.sparse import csc_array
         from scipy.sparse.linalg import splu
 
+        size, count = right.shape
         shift = size * np.arange(count)
         places = (self._rows[:, None] + shift).ravel(), (self._columns[:, None] + shift).ravel()
         matrix = csc_array((values.ravel(), places), (size * count, size * count))

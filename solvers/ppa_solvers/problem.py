@@ -18,6 +18,8 @@ SQUARED, ENTRY, BINARY = range(3)
 """What an estimate is to `kl`: no probability at all; one entry of a distribution; a probability with its
 complement.
 """
+RAREST = 1e-12
+"""The least probability that `kl` must get right in relative terms."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class Observations:
     value: Floats
     weight: Floats
     form: Ints
+    rarest: float = RAREST
+    """Under `kl` a stated 0 would be infinitely far from everything else. It counts as KL(x + rarest ‖ rarest), and a 1
+    likewise: it stays exactly where nothing pulls it away, and otherwise moves as this figure would.
+    """
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,8 @@ class Projection:
         Σ over channels of x[node] = 1            where `sums_to_one`
         Σ over channels of x[a] = that of x[b]    for each pair (a, b) of `ties`, where `tied`
 
-    An array whose last axis has length 1 serves every column.
+    An array whose last axis has length 1 serves every column. Another `distance` replaces the squares by a sum over
+    the `observations` of those nodes that have weight.
     """
 
     partitions: Partitions
@@ -60,8 +67,6 @@ class Projection:
     distance: Distance = "l2"
     observations: Observations | None = None
     """Needed for any distance but `l2`."""
-    softness: Floats | None = None
-    """Like `estimate`: divides the weight, channel by channel."""
     total: int | None = None
     """A node whose bounds pin it to 1 and that is the plain sum of all cells, which are ≥ 0: a hint for solvers."""
     near: bool = False
@@ -74,6 +79,20 @@ class Projection:
     @property
     def columns(self) -> int:
         return int(self.estimate.shape[-1])
+
+    @property
+    def relative_weight(self) -> Floats:
+        """Against the heaviest of its column. Only the weights' ratios matter, and tolerances are set for 1."""
+        heaviest = self.weight.max(axis=0, initial=0)
+        relative: Floats = self.weight / np.where(heaviest > 0, heaviest, 1)
+        return relative
+
+    @property
+    def least_trust(self) -> Floats:
+        """For each column, its least relative weight, apart from what `stiffness` explains. At most 1."""
+        trust = self.relative_weight if self.stiffness is None else self.relative_weight / self.stiffness
+        least: Floats = np.where(trust > 0, trust, 1).min(axis=0, initial=1)
+        return least
 
 
 class Solution(NamedTuple):

@@ -2,28 +2,35 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
+from ppa_solvers.absolute import shortest_repairs
 from ppa_solvers.conic import conic
-from ppa_solvers.divergences import least_absolute, least_divergence
-from ppa_solvers.gradient import descend, suits
+from ppa_solvers.entropic import lower_entropic
+from ppa_solvers.entropic_newton import entropic_newton, warm_start
+from ppa_solvers.gradient import descend, is_fine_enough, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
-from ppa_solvers.problem import Projection, Solution, take_columns
-from ppa_solvers.quadratic import Quadratic, lower
+from ppa_solvers.problem import SQUARED, Projection, Solution, columns_of, take_columns
+from ppa_solvers.quadratic import Iterate, Program, lower
 
 Solver = Literal["auto", "cvxpy"]
+Lowered = TypeVar("Lowered", bound=Program)
 
 _CHUNK = 100_000
 """Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
 _TINY = 2_000
 """With fewer variables than this in all, Newton's method is done before sparse matrices would have been loaded."""
+_KEPT_ERROR = 1e-9
+"""The relative error of a kept value. Taken as exact, kept values can leave the next tier no answer at all."""
+_SIMPLEX_COST = 20
+"""Linear programs are this much smaller than other chunks, because the simplex method slows down with size."""
 
 
 def project(problem: Projection, solver: Solver = "auto") -> Solution:
@@ -31,19 +38,20 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
     nodes, channels, columns = problem.estimate.shape
     x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
     size, seen = nodes * channels, problem.observations
-    if problem.distance == "kl" and seen is not None:
-        return least_divergence(problem, seen, partial(project, solver=solver))
+    method, cost = _least_squares, 1 + min(size, DENSE_ROWS) // 32
     if problem.distance == "l1" and seen is not None:
-        for chunk in tracked(chunks(~solved, 20 * size)):
-            x[..., chunk], solved[chunk] = least_absolute(take_columns(problem, chunk), take_columns(seen, chunk))
-        return Solution(x, solved)
-    if solver == "auto" and x.size > _TINY:
+        method, cost = _least_absolute, _SIMPLEX_COST
+    elif problem.distance == "kl" and seen is not None and (seen.form != SQUARED).any():
+        method, cost = _least_divergence, 2 * cost
+    elif solver == "auto" and x.size > _TINY:
         # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
         steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)
         for chunk in tracked(chunks(suits(problem), size)):
-            x[..., chunk], solved[chunk] = descend(take_columns(problem, chunk), steps, stragglers)
-    for chunk in tracked(chunks(~solved, size * (1 + min(size, DENSE_ROWS) // 32))):
-        answer, solved[chunk] = _solve(lower(take_columns(problem, chunk)), solver)
+            part = take_columns(problem, chunk)
+            answer, proved = descend(part, steps, stragglers)
+            x[..., chunk], solved[chunk] = answer, proved & is_fine_enough(part, answer)
+    for chunk in tracked(chunks(~solved, size * cost)):
+        answer, solved[chunk] = method(take_columns(problem, chunk), solver)
         x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
     return Solution(x, solved)
 
@@ -65,22 +73,67 @@ def project_in_tiers(problem: Projection, tier: Ints | None, solver: Solver = "a
     for level in tiers:
         now = (problem.weight > 0) & (tier == level)
         columns = np.flatnonzero(now.any(axis=0))
-        lowest, highest = (np.where(kept[:, None], x, bound) for bound in (problem.lower, problem.upper))
-        estimate = np.where(now[:, None], problem.estimate, x)
-        stage = replace(problem, estimate=estimate, weight=problem.weight * now, lower=lowest, upper=highest)
-        x[..., columns], fitted = project(take_columns(stage, columns), solver)
+        stage = replace(problem, estimate=np.where(now[:, None], problem.estimate, x), weight=problem.weight * now)
+        x[..., columns], fitted = _project_keeping(take_columns(stage, columns), columns_of(kept, columns), solver)
         solved[columns] &= fitted
         kept |= now
     return Solution(x, solved)
 
 
-def _solve(program: Quadratic, solver: Solver) -> tuple[Floats, Mask]:
-    x, solved = newton(program) if solver == "auto" else newton(program, conic(program))
-    # A column that was not proved optimal goes to cvxpy alone, where no other can disturb its tolerances.
+def _project_keeping(problem: Projection, kept: Mask, solver: Solver) -> Solution:
+    """The `kept` nodes stay at their estimates. Where that cannot be proved, they stay as near as they are known."""
+    x, solved = project(_pinned(problem, kept, 0), solver)
+    if kept.any() and not solved.all():
+        failed = np.flatnonzero(~solved)
+        x[..., failed], solved[failed] = project(take_columns(_pinned(problem, kept, _KEPT_ERROR), failed), solver)
+    return Solution(x, solved)
+
+
+def _pinned(problem: Projection, kept: Mask, error: float) -> Projection:
+    value = problem.estimate
+    room = error and error * np.minimum(np.abs(value), np.abs(1 - value))
+    lowest = np.where(kept[:, None], np.maximum(value - room, problem.lower), problem.lower)
+    highest = np.where(kept[:, None], np.minimum(value + room, problem.upper), problem.upper)
+    return replace(problem, lower=lowest, upper=highest)
+
+
+def _least_squares(problem: Projection, solver: Solver) -> Solution:
+    program = lower(problem)
+    return _until_proved(program, newton, conic(program) if solver == "cvxpy" else None)
+
+
+def _least_absolute(problem: Projection, solver: Solver) -> Solution:
+    program, solved = shortest_repairs(problem)
+    x, columns = program.estimate.copy(), np.flatnonzero(solved)
+    if len(columns):
+        program = take_columns(program, columns)
+        x[:, columns], solved[columns] = _until_proved(program, newton, conic(program) if solver == "cvxpy" else None)
+    return Solution(x, solved)
+
+
+def _least_divergence(problem: Projection, solver: Solver) -> Solution:
+    assert problem.observations is not None
+    program = lower_entropic(problem, problem.observations)
+    return _until_proved(program, entropic_newton, conic(program) if solver == "cvxpy" else warm_start(program))
+
+
+def _until_proved(
+    program: Lowered, method: Callable[[Lowered, Iterate | None], tuple[Iterate, Mask]], start: Iterate | None
+) -> Solution:
+    """Runs Newton's method from `start`, and from other starts for each column that it does not prove optimal."""
+    found, solved = method(program, start)
+    x: Floats = found.x
     for column in np.flatnonzero(~solved):
-        alone = take_columns(program, slice(column, column + 1))
-        answer, optimal = newton(alone, conic(alone))
-        if not optimal[0] and solver == "cvxpy":
-            answer, optimal = newton(alone)
-        x[:, column], solved[column] = answer[:, 0], optimal[0]
-    return x, solved
+        # Alone, no other column can disturb cvxpy's tolerances.
+        one = slice(column, column + 1)
+        alone = take_columns(program, one)
+        answer, optimal = Iterate(x[:, one], found.multipliers[:, one]), solved[one]
+        if np.isfinite(answer.multipliers).all():
+            # Starting again from the answer clears the rounding errors that the steps have gathered.
+            answer, optimal = method(alone, answer)
+        if not optimal[0] and start is not None:
+            answer, optimal = method(alone, None)
+        if not optimal[0]:
+            answer, optimal = method(alone, conic(alone))
+        x[:, one], solved[one] = answer.x, optimal
+    return Solution(x, solved)

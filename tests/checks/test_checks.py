@@ -210,10 +210,15 @@ def test_only_the_runs_with_no_estimate_for_everyone_show_their_tables():
     assert "0.45" in check_text(report).partition("Levels")[2]
 
 
-@pytest.mark.parametrize("rows", ["t,,,0.5", "t,,,0.5; share,,a=y,0.5", "t,a=y,,0.5; t,a=n,,0.5", "t,,,NA"])
-def test_nothing_to_check_is_not_success(rows):
+@pytest.mark.parametrize("rows", ["t,,,0.5", "t,,,0.5; share,,a=y,0.5", "t,a=y,,0.5; t,a=n,,0.5"])
+def test_figures_that_nothing_bears_on_are_untested(rows):
+    report = check(ONE_SPLIT, rows)
+    assert (report.verdict, report.consistent, report.exit_status) == ("untested", False, 2)
+
+
+def test_a_dump_without_answers_is_an_error():
     with pytest.raises(ppa.DumpError, match="nothing to check"):
-        check(ONE_SPLIT, rows)
+        check(ONE_SPLIT, "t,,,NA")
 
 
 def test_pooling_adds_scores_up():

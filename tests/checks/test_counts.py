@@ -65,8 +65,7 @@ def test_two_wordings_of_one_count():
 
 @pytest.mark.parametrize("text", [CELLS, "a=y 10; a=n 20"])
 def test_counts_that_only_give_totals_test_nothing(text):
-    with pytest.raises(ppa.DumpError, match="nothing to check"):
-        check(TWO_SPLITS, counts(text))
+    assert check(TWO_SPLITS, counts(text)).verdict == "untested"
 
 
 @pytest.mark.parametrize(

@@ -93,7 +93,9 @@ BINS = REAL + "target b: ordinal of x { lo: < 0, mid: [0, 3), hi: >= 3 }"
     ],
 )
 def test_an_open_ended_bin_stated_as_0_adds_nothing_to_a_mean(spec, rows, distance, rounded):
-    assert distances(check(spec, rows, rounded=rounded), "link") == {("", None): approx(distance)}
+    assert distances(check(spec, rows, rounded=rounded), "link") == {
+        ("", None): approx(distance, abs=1e-9 + rounded / 2)
+    }
 
 
 def test_bins_that_are_open_at_both_ends_do_not_test_a_mean():

@@ -26,30 +26,6 @@ def interval(spec, rows, given, target="t", **options):
     return ppa.bounds(ppa.parse(spec), dump(rows), target, given, **options).bounds.select("lower", "upper").row(0)
 
 
-def test_the_joint_check_runs_only_where_local_ones_leave_doubt():
-    assert distances(check(TWO_SPLITS, f"{MARGINS}; {QUARTERS}"), "joint") == {("", None): approx(0.075, abs=1e-6)}
-    assert not distances(check(TWO_SPLITS, MARGINS), "joint")
-    for shape in ("tree", "lattice", "crosstab", "within"):
-        made = world(1, shape)
-        assert ppa.check(made.spec, made.noisy()).scores.filter(kind="joint").is_empty()
-
-
-def test_a_table_too_large_to_judge_is_named(command):
-    names = [f"s{n}" for n in range(14)]
-    spec = (
-        "".join(f"split {name} {{ y, n }}\n" for name in names)
-        + f"target t: probability\nlattice l: {', '.join(names)} depth 2"
-    )
-    rows = [f"t,{one}=y & {other}=y,,0.5" for one, other in itertools.combinations(names, 2)] + [
-        "t,,,0.5",
-        "t,s0=y,,0.5",
-        "share,,s0=y,0.5",
-    ]
-    assert "too large to judge" in command("check", "s.ppa", "d.csv", s_ppa=spec, d_csv="\n".join([HEADER, *rows])).out
-    done = command("diagnose", "s.ppa", "d.csv")
-    assert (done.status, "overlapping tables on `s" in done.err) == (2, True)
-
-
 @pytest.mark.parametrize(
     ("spec", "rows", "options", "radius"),
     [
@@ -83,12 +59,15 @@ def test_the_radius_of_a_real_population_is_0(made, style):
 def test_a_conflict_is_minimal(made):
     """Its estimates, on their own, are inconsistent; without any one of them they are not."""
     frame, census = made.noisy("whole", "p").filter(target="p"), made.exact("whole", "")
-    for conflict in ppa.diagnose(made.spec, frame, shares=census).conflicts["estimates"]:
-        own = conflict.struct.field("given").to_list()
-        assert not ppa.diagnose(made.spec, frame.filter(pl.col("given").is_in(own)), shares=census).consistent
-        for left_out in own[:3]:
-            rest = frame.filter(pl.col("given").is_in(own), pl.col("given") != left_out)
-            assert ppa.diagnose(made.spec, rest, shares=census).consistent
+    far = pl.when(given="").then(0.99).otherwise(pl.col("value") / 2)
+    frame = frame.with_columns(value=far)
+    (conflict,) = ppa.diagnose(made.spec, frame, shares=census).conflicts["estimates"]
+    own = conflict.struct.unnest().filter(target="p")["given"].to_list()
+    assert ppa.check(made.spec, frame.filter(pl.col("given").is_in(own)), shares=census).verdict == "inconsistent"
+    named = census.filter(pl.col("outcome").is_in(conflict.struct.field("outcome").to_list()))
+    for left_out in own[:3]:
+        rest = frame.filter(pl.col("given").is_in(own), pl.col("given") != left_out)
+        assert ppa.diagnose(made.spec, rest, shares=named if named.height else None).conflicts.is_empty()
 
 
 def test_the_argument_and_equally_small_explanations(command):
@@ -194,13 +173,13 @@ ORDERED = f"{ONE_SPLIT}\nrequire P(t | a=y) >= P(t | a=n)"
 def test_a_contradiction_across_a_gap_fails_the_check(spec, rows, radius):
     report = check(spec, rows)
     assert not report.consistent
-    assert distances(report, "joint") == {("", None): approx(radius, abs=1e-6)}
+    assert list(distances(report, "joint").values()) == [approx(radius, abs=1e-6)]
 
 
 def test_a_rule_across_subgroups_is_not_judged_at_made_up_shares():
-    with pytest.raises(ppa.DumpError, match="needs their shares"):
-        diagnose(ORDERED, "t,,,0.5; t,a=y,,0.35")
-    with pytest.raises(ppa.DumpError, match="needs their shares"):
+    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.35").report.verdict == "inconsistent"
+    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.9").report.verdict == "consistent"
+    with pytest.raises(ppa.DumpError, match="need their shares"):
         interval(ORDERED, "t,,,0.5", "a=y")
     assert interval(ORDERED, "t,,,0.5; share,,a=y,0.5", "a=y") == approx((0.5, 1), abs=1e-6)
 

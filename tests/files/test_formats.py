@@ -235,7 +235,7 @@ def test_a_crosstab_from_init_to_repair(command, stub):
     # The voters do not cover everyone and the owners' shares are unknown: neither may count as a violation.
     assert command("check", "s.ppa", "p.csv", "--shares", "m.csv", "--tolerance", "1e-9").status == 0
     result = ppa.repair(spec, "p.csv", shares="m.csv")
-    assert result.left_out["target"].to_list() == ["AMONG OWNERS: Red car?"]
+    assert result.complete
     assert result.estimates["change"].abs().max() < 1e-12
     long = dump("Happy?,,Yes,0.55; Happy?,Age=18 - 34,Yes,0.4; Happy?,Age=35+,No,0.35")
     assert values(long.with_columns(pl.col("value").cast(float))).items() <= values(result.estimates).items()

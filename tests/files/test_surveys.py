@@ -16,11 +16,11 @@ def test_each_option_is_a_probability_of_its_own():
     spec = SPLIT + "target t: probability each { car, bike }"
     rows = "t,,car,0.7; t,a=y,car,0.3; t,a=n,car,0.5; t,,bike,0.9; t,a=y,bike,0.8; t,a=n,bike,1; share,,a=y,0.5"
     report = check(spec, rows)
-    assert report.checks.filter(target="t").select("outcome", "status").rows() == [
+    assert report.checks.filter(target="t", kind="split").select("outcome", "status").rows() == [
         ("car", "violated"),
         ("bike", "passed"),
     ]
-    assert report.scores.filter(target="t").select("passed", "total").rows() == [(1, 2)]
+    assert report.scores.filter(target="t", kind="split").select("passed", "total").rows() == [(1, 2)]
     assert list(repaired(spec, rows).values())[:6] == approx([0.5, 0.4, 0.6, 0.9, 0.8, 1])
 
 

@@ -21,7 +21,7 @@ def is_replaced(study, given, part):
 
 
 def share_claims(study):
-    """(given, part, value, typed) for each share that was stated, not filled in, and that known shares do not replace."""
+    """(given, part, value, typed) for each share that was stated, and that known shares do not replace."""
     return [
         (question.given, part, value, stated)
         for question in study.questions

@@ -9,7 +9,7 @@ from functools import wraps
 
 from oracle import cases, product, repairs
 from oracle.claims import is_linear
-from oracle.estimates import empty_cells
+from oracle.estimates import empty_cells, normalised
 from oracle.variances import refutes_sds
 from oracle.witnesses import EXACT, INFINITE, bounds, can_pass, has_witness, largest_radius, radius
 from oracle.worlds import TYPICAL
@@ -232,7 +232,15 @@ def exact_is_unchanged(study, options):
 def no_certainty_is_invented(study, _):
     """The default repair writes no 0 or 1 for a probability or share that is stated inside (0, 1)."""
     names = {"share"} | {target.name for target in study.design.targets if target.kind == "probability"}
-    uncertain = [key for key, value in stated_values(study).items() if key[0] in names and 0 < value < 1]
+    # A share of 0.99 beside one of 0 is read as 1, so it is a certainty before any repair.
+    read = {
+        row_key(question, part): value
+        for question in study.questions
+        for part, value in zip(question.parts, normalised(question))
+    }
+    uncertain = [
+        key for key, value in stated_values(study).items() if key[0] in names and 0 < value < 1 and 0 < read[key] < 1
+    ]
     default, squares = (product.values(product.repair(study, options)) for options in ({}, {"distance": "l2"}))
     for key in uncertain:
         require(0 < default.get(key, 0.5) < 1, f"{key} becomes {default.get(key)}")

@@ -51,7 +51,7 @@ def of_target(found, target="t"):
     ],
 )
 def test_known_answers(spec, rows, expected, solver):
-    assert of_target(repaired(spec, rows, solver=solver)) == approx(expected, abs=1e-9)
+    assert of_target(repaired(spec, rows, solver=solver, distance="l2")) == approx(expected, abs=1e-9)
 
 
 def test_us_income():
@@ -89,7 +89,7 @@ def test_pairwise_tables_that_no_population_has(kind, outcome):
     ],
 )
 def test_a_trusted_level_is_kept(trust, expected):
-    assert of_target(repaired(TREE, f"{LEVELS}; {QUARTERS}", trust=trust)) == approx(expected)
+    assert of_target(repaired(TREE, f"{LEVELS}; {QUARTERS}", trust=trust, distance="l2")) == approx(expected)
 
 
 @pytest.mark.parametrize(("trust", "weights"), [("equal", [1, 2, 4]), ("levels", [1, 1, 1])])

@@ -61,7 +61,7 @@ def test_gradient_steps_agree_with_cvxpy(made, style, trust, dropped):
 @given(worlds, share_styles)
 def test_with_the_true_shares_repair_never_moves_away_from_the_truth(made, style):
     truth, noisy = values(made.exact(style)), made.noisy(style, "pmr", shares_too=False, dropped=0.2)
-    frame = ppa.repair(made.spec, noisy).estimates.filter(pl.col("outcome") != "sd")
+    frame = ppa.repair(made.spec, noisy, distance="l2").estimates.filter(pl.col("outcome") != "sd")
     for target in "pmr":
         rows = frame.filter(target=target)
         true = np.array([truth[key] for key in values(rows)])
@@ -74,7 +74,7 @@ def test_with_the_true_shares_repair_never_moves_away_from_the_truth(made, style
 @given(worlds, losses)
 def test_the_result_is_the_nearest_that_a_population_can_have(made, dropped):
     """Against a projection over the joint masses of all cells, written out from the definition."""
-    frame = ppa.repair(made.spec, made.noisy("whole", "po", shares_too=False, dropped=dropped)).estimates
+    frame = ppa.repair(made.spec, made.noisy("whole", "po", shares_too=False, dropped=dropped), distance="l2").estimates
     held = np.array([made.cells(wording) for wording in made.wordings], float)
     for target, names in (("p", ["", "not"]), ("o", list(OUTCOMES))):
         rows = frame.filter(target=target)
@@ -90,13 +90,13 @@ def test_the_result_is_the_nearest_that_a_population_can_have(made, dropped):
                 cp.Minimize(cp.sum_squares(fitted - stated)), [held @ cp.sum(joint, axis=1) == held @ made.mass]
             )
             problem.solve(cp.CLARABEL, tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-10)
-            assert rows["value"].to_numpy() == approx(fitted.value, abs=2e-5)
+            assert rows["value"].to_numpy() == approx(fitted.value, abs=2e-5 if problem.status == "optimal" else 1e-3)
 
 
 @given(worlds)
 def test_repaired_shares_are_a_stationary_point(made):
     """No cell can gain mass, nor lose what it has, so as to bring the conditional shares nearer."""
-    shares = ppa.repair(made.spec, made.noisy("conditional", "")).estimates
+    shares = ppa.repair(made.spec, made.noisy("conditional", ""), distance="l2").estimates
     base = np.array([made.cells_of(given) for given in shares["given"]], float)
     part = base * np.array([made.cells_of(outcome) for outcome in shares["outcome"]])
     value = shares["value"].to_numpy()

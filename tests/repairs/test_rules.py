@@ -114,7 +114,7 @@ def test_any_distance_gives_a_consistent_set_and_keeps_one(made, style, distance
 
 def test_log_odds_see_a_thousandfold_error():
     rows = "t,,,1e-3; t,a=y,,1e-6; t,a=n,,1e-6; share,,a=y,0.5"
-    assert check(ONE_SPLIT, rows).consistent
+    assert distances(check(ONE_SPLIT, rows), "split")["", "a"] == approx(1e-3, abs=2e-6)
     assert distances(check(ONE_SPLIT, rows, log_odds=True), "split")["", "a"] == approx(np.log(1000), abs=0.01)
 
 

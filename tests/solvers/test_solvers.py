@@ -118,7 +118,7 @@ def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
     monkeypatch.setattr(
         solve,
         "newton",
-        lambda program, *start: newton(program, *start) if start else (program.estimate, np.zeros(1, bool)),
+        lambda program, start: newton(program, start) if sizes else (newton(program)[0], np.zeros(1, bool)),
     )
     monkeypatch.setattr(solve, "conic", lambda program: sizes.append(program.estimate.shape[1]) or conic(program))
     x, solved = project(problem)

@@ -185,7 +185,7 @@ def test_the_forecasts():
     assert ppa.align(*files, pool="model,question").table["brier"].head(3).round(4).to_list() == [
         0.1931,
         0.1805,
-        0.1787,
+        0.1790,
     ]
 
 

@@ -1,8 +1,9 @@
-"""Least squares for shares that disagree."""
+"""The masses nearest to shares that disagree: by least squares, or by the Kullback-Leibler divergence."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,141 +11,240 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import Partitions, combine_at, stacked
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.shares.laws import Laws
-from ppa_lang.model.shares.masses import EMPTY, Ratios
-from ppa_solvers.problem import Projection, Solution, take_columns
+from ppa_lang.model.shares.masses import EMPTY, ROUNDING, Ratios
+from ppa_solvers.entropic import divergence
+from ppa_solvers.problem import BINARY, ENTRY, SQUARED, Distance, Observations, Projection, Solution, take_columns
 from ppa_solvers.solve import Solver, project
 
-_STEPS = 200
+_STEPS, _HALVINGS = 200, 40
 _SETTLED = 1e-9
-_ROUGHEST = 1e9
+"""Gauss-Newton steps end once no ratio moves further."""
 _NEARLY_SETTLED = 1e-7
+"""What is accepted when the steps run out."""
+_RARE = 1e-4
+"""Under KL a ratio's move counts against its distance from 0 or 1, but at least against this."""
+_ROUNDED_TO_ZERO = 1e-3
+"""Under KL a share of 0 or 1 resists as one this far inside. It is often rounded or filled in, and taken for 1e-12
+it would drag the stated shares within it below `EMPTY`.
+"""
+_ROUGHEST, _FINE = 1e9, 100
+"""By how much the first step's solver may miss its usual accuracy, and the last one's."""
 _KEEP_FROM_VANISHING = 1e-2
-_ROUNDING = 1e-15
+"""The weight of a base's first guess, in the first step."""
+_NO_MASS = 1e-14
+"""A smaller mass is a solver's error."""
+_NO_ROOM = 1e-12
+"""A cell that cannot be given more is forced to have none, up to the error of the ratios that are held."""
+_BARE = 100 * EMPTY
+"""A cell with less is in danger of counting as empty."""
+
+
+class _Linearised(NamedTuple):
+    """Each ratio r = m(part) / m(base) as centre + (m(part) - centre × m(base)) / divisor."""
+
+    centre: Floats
+    divisor: Floats
+    held: Mask
+    unit: Floats
+    """What each mass is measured in."""
 
 
 @dataclass(frozen=True)
 class ShareFit:
-    """Masses whose ratios are nearest to `value` in weighted squares, with the `held` ones met exactly."""
+    """Masses whose ratios are nearest to `value`, with the `held` ones met exactly.
+
+    Under KL each share counts as a probability, together with its complement, so that it reaches neither 0 nor 1.
+    """
 
     sums: Partitions
     base: Ints
     part: Ints
+    is_link: Mask
     value: Floats
     weight: Floats
     held: Mask
     laws: Laws | None
+    distance: Distance
+    unpeopled: Mask
+    """Over [node, run], the cells that are known to have no mass."""
 
     @staticmethod
-    def of(sums: Partitions, ratios: Ratios, weight: Floats, held: Mask, laws: Laws | None) -> ShareFit:
-        return ShareFit(sums, ratios.base, ratios.part, np.nan_to_num(ratios.value), weight, held, laws)
+    def of(
+        sums: Partitions, ratios: Ratios, weight: Floats, held: Mask, laws: Laws | None, distance: Distance = "l2"
+    ) -> ShareFit:
+        value = np.nan_to_num(ratios.value)
+        unpeopled = np.zeros((1, 1), np.bool_)
+        return ShareFit(sums, ratios.base, ratios.part, ratios.is_link, value, weight, held, laws, distance, unpeopled)
 
     def fitted(self, mass: Floats) -> Floats:
         """Each ratio's value. One of an empty base is whatever was stated."""
         return np.where(mass[self.base] < EMPTY, self.value, ratio(mass[self.part], mass[self.base], 0))
 
     def solve(self, start: Floats, solver: Solver) -> Solution:
-        # A base that nothing sizes could fit its multiplied-out ratios by vanishing; a weak pull to the start stops it.
-        used = ((self.weight > 0) | self.held) & (self.base != EVERYONE)[:, None]
-        conditioned, sized = np.zeros((2, *start.shape), np.bool_)
-        combine_at(np.logical_or, conditioned, self.base, used)
-        combine_at(np.logical_or, sized, self.part, (self.weight > 0) | self.held)
-        curved = (used & (self.weight > 0)).any(axis=0)
-        pull, roughness = _KEEP_FROM_VANISHING * (conditioned & ~sized & curved), _ROUGHEST if curved.all() else 1
-        mass, solved = self.step(start, False, solver, pull, start, roughness)
+        """Shares of everyone are one convex problem. Other ratios are fitted to a minimum that is local."""
+        kl = self.distance == "kl"
+        nonlinear = ((self.weight > 0) & (self.base != EVERYONE)[:, None] | kl).any(axis=0) & (not self._only_masses)
+        roughness = _ROUGHEST if nonlinear.all() else 1
+        mass, solved = self._multiplied_out(start, nonlinear, roughness, solver)
+        fit, mass = self._with_room(mass, solved, solver) if kl else (self, mass)
+        if kl and self._only_masses:
+            return fit._project(fit._on_masses(mass, 0.0, mass), np.ones(mass.shape), solver)
+        runs = np.flatnonzero(nonlinear & solved)
+        if len(runs):
+            mass[:, runs], solved[runs] = take_columns(fit, runs)._gauss_newton(mass[:, runs], roughness, solver)
+        return Solution(mass, solved)
 
-        going = np.flatnonzero(curved & solved)
+    def nearest(
+        self, mass: Floats, pull: Floats | float, towards: Floats, solver: Solver, roughness: float = 1
+    ) -> Solution:
+        """Least squares on the ratios multiplied out, and with the weights `pull` on the masses `towards`."""
+        squared, unit = replace(self, distance="l2"), np.ones(mass.shape)
+        if self._only_masses:
+            return squared._project(squared._on_masses(mass, pull, towards), unit, solver)
+        linear = _Linearised(self.value, np.ones(self.value.shape), self.held, unit)
+        problem = squared._on_ratios(mass, pull, towards, linear)
+        return squared._project(replace(problem, roughness=roughness), unit, solver)
+
+    def spread_out(self, mass: Floats, open_: Mask, solver: Solver, least: float = _BARE) -> Floats:
+        """Moves mass into every open cell that may have the `least`, so that one with none is known to be empty."""
+        cells, runs = open_ & (self.sums.ways == 0)[:, None], np.arange(mass.shape[1])
+        while len(runs := runs[(cells & (mass < least))[:, runs].any(axis=0)]):
+            bare = (cells & (mass < least))[:, runs]
+            spread, solved = take_columns(self, runs).nearest(mass[:, runs], bare * 1.0, 1 / bare.sum(axis=0), solver)
+            gains = solved & (bare & (spread > 2 * least)).any(axis=0)
+            runs = runs[gains]
+            mass[:, runs] = (mass[:, runs] + spread[:, gains]) / 2
+        return mass
+
+    @property
+    def _only_masses(self) -> bool:
+        return bool((self.base == EVERYONE).all() and not self.is_link.any())
+
+    @property
+    def _form(self) -> Ints:
+        return np.where(self.is_link, ENTRY, BINARY)
+
+    def _multiplied_out(self, start: Floats, nonlinear: Mask, roughness: float, solver: Solver) -> Solution:
+        # A base that nothing sizes could fit its multiplied-out ratios by vanishing; a weak pull to the start stops it.
+        used = (self.weight > 0) | self.held
+        conditioned, sized = np.zeros((2, *start.shape), np.bool_)
+        combine_at(np.logical_or, conditioned, self.base, used & (self.base != EVERYONE)[:, None])
+        combine_at(np.logical_or, sized, self.part, used)
+        return self.nearest(start, _KEEP_FROM_VANISHING * (conditioned & ~sized & nonlinear), start, solver, roughness)
+
+    def _with_room(self, mass: Floats, solved: Mask, solver: Solver) -> tuple[ShareFit, Floats]:
+        """Gives mass to every cell that the held ratios and the laws allow any, and pins the others at 0.
+
+        The ratios within a base that has vanished would never bring it back. And KL reaches 0 only in the limit.
+        """
+        mass = replace(self, weight=np.zeros(self.weight.shape)).spread_out(mass, solved[None], solver, EMPTY)
+        return replace(self, unpeopled=(self.sums.ways == 0)[:, None] & (mass < _NO_ROOM)), mass
+
+    def _gauss_newton(self, mass: Floats, roughness: float, solver: Solver) -> Solution:
+        solved, going = np.ones(mass.shape[1], np.bool_), np.arange(mass.shape[1])
         for _ in range(_STEPS):
-            if not len(going):
-                break
             mass[:, going], moved, solved[going] = take_columns(self, going)._descend(mass[:, going], solver, roughness)
-            unsettled = ((moved > _SETTLED) | (roughness > 100)) & solved[going]
+            unsettled = ((moved > _SETTLED) | (roughness > _FINE)) & solved[going]
             # A step need not be solved much more finely than the last one moved.
             roughness = min(max(float(np.median(moved)) / _SETTLED, 1), _ROUGHEST)
             going, moved = going[unsettled], moved[unsettled]
-        else:
-            solved[going] = moved < _NEARLY_SETTLED
+            if not len(going):
+                break
+        solved[going] = moved < _NEARLY_SETTLED
         return Solution(mass, solved)
-
-    def step(
-        self,
-        mass: Floats,
-        tangent: bool,
-        solver: Solver,
-        pull: Floats | float = 0,
-        towards: Floats | float = 0,
-        roughness: float = 1,
-    ) -> Solution:
-        """One convex fit. A ratio r = m(part) / m(base) is replaced by r₀ + (m(part) - r₀ m(base)) / d.
-
-        With `tangent`, r₀ and d are the ratio and the base's mass at `mass`: a Gauss-Newton step. Otherwise r₀ is the
-        stated value and d is 1: the ratio multiplied out. `pull` weighs extra estimates of masses, `towards`.
-        """
-        sums, whole = self.sums, self.base == EVERYONE
-        # Among ratios, a share of everyone is one more. Nothing then depends on the masses' total, which needs no pin.
-        whole &= whole.all()
-        base, part, value, weight, held = (
-            each[~whole] for each in (self.base, self.part, self.value, self.weight, self.held)
-        )
-        centre, divisor, unit = value, np.ones(value.shape), np.ones(mass.shape)
-        if tangent:
-            alive = (mass[base] >= EMPTY) & ((weight > 0) | held)
-            held = held | ((weight > 0) & ~alive)
-            centre, divisor = np.where(held, value, self.fitted(mass)[~whole]), np.where(alive, mass[base], 1)
-            # Masses inside a small base are measured against it, so that its ratios are as exact as any.
-            for nodes in (base, part):
-                combine_at(np.minimum, unit, nodes, divisor)
-            unit = sums.carry_down(np.minimum, unit)
-
-        sized = self.part[whole]
-        node_weight, estimate = pull + np.zeros(mass.shape), np.where(np.greater(pull, 0), towards, mass)
-        lower, upper = np.where(sums.ways[:, None] > 0, -np.inf, np.zeros(mass.shape)), np.full(mass.shape, np.inf)
-        node_weight[sized] += self.weight[whole]
-        estimate[sized] = np.where(self.weight[whole] > 0, self.value[whole], estimate[sized])
-        for bound in (lower, upper):
-            bound[sized] = np.where(self.held[whole], self.value[whole], bound[sized])
-        if len(base) and self.weight.any():
-            node_weight[EVERYONE] = estimate[EVERYONE] = 1
-        else:
-            lower[EVERYONE] = upper[EVERYONE] = 1
-
-        # Each ratio is one more node, whose children are its part and its base.
-        rank = np.append(sums.rank, np.full(len(base), -1))
-        quotients = Partitions(
-            sums.nodes + np.arange(len(base)), np.full(len(base), 2), np.column_stack([part, base]).ravel(), rank
-        )
-        used = (weight > 0) | held
-        slopes = np.stack([unit[part], -centre * unit[base]], axis=1) * (used / divisor)[:, None]
-        problem = Projection(
-            stacked([sums, quotients], rank),
-            np.concatenate([unit[sums.child] / sums.spread(unit[sums.parent]), slopes.reshape(-1, mass.shape[1])]),
-            np.concatenate([estimate / unit, value])[:, None],
-            np.concatenate([node_weight * unit**2, weight]),
-            np.concatenate([lower / unit, np.where(held, centre, -np.inf)])[:, None],
-            np.concatenate([upper / unit, np.where(held, centre, np.inf)])[:, None],
-        )
-        if len(base):
-            offset = np.concatenate([np.zeros((len(sums), mass.shape[1])), centre])
-            problem = replace(problem, offset=offset, near=tangent, roughness=roughness)
-        elif not self.held.any():
-            problem = replace(problem, total=EVERYONE)
-        x, solved = project(self.laws.imposed(problem, unit) if self.laws else problem, solver)
-        found = x[: sums.nodes, 0] * unit
-        fitted = sums.add_up(np.where(found < 1e-14, 0, found))
-        return Solution(ratio(fitted, fitted[EVERYONE]), solved)
 
     def _descend(self, mass: Floats, solver: Solver, roughness: float) -> tuple[Floats, Floats, Mask]:
         """A Gauss-Newton step, halved until it helps. Returns the masses, how far the ratios moved, and success."""
-        goal, solved = self.step(mass, True, solver, roughness=roughness)
+        linear = self._tangents(mass)
+        problem = replace(self._on_ratios(mass, 0.0, mass, linear), near=True, roughness=roughness)
+        goal, solved = self._project(problem, linear.unit, solver)
         length, before = np.ones(mass.shape[1]), self._misfit(mass)
-        for _ in range(40):
+        for _ in range(_HALVINGS):
             moved = mass + length * (goal - mass)
-            worse = self._misfit(moved) > before * (1 + _ROUNDING)
+            worse = self._misfit(moved) > before * (1 + ROUNDING)
             if not worse.any():
                 break
             length[worse] /= 2
         moved = np.where(worse, mass, moved)
-        return moved, (np.abs(self.fitted(moved) - self.fitted(mass)) * (self.weight > 0)).max(axis=0), solved
+        return moved, self._change(self.fitted(mass), self.fitted(moved)), solved
 
     def _misfit(self, mass: Floats) -> Floats:
-        misfit: Floats = (self.weight * (self.fitted(mass) - self.value) ** 2).sum(axis=0)
+        fitted = self.fitted(mass)
+        kl = self.distance == "kl"
+        terms = (
+            divergence(fitted, self.value, self._form[:, None], _ROUNDED_TO_ZERO) if kl else (fitted - self.value) ** 2
+        )
+        misfit: Floats = (self.weight * terms).sum(axis=0)
         return misfit
+
+    def _change(self, before: Floats, after: Floats) -> Floats:
+        change = np.abs(after - before) * (self.weight > 0)
+        if self.distance == "kl":
+            change /= np.maximum(np.minimum(after, np.abs(1 - after)), _RARE)
+        largest: Floats = change.max(axis=0)
+        return largest
+
+    def _tangents(self, mass: Floats) -> _Linearised:
+        """The ratios linearised at these masses. Those of an empty base are held as stated."""
+        alive = (mass[self.base] >= EMPTY) & ((self.weight > 0) | self.held)
+        held = self.held | ((self.weight > 0) & ~alive)
+        divisor, unit = np.where(alive, mass[self.base], 1), np.ones(mass.shape)
+        # Masses inside a small base are measured against it, so that its ratios are as exact as any.
+        for nodes in (self.base, self.part):
+            combine_at(np.minimum, unit, nodes, divisor)
+        centre = np.where(held, self.value, self.fitted(mass))
+        return _Linearised(centre, divisor, held, self.sums.carry_down(np.minimum, unit))
+
+    def _unfitted(self, mass: Floats, pull: Floats | float, towards: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Over [node, run], the estimate, weight and bounds that the masses have apart from the ratios."""
+        weight, estimate = pull + np.zeros(mass.shape), np.where(np.greater(pull, 0), towards, mass)
+        lower = np.where(self.sums.ways[:, None] > 0, -np.inf, np.zeros(mass.shape))
+        return estimate, weight, lower, np.where(self.unpeopled, 0, np.full(mass.shape, np.inf))
+
+    def _on_masses(self, mass: Floats, pull: Floats | float, towards: Floats) -> Projection:
+        """Where every ratio is a share of everyone, it is an estimate of its part's mass."""
+        estimate, weight, lower, upper = self._unfitted(mass, pull, towards)
+        weight[self.part] += self.weight
+        estimate[self.part] = np.where(self.weight > 0, self.value, estimate[self.part])
+        for bound in (lower, upper):
+            bound[self.part] = np.where(self.held, self.value, bound[self.part])
+            bound[EVERYONE] = 1
+        mix = np.ones((len(self.sums.child), mass.shape[1]))
+        total = None if self.held.any() else EVERYONE
+        return Projection(self.sums, mix, estimate[:, None], weight, lower[:, None], upper[:, None], total=total)
+
+    def _on_ratios(self, mass: Floats, pull: Floats | float, towards: Floats, linear: _Linearised) -> Projection:
+        """Each ratio is one more node, whose children are its part and its base."""
+        sums, count, (centre, divisor, held, unit) = self.sums, len(self.base), linear
+        estimate, weight, lower, upper = self._unfitted(mass, pull, towards)
+        if self.weight.any():
+            # No ratio depends on the masses' total, which therefore needs no pin.
+            weight[EVERYONE] = estimate[EVERYONE] = 1
+        else:
+            lower[EVERYONE] = upper[EVERYONE] = 1
+        rank = np.append(sums.rank, np.full(count, -1))
+        children = np.column_stack([self.part, self.base]).ravel()
+        quotients = Partitions(sums.nodes + np.arange(count), np.full(count, 2), children, rank)
+        used = (self.weight > 0) | held
+        slopes = np.stack([unit[self.part], -centre * unit[self.base]], axis=1) * (used / divisor)[:, None]
+        return Projection(
+            stacked([sums, quotients], rank),
+            mix=np.concatenate([unit[sums.child] / sums.spread(unit[sums.parent]), slopes.reshape(2 * count, -1)]),
+            estimate=np.concatenate([estimate / unit, self.value])[:, None],
+            weight=np.concatenate([weight * unit**2, self.weight]),
+            lower=np.concatenate([lower / unit, np.where(held, centre, -np.inf)])[:, None],
+            upper=np.concatenate([upper / unit, np.where(held, centre, np.inf)])[:, None],
+            offset=np.concatenate([np.zeros((len(sums), mass.shape[1])), centre]),
+        )
+
+    def _project(self, problem: Projection, unit: Floats, solver: Solver) -> Solution:
+        """The masses, with a total of 1."""
+        if self.distance == "kl":
+            form = np.full(len(problem.estimate), SQUARED)
+            form[self.part if self._only_masses else slice(self.sums.nodes, None)] = self._form
+            seen = Observations(np.arange(len(form)), problem.estimate, problem.weight, form, _ROUNDED_TO_ZERO)
+            problem = replace(problem, distance="kl", observations=seen)
+        x, solved = project(self.laws.imposed(problem, unit) if self.laws else problem, solver)
+        found = x[: self.sums.nodes, 0] * unit
+        fitted = self.sums.add_up(np.where(found < _NO_MASS, 0, found))
+        return Solution(ratio(fitted, fitted[EVERYONE], 0), solved & (fitted[EVERYONE] > 0))

@@ -15,6 +15,8 @@ EMPTY = 1e-9
 """A subgroup with a smaller share has no members."""
 NEGLIGIBLE = 1e-7
 """An empty subgroup that weighs less than this on its parent is left out of the identity."""
+ROUNDING = 1e-15
+"""The rounding error of a sum of shares."""
 
 
 class Basis(IntEnum):
@@ -34,6 +36,18 @@ class Ratios:
     base: Ints
     part: Ints
     value: Floats
+    links: int = 0
+    """So many of the last ratios compare any two subgroups, and may exceed 1. In the others, part lies in base."""
+
+    @property
+    def is_link(self) -> Mask:
+        return np.arange(len(self.base)) >= len(self.base) - self.links
+
+    def with_links(self, links: Ratios) -> Ratios:
+        if not len(links.base):
+            return self
+        base, part = np.append(self.base, links.base), np.append(self.part, links.part)
+        return Ratios(base, part, np.concatenate([self.value, links.value]), self.links + len(links.base))
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,7 @@ def work_out(identities: Partitions, ratios: Ratios, start: Floats | None = None
             children = mass[layer.child]
             if (unknown := np.isnan(children)).any():
                 rest = np.maximum(mass[layer.parent] - layer.sum(np.where(unknown, 0, children)), 0)
-                rest = np.where(rest < 1e-15, 0, np.where(layer.count(unknown) == 1, rest, np.nan))
+                rest = np.where(rest < ROUNDING, 0, np.where(layer.count(unknown) == 1, rest, np.nan))
                 fill_at(mass, layer.child, layer.spread(rest))
         fill_at(mass, base, ratio(mass[part], value))
 
@@ -78,7 +92,8 @@ def work_out(identities: Partitions, ratios: Ratios, start: Floats | None = None
         rule()
         new = (basis == Basis.UNKNOWN) & ~np.isnan(mass)
         basis[new] = name
-        turn = 0 if turn and new.any() else turn + 1
+        # One pass finds every product, unless a link leads back to a wider subgroup.
+        turn = 0 if new.any() and (turn or ratios.links) else turn + 1
     return Masses(mass, basis)
 
 

@@ -11,11 +11,18 @@ from ppa_arrays.partitions import Partitions, fill_at
 from ppa_arrays.progress import tracked
 from ppa_lang.model.shares.fitting import ShareFit
 from ppa_lang.model.shares.laws import Laws
-from ppa_lang.model.shares.masses import EMPTY, Ratios, work_out
-from ppa_solvers.problem import Projection, columns_of, take_columns
+from ppa_lang.model.shares.masses import EMPTY, ROUNDING, Ratios, work_out
+from ppa_solvers.problem import Distance, Projection, columns_of, take_columns
 from ppa_solvers.solve import Solver, chunks, project
 
 _SAME_DRIFT = 1e-7
+"""Drifts that differ at all do so by about 1, and a solver's error is far below this."""
+_AGREED, _AGREED_IN_PROPORTION = 2 * EMPTY, 1e-7
+"""What a share may miss by and need no fit: in all, and against its own size."""
+_BALANCED = 1e-13
+"""What two ways to add up a mass may differ by, against its size. Counts are written from the masses."""
+_SOLVER_ERROR, _REMNANT = 1e-7, 1e-3
+"""A fitted share is at an end if a solver's error can explain the gap, and only this part of the stated gap is left."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,15 @@ class Population:
     drift: Floats
     """Each mass's relative change along one random direction that keeps every share. It is 0 if they determine it."""
     solved: Mask
-    by_kl = np.zeros(1)
+    by_kl: Mask
+    """The runs that took the KL projection, because least squares would have taken a share to 0 or 1."""
+    links: Ratios | None = None
+    """The fitted ratios between counts that no share relates."""
+
+    @property
+    def all_ratios(self) -> Ratios:
+        """What any other choice of the open masses must keep."""
+        return self.ratios if self.links is None else self.ratios.with_links(self.links)
 
     def in_proportion(self, one: Ints, other: Ints) -> Mask:
         """Whether the shares determine the ratio of the two nodes' masses."""
@@ -48,54 +63,120 @@ def mixture(sums: Partitions, mass: Floats) -> Floats:
 
 
 def fit_population(
-    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver, laws: Laws | None = None
+    sums: Partitions,
+    ratios: Ratios,
+    weight: Floats,
+    tier: Ints | None,
+    solver: Solver,
+    laws: Laws | None = None,
+    avoids_certainty: bool = False,
+    peopled: Mask | None = None,
 ) -> Population:
-    """Each tier of ratios is fitted with the lower ones held where their own fit left them."""
-    runs = ratios.value.shape[1]
-    parts = [
-        _fit(
-            sums, take_columns(ratios, chunk), weight[:, chunk], None if tier is None else tier[:, chunk], solver, laws
-        )
-        for chunk in tracked(chunks(np.ones(runs, np.bool_), sums.nodes + len(ratios.base)))
-    ]
-    value, mass, drift, solved = (np.concatenate(each, axis=-1) for each in zip(*parts))
-    return Population(sums, replace(ratios, value=value), mass, drift, solved)
+    """Each tier of ratios is fitted with the lower ones held where their own fit left them.
 
-
-def _fit(
-    sums: Partitions, ratios: Ratios, weight: Floats, tier: Ints | None, solver: Solver, laws: Laws | None
-) -> tuple[Floats, Floats, Floats, Mask]:
-    stated = ~np.isnan(ratios.value)
-    determined = work_out(sums, ratios).mass
-    mass = _guess(sums, ratios, determined)
-    value, solved = ratios.value.copy(), np.ones(mass.shape[1], np.bool_)
+    `peopled` is over [node, run]: the bases that are known to have members, although no share says how many.
+    """
+    peopled = np.zeros((1, 1), np.bool_) if peopled is None else peopled
     tier = np.zeros((1, 1), np.int8) if tier is None else tier
-    disagreeing = ~_agree(sums, ratios, mass) | (laws is not None)
-    if laws:
-        fit = ShareFit.of(sums, ratios, np.zeros(value.shape), stated & False, laws)
-        mass, solved = fit.step(mass, False, solver, 1.0, mass)
-    for level in np.unique(np.broadcast_to(tier, stated.shape)[stated & disagreeing]):
-        now = stated & (tier == level)
-        runs = np.flatnonzero(disagreeing & now.any(axis=0))
-        fit = take_columns(
-            ShareFit.of(sums, replace(ratios, value=value), weight * now, stated & (tier < level), laws), runs
-        )
-        mass[:, runs], fitted = fit.solve(columns_of(mass, runs), solver)
-        solved[runs] &= fitted
-        value[:, runs] = np.where(now[:, runs], np.clip(fit.fitted(mass[:, runs]), 0, 1), value[:, runs])
+    task = _Task(sums, ratios.base, ratios.part, ratios.value, ratios.links, weight, tier, peopled, solver, laws)
+    everything = np.ones(ratios.value.shape[1], np.bool_)
+    parts = [
+        _fit(take_columns(task, chunk), avoids_certainty)
+        for chunk in tracked(chunks(everything, sums.nodes + len(ratios.base)))
+    ]
+    value, mass, drift, solved, by_kl = (np.concatenate(each, axis=-1) for each in zip(*parts))
+    shares, links = (
+        Ratios(ratios.base[rows], ratios.part[rows], value[rows])
+        for rows in (slice(len(value) - ratios.links), slice(len(value) - ratios.links, None))
+    )
+    return Population(sums, shares, mass, drift, solved, by_kl, links if ratios.links else None)
 
-    ratios, drift = replace(ratios, value=value), np.zeros(mass.shape)
+
+@dataclass(frozen=True)
+class _Task:
+    """The arguments of `fit_population`, in a form that can be cut by run."""
+
+    sums: Partitions
+    base: Ints
+    part: Ints
+    value: Floats
+    links: int
+    weight: Floats
+    tier: Ints
+    peopled: Mask
+    solver: Solver
+    laws: Laws | None
+
+    @property
+    def ratios(self) -> Ratios:
+        return Ratios(self.base, self.part, self.value, self.links)
+
+    def is_depopulated(self, mass: Floats) -> Mask:
+        return np.asarray((self.peopled & (mass < EMPTY)).any(axis=0))
+
+    def fit(self, weight: Floats, held: Mask, distance: Distance = "l2") -> ShareFit:
+        return ShareFit.of(self.sums, self.ratios, weight, held, self.laws, distance)
+
+
+def _fit(task: _Task, avoids_certainty: bool) -> tuple[Floats, Floats, Floats, Mask, Mask]:
+    """The fitted ratios, the masses, their drift, which runs were solved, and which by KL."""
+    determined = work_out(task.sums, task.ratios).mass
+    guess = evenly_divided(task.sums, task.ratios, determined)
+    disagreeing = ~_agree(task.sums, task.ratios, guess) | (task.laws is not None)
+    if (depopulated := task.is_depopulated(guess)).any():
+        # Ratios that contradict each other all hold in an empty base, so such a guess agrees with anything.
+        guess[:, depopulated] = _even_masses(task.sums)
+        disagreeing |= depopulated
+    value, mass, solved = _fit_in_tiers(task, guess, disagreeing, "l2")
+    by_kl = np.zeros_like(solved)
+    if avoids_certainty:
+        by_kl = solved & (_reaches_an_end(task.ratios, value) | task.is_depopulated(mass))
+    if by_kl.any():
+        again = _fit_in_tiers(take_columns(task, by_kl), columns_of(guess, by_kl), disagreeing[by_kl], "kl")
+        value[:, by_kl], mass[:, by_kl], solved[by_kl] = again
+
+    task, drift = replace(task, value=value), np.zeros(mass.shape)
     if disagreeing.any():
-        determined[:, disagreeing] = work_out(sums, take_columns(ratios, disagreeing)).mass
+        determined[:, disagreeing] = work_out(task.sums, take_columns(task.ratios, disagreeing)).mass
     if len(runs := np.flatnonzero(np.isnan(determined).any(axis=0) & solved)):
         open_ = np.isnan(columns_of(determined, runs))
-        fit = take_columns(ShareFit.of(sums, ratios, np.zeros(value.shape), stated, laws), runs)
-        mass[:, runs] = _spread_out(fit, columns_of(mass, runs), open_, solver)
-        drift[:, runs], solved[runs] = _drift(fit, columns_of(mass, runs), open_, solver)
-    return value, mass, drift, solved
+        fit = take_columns(task.fit(np.zeros(value.shape), ~np.isnan(value)), runs)
+        mass[:, runs] = fit.spread_out(columns_of(mass, runs), open_, task.solver)
+        drift[:, runs], solved[runs] = _drift(fit, columns_of(mass, runs), open_, task.solver)
+    return value, mass, drift, solved, by_kl
 
 
-def _guess(sums: Partitions, ratios: Ratios, mass: Floats) -> Floats:
+def _fit_in_tiers(task: _Task, guess: Floats, wanted: Mask, distance: Distance) -> tuple[Floats, Floats, Mask]:
+    """The fitted ratios and masses, and success. Runs that are not `wanted` keep their shares and the guess."""
+    stated, tier = ~np.isnan(task.value), task.tier
+    value, mass, solved = task.value.copy(), guess.copy(), np.ones(len(wanted), np.bool_)
+    if task.laws:
+        mass, solved = task.fit(np.zeros(value.shape), np.zeros_like(stated)).nearest(mass, 1.0, mass, task.solver)
+    most = np.where(task.ratios.is_link, np.inf, 1)[:, None]
+    for level in np.unique(np.broadcast_to(tier, stated.shape)[stated & wanted]):
+        now = stated & (tier == level)
+        runs = np.flatnonzero(wanted & solved & now.any(axis=0))
+        if not len(runs):
+            continue
+        fit = take_columns(replace(task, value=value).fit(task.weight * now, stated & (tier < level), distance), runs)
+        mass[:, runs], fitted = fit.solve(columns_of(mass, runs), task.solver)
+        solved[runs] = fitted
+        value[:, runs] = np.where(now[:, runs], np.clip(fit.fitted(mass[:, runs]), 0, most), value[:, runs])
+    return value, mass, solved
+
+
+def _reaches_an_end(stated: Ratios, fitted: Floats) -> Mask:
+    """The runs in which a share that was stated inside (0, 1) was fitted at 0 or 1. A link has no end at 1."""
+
+    def closes(stated_gap: Floats, gap: Floats) -> Mask:
+        at_end: Mask = (gap < EMPTY) | (gap < np.minimum(_SOLVER_ERROR, _REMNANT * stated_gap))
+        return at_end & (stated_gap >= EMPTY)
+
+    at_one = closes(1 - stated.value, 1 - fitted) & ~stated.is_link[:, None]
+    return np.asarray((closes(stated.value, fitted) | at_one).any(axis=0))
+
+
+def evenly_divided(sums: Partitions, ratios: Ratios, mass: Floats) -> Floats:
     """Children whose masses are open divide what is left evenly. In a tree that meets every share that can be met."""
     mass = mass.copy()
     for layer, _, _ in sums.layers:
@@ -107,27 +188,20 @@ def _guess(sums: Partitions, ratios: Ratios, mass: Floats) -> Floats:
     return sums.add_up(np.nan_to_num(mass))
 
 
+def _even_masses(sums: Partitions) -> Floats:
+    nothing = Ratios(sums.parent[:0], sums.parent[:0], np.zeros((0, 1)))
+    return evenly_divided(sums, nothing, work_out(sums, nothing).mass)
+
+
 def _agree(sums: Partitions, ratios: Ratios, mass: Floats) -> Mask:
     """Whether the masses meet every share and identity, also in proportion where the subgroup is small."""
 
-    def differ(one: Floats, other: Floats) -> Mask:
-        return np.asarray((np.abs(one - other) > np.minimum(2 * EMPTY, 1e-7 * one + 1e-15)).any(axis=0))
+    def differ(one: Floats, other: Floats, in_proportion: float) -> Mask:
+        return np.asarray((np.abs(one - other) > np.minimum(_AGREED, in_proportion * one + ROUNDING)).any(axis=0))
 
-    unbalanced = differ(mass[sums.parent], sums.sum(mass[sums.child])) | differ(np.ones((1, 1)), mass[:1])
-    return ~unbalanced & ~differ(mass[ratios.part], ratios.value * mass[ratios.base])
-
-
-def _spread_out(fit: ShareFit, mass: Floats, open_: Mask, solver: Solver) -> Floats:
-    """Moves mass into every cell that the shares allow to have some, so that a cell with none is known to be empty."""
-    cells = open_ & (fit.sums.ways == 0)[:, None]
-    runs = np.arange(mass.shape[1])
-    while len(runs := runs[(cells & (mass < 100 * EMPTY))[:, runs].any(axis=0)]):
-        bare = (cells & (mass < 100 * EMPTY))[:, runs]
-        spread, solved = take_columns(fit, runs).step(mass[:, runs], False, solver, bare * 1.0, 1 / bare.sum(axis=0))
-        gains = solved & (bare & (spread > 200 * EMPTY)).any(axis=0)
-        runs = runs[gains]
-        mass[:, runs] = (mass[:, runs] + spread[:, gains]) / 2
-    return mass
+    unbalanced = differ(mass[sums.parent], sums.sum(mass[sums.child]), _BALANCED)
+    unbalanced |= differ(np.ones((1, 1)), mass[:1], _AGREED_IN_PROPORTION)
+    return ~unbalanced & ~differ(mass[ratios.part], ratios.value * mass[ratios.base], _AGREED_IN_PROPORTION)
 
 
 def _drift(fit: ShareFit, mass: Floats, open_: Mask, solver: Solver) -> tuple[Floats, Mask]:
