@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _MANY_CELLS = 1024
 """With more, a refutation is first sought in a part of the table."""
 _CELLS_OF_A_PART = 256
+_FAR_NEARER = 4
 _HELD_PRECISION = 1e-9
 """Shares and means that are held for the sds must be nearer to the stated ones than the tightest useful tolerance."""
 
@@ -77,7 +78,8 @@ class Exhaustive:
     def _settle(self, lowering: Lowering, nearest: Witness) -> None:
         findings, cases, every, has_sds = self.findings, self.cases, np.arange(len(self.cases)), self.model.has_sds
         without_sds = self.model.without_sds()
-        is_near = Tally(without_sds, nearest).distance() < self._tolerance
+        nearness = Tally(without_sds, nearest).distance()
+        is_near = nearness < self._tolerance
         decision = decide(lowering, self._tolerance)
         distance = Tally(without_sds, lowering.witness(every, decision.x)).distance()
         findings.record(cases[~has_sds], distance[~has_sds])
@@ -91,18 +93,33 @@ class Exhaustive:
         self._prove(lowering, trials, every, np.flatnonzero(refuted))
         # A claim about a subgroup that may be empty need not hold strictly in a program, but it must in a witness.
         if len(unverified := np.flatnonzero(decision.feasible & ~has_sds & ~findings.witnessed[cases])):
-            witness = self._nearest(lowering, trials, unverified)
+            witness = self._at_radius(lowering, trials, unverified)[1]
             findings.record(cases[unverified], Tally(without_sds.take(unverified), witness).distance())
         if self.wants_radii:
             self._measure(trials, every, np.flatnonzero(~refuted), is_all=~has_sds)
         for case in np.flatnonzero(has_sds & (is_near | decision.feasible)):
             own = np.array([case])
-            self._settle_sds(own, nearest.take(own) if is_near[case] else self._nearest(lowering, trials, own))
+            self._settle_sds(own, self._held(lowering, trials, own, nearest.take(own), nearness[case]))
 
-    def _nearest(self, lowering: Lowering, trials: Trials, own: Ints) -> Witness:
-        """The populations at the radius."""
+    def _at_radius(self, lowering: Lowering, trials: Trials, own: Ints) -> tuple[Floats, Witness]:
         precision = min(_HELD_PRECISION, float(self._tolerance[own].min()) / 10)
-        return lowering.witness(own, radii(trials.take(own), self.leeway.largest_radius, precision)[1])
+        radius, x = radii(trials.take(own), self.leeway.largest_radius, precision)
+        return radius, lowering.witness(own, x)
+
+    def _held(self, lowering: Lowering, trials: Trials, own: Ints, least_squares: Witness, nearness: float) -> Witness:
+        """The shares and means at which one case's sds are judged.
+
+        Least squares spreads the moves evenly, but it holds open masses, so it may miss a far nearer population.
+        """
+        if nearness < _HELD_PRECISION:
+            return least_squares
+        tolerance = self._tolerance[own[0]]
+        (radius,), at_radius = self._at_radius(lowering, trials.without_rounding(), own)
+        if nearness < min(tolerance, _FAR_NEARER * radius):
+            return least_squares
+        if radius < tolerance:
+            return at_radius
+        return least_squares if nearness < tolerance else self._at_radius(lowering, trials, own)[1]
 
     def _settle_sds(self, own: Ints, held: Witness) -> None:
         model, first = self.model.take(own), np.zeros(1, np.int64)

@@ -144,6 +144,13 @@ class Trials:
     def keeping(self, kept: Mask) -> Trials:
         return replace(self, fractions=self.fractions.take(np.flatnonzero(kept)))
 
+    def without_rounding(self) -> Trials:
+        """Only the tolerance lets a figure move."""
+        own = self.fractions
+        is_figure = (own.entry != NO_ENTRY) & (own.allowance.unit > 0)
+        low, high = (np.where(is_figure, own.stated, end) for end in (own.allowance.low, own.allowance.high))
+        return replace(self, fractions=replace(own, allowance=replace(own.allowance, low=low, high=high)))
+
     def plus(self, *more: Fractions) -> Trials:
         return replace(self, fractions=joined([self.fractions, *more])) if more else self
 

@@ -44,7 +44,7 @@ class Lowering:
     def __post_init__(self) -> None:
         events, figures = self.model.events, sum(each.made.sum(axis=0) * len(each.figure) for each in self.model.claims)
         if (
-            len(events.cells) > max(limits.JUDGED_CELLS, (events.node >= 0).sum())
+            events.is_wide
             or self._cells_under.sum() * self.model.worlds.states > limits.JUDGED_ENTRIES
             or np.max(figures) > limits.JUDGED_FIGURES
         ):

@@ -85,9 +85,14 @@ def pooled(fitted: Fitted, each: Observations, tier: Ints | None = None, stiffne
     estimate = ratio(add_by(each.node, each.weight[:, None] * np.nan_to_num(each.value), sums.nodes), weight[:, None])
     leads = (weight > 0) & (tier is None or tier == 0)
     if stiffness is None and (~leads & (fitted.mass < _SMALL)).any():
-        around = sums.carry_down(np.minimum, np.where(leads, fitted.mass, 1))
-        stiffness = np.clip(ratio(fitted.mass, _SMALL * around, 1) ** 2, 1e-12, 1)
+        stiffness = bending(fitted, leads)
     return Pooled(each, estimate, weight, tier, stiffness)
+
+
+def bending(fitted: Fitted, estimated: Mask) -> Floats:
+    """How much each node's value bends the objective: by the square of its share of the nearest estimated subgroup."""
+    around = fitted.events.sums.carry_down(np.minimum, np.where(estimated, fitted.mass, 1))
+    return np.asarray(np.clip(ratio(fitted.mass, _SMALL * around, 1) ** 2, 1e-12, 1))
 
 
 def rarest(values: Floats) -> Floats:

@@ -16,7 +16,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import Partitions
 from ppa_lang.model.mixtures import RECOMPUTED, at_bound
 from ppa_lang.model.model import Model
-from ppa_lang.model.pooled import Fitted, Method, Pooled, rarest
+from ppa_lang.model.pooled import Fitted, Method, Pooled, bending, rarest
 from ppa_lang.model.rules import Rule
 from ppa_lang.model.shares.masses import EMPTY
 from ppa_solvers.problem import Observations, Projection
@@ -91,6 +91,7 @@ class _Lowered:
         self.fixed = self.estimated | (fitted.drift == 0)
         for rule in (rule for rule in model.rules if rule.compares):
             self.fixed[fitted.events.node[rule.base]] = True
+        self.stiffness = bending(fitted, self.estimated)
         self.states = self._add_states(closed)
         self.masses = self._add_masses()
         self.observations = _stacked(
@@ -135,7 +136,10 @@ class _Lowered:
             lower, upper = np.where(sums.ways == 0, 0, -np.inf)[:, None], np.full(self.fixed.shape, np.inf)
             upper[cells] = np.where(allowed[:, state], np.inf, 0)
             own = self.builder.add(
-                sums.nodes, _Variables(lower, upper, points[state] / points.sum(), rank=sums.rank[:, None])
+                sums.nodes,
+                _Variables(
+                    lower, upper, points[state] / points.sum(), rank=sums.rank[:, None], stiffness=self.stiffness
+                ),
             )
             self.builder.tie(own[sums.parent], sums.arity, own[sums.child], self.fitted.mix)
             states.append(own)
@@ -143,7 +147,10 @@ class _Lowered:
 
     def _add_masses(self) -> Ints:
         bounds = np.where(self.fixed, 1, -np.inf), np.where(self.fixed, 1, np.inf)
-        masses, cells = self.builder.add(self.sums.nodes, _Variables(*bounds, estimate=1.0)), self.fitted.events.cells
+        masses, cells = (
+            self.builder.add(self.sums.nodes, _Variables(*bounds, estimate=1.0, stiffness=self.stiffness)),
+            self.fitted.events.cells,
+        )
         self.builder.tie(masses[self.sums.parent], self.sums.arity, masses[self.sums.child], self.fitted.mix)
         for axis in self.model.group.family.masses[: 1 if self.model.worlds.has_combinations else None]:
             self._define(masses[cells], cells, axis, np.ones(1))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -64,20 +63,27 @@ def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leew
 
 
 def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, findings: Findings, radii: bool) -> None:
-    guesses: list[Callable[[Model], Witness]] = [lambda own: by_least_squares(own, fitted_shares(statements, own))]
+    witness = None
     if not model.group.coupled:
-        guesses.insert(0, lambda own: from_the_leaves(statements, own))
-    for guess in guesses:
-        witness = guess(model)
-        _try(model, witness, cases, findings)
-        done = findings.witnessed[cases] & ((findings.at_most[cases] < NO_RADIUS) | (not radii))
-        if done.all():
-            return
-        left = np.flatnonzero(~done)
-        model, cases, witness = model.take(left), cases[left], witness.take(left)
-    from ppa_lang.model.exhaustive import Exhaustive
+        witness = from_the_leaves(statements, model)
+        model, cases, witness = _unsettled(model, cases, witness, findings, radii)
+    if len(cases) and (witness is None or not model.events.is_wide):
+        witness = by_least_squares(model, fitted_shares(statements, model))
+        model, cases, witness = _unsettled(model, cases, witness, findings, radii)
+    if len(cases) and witness is not None:
+        from ppa_lang.model.exhaustive import Exhaustive
 
-    Exhaustive(statements, model, cases, leeway, findings, radii).run(nearest=witness)
+        Exhaustive(statements, model, cases, leeway, findings, radii).run(nearest=witness)
+
+
+def _unsettled(
+    model: Model, cases: Ints, guess: Witness, findings: Findings, radii: bool
+) -> tuple[Model, Ints, Witness]:
+    """Tries a guess, and returns the cases that it leaves."""
+    _try(model, guess, cases, findings)
+    done = findings.witnessed[cases] & ((findings.at_most[cases] < NO_RADIUS) | (not radii))
+    left = np.flatnonzero(~done)
+    return model.take(left), cases[left], guess.take(left)
 
 
 def _try(model: Model, witness: Witness, cases: Ints, findings: Findings) -> None:

@@ -25,7 +25,7 @@ KNOWN_SHARE_NOISE = 1e-6
 """Known shares are published to six decimals or so, so they may disagree with each other by this much."""
 _MEAN_NOISE = 1e-9
 """Of the run's largest mean. It matters for a mean of 0, which may not move."""
-VARIANCE_NOISE = 1e-8
+VARIANCE_NOISE = 1e-7
 """Of the square of the run's spread. A variance is a difference of two moments, each known to about this."""
 _FIGURES_AT_ONCE = 1_000_000
 """Enough to spread the cost of a call, and few enough to keep the memory small."""

@@ -45,6 +45,11 @@ class Events:
         return on_nodes[:-1]
 
     @property
+    def is_wide(self) -> bool:
+        """Whether overlapping subgroups have cut the population into far more cells than there are of them."""
+        return len(self.cells) > max(limits.JUDGED_CELLS, int((self.node >= 0).sum()))
+
+    @property
     def is_one_table(self) -> bool:
         """Separate tables meet in nodes that each splits in its own way."""
         return bool(self.sums.ways.max() <= 1)

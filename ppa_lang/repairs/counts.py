@@ -18,7 +18,7 @@ from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.shares.masses import ROUNDING, Ratios
 
 NO_TIER = np.iinfo(np.int64).max
-_UNMOVED = 1e-12
+_UNMOVED = 1e-10
 """A relative move of a count that only rounding and a solver's last digits made."""
 _SAME_SIZE = 12
 """Logarithms of sizes are compared to this many decimals, so that rounding does not choose among equals."""

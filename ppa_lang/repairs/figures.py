@@ -11,6 +11,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
 from ppa_lang.model.groups import Member
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
@@ -21,7 +22,7 @@ _UNCHANGED = 4e-9
 """Estimates that are consistent to 1e-9 would move by no more than this, and come back as they are."""
 _FLOAT_NOISE = 1e-13
 _RARE = 4e-3
-"""For a case with a rarer figure, those two shrink in proportion."""
+"""For a rarer figure, those two shrink in proportion. A stated 0 or 1 counts as its case's rarest."""
 
 
 class Placement:
@@ -127,10 +128,22 @@ class Placement:
         figures = np.fmax(np.abs(self.centre), self.member.of_cases(self.panel.sd))[:, 0]
         return np.asarray(np.fmax.reduce(figures, axis=0, initial=0, where=self.moves))
 
+    def largest_move(self, repaired: Floats) -> Floats:
+        """For each case; for means and sds, against the largest."""
+        move = np.fmax.reduce(np.abs(repaired - self.value), axis=0, initial=0)
+        if self.panel.kind.is_fraction:
+            return np.asarray(move.max(axis=0))
+        return np.asarray(
+            np.maximum(
+                ratio(np.maximum(move[MEAN], move[SD]), self.largest, 0), ratio(move[VARIANCE], self.largest**2, 0)
+            )
+        )
+
     def unit(self, values: Floats) -> Floats:
         """What a move of each figure is small against."""
         if self.panel.kind.is_fraction:
-            return np.asarray(np.minimum(rarest(values) / _RARE, 1))
+            nearness = np.fmax(np.minimum(values, 1 - values), rarest(values))
+            return np.asarray(np.minimum(nearness / _RARE, 1))
         return np.asarray(
             np.fmin(np.maximum(np.abs(values), 1e-4 * self.largest), self.member.of_cases(self.panel.scale))
         )

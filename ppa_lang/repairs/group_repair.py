@@ -21,6 +21,7 @@ from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 
 _AS_GOOD_AS_EXACT = 1e-7
 """In log-odds, so that it is relative for a rare figure."""
+_SLIGHT = 2e-3
 _PROMISED = 5e-7
 """Half the tolerance that a repaired file is promised to pass."""
 
@@ -49,7 +50,7 @@ class GroupRepair:
                 is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
                 doubtful[cases] |= ~is_sure | group.coupled
         self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)))
-        self._keep_if_consistent(has_shares)
+        self._keep_if_consistent(has_shares, doubtful | group.coupled | fitted.drift.any(axis=0))
 
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""
@@ -86,15 +87,26 @@ class GroupRepair:
                 self._repair_sds(index, own, sd)
         return sds is not None
 
-    def _keep_if_consistent(self, has_shares: Mask) -> None:
-        """Where the shares leave estimated subgroups' sizes open, other sizes than the fitted ones may fit exactly."""
-        is_open = np.any([placement.has_open_masses for placement in self.placements], axis=0) & has_shares
-        if not is_open.any():
+    def _keep_if_consistent(self, has_shares: Mask, is_delicate: Mask) -> None:
+        """Figures that a population has come back as they are.
+
+        Where the shares leave estimated subgroups' sizes open, other sizes than the fitted ones may fit exactly. And
+        where the objective is nearly flat, `is_delicate`, a slight move may be a solver's error.
+        """
+        is_open = np.any([placement.has_open_masses for placement in self.placements], axis=0)
+        if not (has_shares & (is_open | is_delicate)).any():
             return
         stated = [placement.value for placement in self.placements]
-        changed = [(np.abs(one - other) > 0).any(axis=(0, 1)) for one, other in zip(stated, self._repaired_values())]
-        left_out = [~done & (member.column >= 0) for done, member in zip(self.done, self.group.members)]
-        if len(cases := np.flatnonzero(is_open & np.any([*changed, *left_out], axis=0))):
+        move = np.max(
+            [each.largest_move(value) for each, value in zip(self.placements, self._repaired_values())], axis=0
+        )
+        left_out = np.any([~done & (member.column >= 0) for done, member in zip(self.done, self.group.members)], axis=0)
+        may_fit = (
+            (is_open & (move > 0))
+            | (is_delicate & (move > 0) & (move < _SLIGHT))
+            | ((is_open | is_delicate) & left_out)
+        )
+        if len(cases := np.flatnonzero(has_shares & may_fit)):
             cases = cases[self._search(cases, stated, _AS_GOOD_AS_EXACT, Leeway(log_odds=True)).witnessed]
             self.by_kl[cases] = False
             for value, own, done in zip(self.values, stated, self.done):

@@ -239,7 +239,9 @@ def no_certainty_is_invented(study, _):
         for part, value in zip(question.parts, normalised(question))
     }
     uncertain = [
-        key for key, value in stated_values(study).items() if key[0] in names and 0 < value < 1 and 0 < read[key] < 1
+        key
+        for key, value in stated_values(study).items()
+        if key[0] in names and 0 < value < 1 and read[key] not in (0, 1)
     ]
     default, squares = (product.values(product.repair(study, options)) for options in ({}, {"distance": "l2"}))
     for key in uncertain:
