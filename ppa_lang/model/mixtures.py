@@ -28,9 +28,7 @@ def nearest_values(fitted: Fitted, own: Pooled, kind: Kind, bounds: tuple[float,
     origin, unit = (np.zeros(1), np.ones(1)) if kind.is_fraction else _scaling(own.estimate, *bounds)
     problem = _problem(fitted, own, kind, bounds, origin, unit)
     if method.distance != "l2":
-        problem = replace(
-            problem, distance=method.distance, observations=replace(own.each, value=(own.each.value - origin) / unit)
-        )
+        problem = method.applied(problem, replace(own.each, value=(own.each.value - origin) / unit))
     rarity = rarest(own.estimate) if kind.is_fraction else np.ones(problem.columns)
     x, solved = np.empty(problem.estimate.shape), np.empty(problem.columns, np.bool_)
     for chosen, roughness in ((rarity >= _RARE, 1), (rarity < _RARE, _RARE)):

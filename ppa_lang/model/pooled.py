@@ -12,7 +12,7 @@ from ppa_lang.model.allowances import CERTAIN
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, mixture
 from ppa_lang.model.worlds import Events
-from ppa_solvers.problem import Distance, Observations, take_columns
+from ppa_solvers.problem import RAREST, Distance, Observations, Projection, take_columns
 from ppa_solvers.solve import Solver
 
 _SMALL = 1e-2
@@ -23,6 +23,11 @@ _SMALL = 1e-2
 class Method:
     distance: Distance = "l2"
     solver: Solver = "auto"
+    rarest: float = RAREST
+    """What `kl` takes a stated 0 for."""
+
+    def applied(self, problem: Projection, seen: Observations) -> Projection:
+        return replace(problem, distance=self.distance, observations=replace(seen, rarest=self.rarest))
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,7 @@ def nearest_population(
     """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
     lowered = _Lowered(model, fitted, estimates, closed)
     problem, tier = lowered.builder.problem()
-    problem = replace(lowered.with_ties(problem), distance=method.distance, observations=lowered.observations)
+    problem = method.applied(lowered.with_ties(problem), lowered.observations)
     x, solved = project_in_tiers(problem, tier, method.solver)
     return lowered.way_back(x[:, 0], solved)
 

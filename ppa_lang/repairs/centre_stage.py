@@ -17,6 +17,7 @@ from ppa_lang.model.projection import nearest_population
 from ppa_lang.model.stating import Leeway, estimate_claims, model_of
 from ppa_lang.repairs.figures import Placement, settled
 from ppa_lang.repairs.setting import Setting
+from ppa_solvers.problem import ROUNDED_TO_ZERO
 
 _CERTAIN = 1e-9
 """A probability that ends nearer than this to 0 or 1, having come a thousand times nearer, is at that end."""
@@ -49,7 +50,7 @@ def repair_centres(setting: Setting, group: Group, placements: list[Placement], 
         if setting.avoids_certainty:
             certain = np.any([_made_certain(*each) for each in zip(placements, values)], axis=0)
             if len(again := cases[certain[cases] & solved[cases]]):
-                solve(again, Method("kl", setting.solver))
+                solve(again, Method("kl", setting.solver, ROUNDED_TO_ZERO))
                 by_kl[again] = True
     return Centres(values, solved, by_kl)
 

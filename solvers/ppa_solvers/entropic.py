@@ -136,7 +136,7 @@ def lower_entropic(problem: Projection, seen: Observations) -> Entropic:
     lowest, highest = _bounds(program, figure, binary)
     free = lowest < highest
     curved, goal = figure & free, program.estimate.copy()
-    goal[: nodes * channels] = _pooled_goal(problem, seen).reshape(nodes * channels, -1)
+    goal[: nodes * channels] = pooled_goal(problem, seen).reshape(nodes * channels, -1)
     stretch, shift = _stretch_and_shift(program.estimate, binary, seen.rarest)
     program = replace(program, lower=lowest, upper=highest, weight=program.weight * free)
     shared: dict[str, Any] = {field.name: getattr(program, field.name) for field in fields(program)}
@@ -157,7 +157,7 @@ def _bounds(program: Program, figure: Mask, binary: Mask) -> tuple[Floats, Float
     return forced_bounds(program, lowest, highest) if (lowest == highest).any() else (lowest, highest)
 
 
-def _pooled_goal(problem: Projection, seen: Observations) -> Floats:
+def pooled_goal(problem: Projection, seen: Observations) -> Floats:
     """Several estimates of one node pull as the weighted mean of their natural parameters does."""
     value, nodes = np.nan_to_num(seen.value), len(problem.estimate)
     natural = np.log(np.where(value > 0, value, seen.rarest))

@@ -20,6 +20,10 @@ complement.
 """
 RAREST = 1e-12
 """The least probability that `kl` must get right in relative terms."""
+ROUNDED_TO_ZERO = 1e-3
+"""In place of that, for a 0 or 1 that was rounded or filled in. Taken for 1e-12, it would drag the figures around it to
+next to 0 or 1 too.
+"""
 
 
 @dataclass(frozen=True)

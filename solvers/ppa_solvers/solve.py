@@ -10,6 +10,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
+from ppa_solvers import mirror
 from ppa_solvers.absolute import shortest_repairs
 from ppa_solvers.conic import conic
 from ppa_solvers.entropic import lower_entropic
@@ -27,6 +28,8 @@ _CHUNK = 100_000
 """Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
 _TINY = 2_000
 """With fewer variables than this in all, Newton's method is done before sparse matrices would have been loaded."""
+_LARGE = 5_000
+"""With more variables in a column, mirror descent is faster than factorising."""
 _KEPT_ERROR = 1e-9
 """The relative error of a kept value. Taken as exact, kept values can leave the next tier no answer at all."""
 _SIMPLEX_COST = 20
@@ -43,6 +46,9 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
         method, cost = _least_absolute, _SIMPLEX_COST
     elif problem.distance == "kl" and seen is not None and (seen.form != SQUARED).any():
         method, cost = _least_divergence, 2 * cost
+        for column in np.flatnonzero(mirror.suits(problem, seen)) if solver == "auto" and size > _LARGE else ():
+            one = slice(column, column + 1)
+            x[..., one], solved[one] = mirror.mirror_descent(take_columns(problem, one), take_columns(seen, one))
     elif solver == "auto" and x.size > _TINY:
         # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
         steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)

@@ -8,8 +8,8 @@ from pytest import approx
 
 from ppa_arrays.grouping import find, number
 from ppa_arrays.partitions import Partitions
-from ppa_solvers import gradient, hull, solve
-from ppa_solvers.problem import Projection
+from ppa_solvers import gradient, hull, mirror, solve
+from ppa_solvers.problem import BINARY, Observations, Projection
 from ppa_solvers.solve import project
 
 seeds = st.integers(0, 10**6)
@@ -124,3 +124,28 @@ def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
     x, solved = project(problem)
     assert (sizes, solved.all()) == ([1], True)
     assert x == approx(expected, abs=1e-7)
+
+
+@given(seeds, st.booleans())
+def test_mirror_descent_agrees_with_newtons_method(seed, of_shares):
+    rng, tree = np.random.default_rng(seed), binary_tree(4)
+    cells = (tree.ways == 0)[:, None, None]
+    with_ends, rare = np.clip(rng.normal(0.5, 0.4, cells.shape), 0, 1), 10 ** rng.uniform(-8, 0, cells.shape)
+    estimate = with_ends if seed % 2 else rare
+    left, weight = rng.uniform(0.05, 0.95, (len(tree), 1)), rng.uniform(0.5, 2, (tree.nodes, 1))
+    mix, lower, upper = (
+        np.hstack([left, 1 - left]).reshape(-1, 1),
+        np.where(cells, 0, -np.inf),
+        np.where(cells, 1, np.inf),
+    )
+    if of_shares:
+        mix, estimate = np.ones(mix.shape), estimate / 2.0 ** tree.rank[:, None, None]
+        lower[0], upper[0], weight[0] = 1, 1, 0
+    seen = Observations(np.arange(tree.nodes), estimate, weight, np.full(tree.nodes, BINARY), 1e-3)
+    problem = Projection(
+        tree, mix, estimate, weight, lower, upper, total=0 if of_shares else None, distance="kl", observations=seen
+    )
+    assert mirror.suits(problem, seen).all()
+    found, expected = mirror.mirror_descent(problem, seen), project(problem)
+    assert found.solved.all() and expected.solved.all()
+    assert found.x == approx(expected.x, rel=1e-6, abs=1e-17)

@@ -13,7 +13,17 @@ from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.shares.laws import Laws
 from ppa_lang.model.shares.masses import EMPTY, ROUNDING, Ratios
 from ppa_solvers.entropic import divergence
-from ppa_solvers.problem import BINARY, ENTRY, SQUARED, Distance, Observations, Projection, Solution, take_columns
+from ppa_solvers.problem import (
+    BINARY,
+    ENTRY,
+    ROUNDED_TO_ZERO,
+    SQUARED,
+    Distance,
+    Observations,
+    Projection,
+    Solution,
+    take_columns,
+)
 from ppa_solvers.solve import Solver, project
 
 _STEPS, _HALVINGS = 200, 40
@@ -23,10 +33,6 @@ _NEARLY_SETTLED = 1e-7
 """What is accepted when the steps run out."""
 _RARE = 1e-4
 """Under KL a ratio's move counts against its distance from 0 or 1, but at least against this."""
-_ROUNDED_TO_ZERO = 1e-3
-"""Under KL a share of 0 or 1 resists as one this far inside. It is often rounded or filled in, and taken for 1e-12
-it would drag the stated shares within it below `EMPTY`.
-"""
 _ROUGHEST, _FINE = 1e9, 100
 """By how much the first step's solver may miss its usual accuracy, and the last one's."""
 _KEEP_FROM_VANISHING = 1e-2
@@ -83,6 +89,8 @@ class ShareFit:
     def solve(self, start: Floats, solver: Solver) -> Solution:
         """Shares of everyone are one convex problem. Other ratios are fitted to a minimum that is local."""
         kl = self.distance == "kl"
+        if kl and self._only_masses and not self.held.any() and self.laws is None:
+            return self._project(self._on_masses(start, 0.0, start), np.ones(start.shape), solver)
         nonlinear = ((self.weight > 0) & (self.base != EVERYONE)[:, None] | kl).any(axis=0) & (not self._only_masses)
         roughness = _ROUGHEST if nonlinear.all() else 1
         mass, solved = self._multiplied_out(start, nonlinear, roughness, solver)
@@ -172,7 +180,7 @@ class ShareFit:
         fitted = self.fitted(mass)
         kl = self.distance == "kl"
         terms = (
-            divergence(fitted, self.value, self._form[:, None], _ROUNDED_TO_ZERO) if kl else (fitted - self.value) ** 2
+            divergence(fitted, self.value, self._form[:, None], ROUNDED_TO_ZERO) if kl else (fitted - self.value) ** 2
         )
         misfit: Floats = (self.weight * terms).sum(axis=0)
         return misfit
@@ -242,7 +250,7 @@ class ShareFit:
         if self.distance == "kl":
             form = np.full(len(problem.estimate), SQUARED)
             form[self.part if self._only_masses else slice(self.sums.nodes, None)] = self._form
-            seen = Observations(np.arange(len(form)), problem.estimate, problem.weight, form, _ROUNDED_TO_ZERO)
+            seen = Observations(np.arange(len(form)), problem.estimate, problem.weight, form, ROUNDED_TO_ZERO)
             problem = replace(problem, distance="kl", observations=seen)
         x, solved = project(self.laws.imposed(problem, unit) if self.laws else problem, solver)
         found = x[: self.sums.nodes, 0] * unit
