@@ -72,9 +72,9 @@ class _Table:
         self.goal = ladder.arranged(pooled_goal(problem, seen))[:, 0]
         stated = ladder.arranged(problem.estimate)
         at_end = np.hstack([stated <= 0, stated >= 1])
-        self._shift, self._at_end = seen.rarest * at_end, at_end[: self.cells].any(axis=1)
+        self._shift, self._at_end = seen.rarest * at_end, np.asarray(at_end[: self.cells].any(axis=1))
         self._least, self._most = (np.where(at_end[: self.cells], _AT_END, _WIDEST) * [-1, 1]).T
-        self._ends_within = ladder.up(self._at_end[:, None])[:, 0].copy()
+        self._ends_within = ladder.up(1.0 * self._at_end[:, None])[:, 0].copy()
         # By Jensen's inequality, the divergence bends along a cell by at most the weights of the nodes that hold it.
         self.curvature = self._down(self.weight) * (1.5 if self._at_end.any() else 1)
 
