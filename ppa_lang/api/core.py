@@ -140,7 +140,8 @@ def repair(
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    return finished(run_stages(read(graph, estimates, reading), policy, solver, distance), fill, decimals)
+    repaired = run_stages(read(graph, estimates, reading), policy, solver, distance)
+    return finished(repaired, fill, decimals, avoids_certainty=distance is None)
 
 
 def diagnose(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ppa_arrays.progress import begin
 from ppa_lang.checks.block import Block, Columns
 from ppa_lang.checks.breakdown import Breakdown
+from ppa_lang.checks.excuses import excused
 from ppa_lang.checks.links import links
 from ppa_lang.checks.order import order
 from ppa_lang.checks.own_limits import own_limits
@@ -45,6 +46,7 @@ def run_checks(estimates: Estimates, tolerance: float | None, leeway: Leeway = N
     statements = Statements(estimates)
     breakdowns, local = local_checks(statements, tolerance, leeway)
     begin("Looking for a population")
+    local = excused(statements, local, leeway)
     verdicts, joint = judge(statements, local, tolerance, leeway)
     return Checked(estimates, statements, breakdowns, [*local, *joint], verdicts, tolerance, leeway)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ppa_arrays.grouping import Floats
 from ppa_lang.checks.block import IS_EMPTY, NO_CHILD_MEAN, NO_CHILD_SD, NO_PARENT_SD, NOT_MADE, Block
 from ppa_lang.checks.breakdown import Breakdown
 
@@ -15,8 +16,8 @@ def total_variance(breakdown: Breakdown) -> Iterator[Block]:
     if sd is None or (silent := np.isnan(breakdown.panel.sd).all(axis=(0, 1))).all():
         return
     within = breakdown.mixed(sd.children**2)
-    between = breakdown.mixed((mean.children - breakdown.identities.spread(breakdown.mixed(mean.children))) ** 2)
-    total, least = np.sqrt(within + between), np.sqrt(within)
+    apart = (mean.children - breakdown.identities.spread(breakdown.mixed(mean.children))) ** 2
+    total, least = np.sqrt(within + breakdown.mixed(apart)), np.sqrt(within)
     lacking = [
         (np.asarray(silent), NOT_MADE),
         (breakdown.parent_is_empty, IS_EMPTY),
@@ -24,7 +25,18 @@ def total_variance(breakdown: Breakdown) -> Iterator[Block]:
         (sd.lacks_child, NO_CHILD_SD),
         *breakdown.weight_reasons,
     ]
-    distance = breakdown.distance(sd.parents, total)
+    distance = breakdown.distance(sd.parents, _within_rounding(breakdown, sd.parents, total, sd.children**2 + apart))
     yield breakdown.block("variance", distance, total, [sd, mean], *lacking, (mean.lacks_child, NO_CHILD_MEAN))
-    shortfall = breakdown.distance(np.minimum(sd.parents, least), least)
+    floor = _within_rounding(breakdown, np.zeros(1), least, sd.children**2)
+    shortfall = breakdown.distance(np.minimum(sd.parents, floor), floor)
     yield breakdown.block("contraction", shortfall, least, [sd], *lacking)
+
+
+def _within_rounding(breakdown: Breakdown, stated: Floats, implied: Floats, squares: Floats) -> Floats:
+    """The sd nearest to the stated one that rounded weights allow. The implied variance is a mixture of `squares`."""
+    if breakdown.rounding is None:
+        return implied
+    slack = breakdown.rounding.of_weights(squares, breakdown.weightless)
+    # A share that was rounded to 0 may hide a child with any variance.
+    most = np.where((slack > 0) & breakdown.identities.any(breakdown.weightless)[:, None], np.inf, implied**2 + slack)
+    return np.asarray(np.sqrt(np.clip(stated**2, np.maximum(implied**2 - slack, 0), most)))

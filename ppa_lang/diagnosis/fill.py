@@ -11,6 +11,7 @@ from ppa_arrays.progress import begin
 from ppa_lang.diagnosis.unasked import SLACKS, Asked, magnitude, unanswered, without_noise
 from ppa_lang.errors import LimitError
 from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.estimates.kinds import Kind
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.columns import numbers
 from ppa_lang.model.comparisons import holding
@@ -29,7 +30,7 @@ _NOBODY = 1e-6
 """Of its likely mass: a subgroup with less shows no figure."""
 
 
-def determined_rows(estimates: Estimates, decimals: int | None) -> list[RunFrame]:
+def determined_rows(estimates: Estimates, decimals: int | None) -> list[tuple[Kind, RunFrame]]:
     """Probabilities, means, and distributions all of whose outcomes are determined."""
     begin("Filling in")
     statements, parts = Statements(estimates), []
@@ -44,7 +45,7 @@ def determined_rows(estimates: Estimates, decimals: int | None) -> list[RunFrame
                     else rounded_figures(value[kept], decimals, member.panel.is_distribution)
                 )
                 run, frame = asked.take(np.flatnonzero(np.repeat(kept, entries))).named(estimates, group, member)
-                parts.append(RunFrame(run, frame.with_columns(value=numbers(value.ravel()))))
+                parts.append((member.panel.kind, RunFrame(run, frame.with_columns(value=numbers(value.ravel())))))
     return parts
 
 
@@ -114,6 +115,19 @@ class _Probe:
         new = self.candidate & np.isnan(self.value) & (mass > _NOBODY * self.mass)
         self.candidate[moved], self.value[new], self.mass[new] = False, ratio(top, mass)[new], mass[new]
         return bool(moved.any() or new.any())
+
+
+def without_new_certainties(added: RunFrame, repaired: RunFrame) -> RunFrame:
+    """A repair ends at the edge of what is possible, where a subgroup that nobody asked about may be left only 0 or 1.
+
+    So a probability that is filled in as 0 or 1 is dropped if its target moved, unless that stated one itself.
+    """
+    stated = repaired.frame.with_columns(pl.col("target").cast(pl.String), run=repaired.run).group_by("run", "target")
+    edgy = stated.agg(at_edge=(pl.col("change") != 0).any() & ~pl.col("elicited").is_in([0.0, 1.0]).any())
+    own = added.frame.with_columns(run=added.run).join(edgy, ["run", "target"], "left", maintain_order="left")
+    certain = pl.col("value").is_in([0.0, 1.0]) & pl.col("at_edge").fill_null(False)
+    kept = own.select(~certain).to_series().to_numpy()
+    return RunFrame(added.run[kept], added.frame.filter(kept))
 
 
 def with_rows(rows: RunFrame, added: list[RunFrame]) -> RunFrame:

@@ -11,6 +11,7 @@ from ppa_lang.checks.block import VIOLATED
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.checks.verdicts import INCONSISTENT, UNDECIDED
 from ppa_lang.estimates.estimates import Estimates, read_estimates
+from ppa_lang.estimates.kinds import Probability
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.repairs.decimals import rounded
@@ -21,16 +22,19 @@ _LEAST_TOLERANCE = 1e-6
 """What a repair passes before it is rounded."""
 
 
-def finished(repaired: Repaired, fill: bool, decimals: int | None) -> Repair:
+def finished(repaired: Repaired, fill: bool, decimals: int | None, avoids_certainty: bool) -> Repair:
     result = Repair(repaired if decimals is None else rounded(repaired, decimals))
     if not result.rows.frame["value"].count():
         return result
     if fill:
-        from ppa_lang.diagnosis.fill import determined_rows, with_rows
+        from ppa_lang.diagnosis.fill import determined_rows, with_rows, without_new_certainties
 
         exact = result if decimals is None else Repair(repaired)
         runs = exact.rows.run[number(exact.rows.run)[1]]
-        added = [RunFrame(runs[run], frame) for run, frame in determined_rows(read_back(repaired, exact), decimals)]
+        added = []
+        for kind, (run, frame) in determined_rows(read_back(repaired, exact), decimals):
+            own, is_guarded = RunFrame(runs[run], frame), avoids_certainty and isinstance(kind, Probability)
+            added.append(without_new_certainties(own, exact.rows) if is_guarded else own)
         result.rows, result.added = with_rows(result.rows, added), sum(each.frame.height for each in added)
     if decimals is not None:
         result.passes = _tolerance_passed(read_back(repaired, result))

@@ -13,8 +13,8 @@ from ppa_arrays.grouping import Floats, Ints, add_by, join, number, ratio
 from ppa_lang.estimates.shares import Shares
 from ppa_lang.model.claims import Source
 from ppa_lang.model.conflicts import as_stated
-from ppa_lang.model.fractions import NO_ENTRY, Trials, scaled_rows
-from ppa_lang.model.programs import radii
+from ppa_lang.model.fractions import NO_ENTRY, Fractions, Trials, scaled_rows
+from ppa_lang.model.programs import least_ratios, radii
 from ppa_lang.model.subsets import Items, Subsets, Test
 
 _SMALL = 500
@@ -95,10 +95,11 @@ class Suspects:
     def fits(self, found: dict[int, Search], largest_radius: float) -> Fits:
         """The likeliest explanation leaves the smallest radius, and of those, needs the smallest change."""
         tests = [(trial, explanation) for trial, each in found.items() for explanation in each.explanations]
-        remaining, x = radii(self._without(tests), largest_radius)
+        rest = self._without(tests)
+        remaining, x = radii(rest, largest_radius)
         trials, dropped = self.subsets.marked(tests)
         own = trials.fractions.take(np.flatnonzero(dropped & (trials.fractions.entry != NO_ENTRY)))
-        fits = as_stated(own, self.proof.lowering.without_flows(own).at(x)[0])
+        fits = as_stated(own, _nearest_fits(self.proof.lowering.without_flows(own), rest, remaining, x))
         move = np.nan_to_num(np.abs(fits - own.stated) / np.where(own.allowance.unit > 0, own.allowance.unit, 1))
         suspect = number(own.trial, own.item)[0]
         order = np.lexsort((-move, suspect))
@@ -146,3 +147,15 @@ class Suspects:
         taken = sparse.csr_array((np.ones(len(mate)), (mate, changed)), (len(own), len(own))) @ own.top
         base = scaled_rows(sparse.csr_array(own.base - taken), ratio(1.0, left, 0))
         return replace(trials, fractions=replace(own, base=base)).keeping(~gone & (left > _NOTHING_LEFT))
+
+
+def _nearest_fits(changed: Fractions, rest: Trials, radius: Floats, x: Floats) -> Floats:
+    """The changed figures in each population x. One that changes alone goes only as far as the rest's radius needs."""
+    value = changed.at(x)[0]
+    alone = np.flatnonzero((np.bincount(changed.trial)[changed.trial] == 1) & (radius[changed.trial] >= 0))
+    own = changed.take(alone)
+    stated = np.clip(value[alone], *own.allowance.interval(0.0))
+    side = np.where(value[alone] > stated, 1.0, -1.0)
+    least = least_ratios(rest.take(own.trial), radius[own.trial], scaled_rows(own.top, side), own.base)[0]
+    value[alone] = np.where(np.isnan(least), value[alone], side * np.fmax(least, side * stated))
+    return value

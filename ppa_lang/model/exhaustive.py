@@ -9,6 +9,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.errors import LimitError
+from ppa_lang.model.claims import Source
 from ppa_lang.model.comparisons import decide, holding
 from ppa_lang.model.fractions import Trials
 from ppa_lang.model.guesses import fitted_shares
@@ -104,7 +105,8 @@ class Exhaustive:
     def _at_radius(self, lowering: Lowering, trials: Trials, own: Ints) -> tuple[Floats, Witness]:
         precision = min(_HELD_PRECISION, float(self._tolerance[own].min()) / 10)
         radius, x = radii(trials.take(own), self.leeway.largest_radius, precision)
-        return radius, lowering.witness(own, x)
+        fuller = margins(trials.take(own).for_most_members(), np.nan_to_num(radius) + precision)
+        return radius, lowering.witness(own, np.where(fuller.feasible[:, None], fuller.x, x))
 
     def _held(self, lowering: Lowering, trials: Trials, own: Ints, least_squares: Witness, nearness: float) -> Witness:
         """The shares and means at which one case's sds are judged.
@@ -126,12 +128,20 @@ class Exhaustive:
         fitted = fitted_shares(self.statements, model)
         moments = Moments(Lowering(model), held, fitted.with_masses(Tally(model, held).mass))
         self.findings.moments[int(self.cases[own[0]])] = moments
-        found = margins(moments.trials, self._tolerance[own])
-        self.findings.record(self.cases[own], Tally(model, moments.witness(found.x)).distance())
-        if found.refuted[0] and not self.findings.witnessed[self.cases[own[0]]]:
+        refuted = self._refutes_sds(own, moments)
+        if not self.findings.witnessed[self.cases[own[0]]] and (self.leeway.step or model.of_source(Source.COUNT)):
+            moments = replace(moments, within_rounding=True)
+            refuted = self._refutes_sds(own, moments)
+        # If the held figures alone seem not to fit, a solver has failed, and that proves nothing of the sds.
+        if refuted and margins(moments.without_sds, self._tolerance[own]).feasible[0]:
             self._prove(moments.lowering, moments.trials, own, first)
-        elif self.wants_radii:
+        elif self.wants_radii and not refuted:
             self._measure(moments.trials, own, first, is_all=np.ones(1, np.bool_))
+
+    def _refutes_sds(self, own: Ints, moments: Moments) -> bool:
+        found = margins(moments.trials, self._tolerance[own])
+        self.findings.record(self.cases[own], Tally(moments.lowering.model, moments.witness(found.x)).distance())
+        return bool(found.refuted[0] and not self.findings.witnessed[self.cases[own[0]]])
 
     def _refute_a_part(self, case: int, nearest: Witness) -> None:
         """Claims that cannot hold on their own cannot hold with the rest. Least squares shows where to look."""

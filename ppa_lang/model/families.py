@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
@@ -34,6 +34,8 @@ class Axis:
     """If there is an attribute, each vertex's values."""
     values: Floats | None = None
     """If a mean is taken, each vertex's number."""
+    whole: bool = False
+    """Whether those numbers are integers, and so is every member's."""
 
     @cached_property
     def in_stretch(self) -> Mask:
@@ -105,10 +107,26 @@ def key_of(spec: Spec, target: str, outcome: str) -> tuple[Key, int]:
     return (target, ""), found.entries.index(outcome)
 
 
-def own_axis(target: Target, key: Key) -> Axis:
+def is_whole(spec: Spec, target: Target) -> bool:
+    """Whether it is the mean of integers."""
+    if target.kind != "numeric" or not target.attribute:
+        return False
+    attribute = spec.attributes[target.attribute]
+    return attribute.domain.kind == "integer" and (
+        attribute.default in (None, "missing") or Decimal(attribute.default or 0) % 1 == 0
+    )
+
+
+def least_variance(mean: Floats, whole: bool) -> Floats:
+    """Integers vary least when all are one of the two around their mean."""
+    above = np.nan_to_num(mean) % 1
+    return np.asarray(above * (1 - above) * whole)
+
+
+def own_axis(spec: Spec, target: Target, key: Key) -> Axis:
     if target.kind == "numeric":
         mass, value = _ends(*target.bounds)
-        return Axis(np.array(mass), {key: np.array([value])}, values=np.array(value))
+        return Axis(np.array(mass), {key: np.array([value])}, values=np.array(value), whole=is_whole(spec, target))
     figures = np.eye(2)[:1] if target.kind == "probability" else np.eye(len(target.outcomes))
     return Axis(np.ones(figures.shape[1]), {key: figures})
 
@@ -128,7 +146,7 @@ def families(spec: Spec) -> list[Family]:
         alone = sorted(keys.difference(*(group.keys for group in joined)))
         axes = (
             *(axis for group in joined for axis in group.axes),
-            *(own_axis(spec.targets[key[0]], key) for key in alone),
+            *(own_axis(spec, spec.targets[key[0]], key) for key in alone),
         )
         groups = [group for group in groups if not keys & set(group.keys)]
         groups.append(Family(axes, (*(each for group in joined for each in group.rules), rule)))
@@ -158,9 +176,8 @@ def linked_axes(spec: Spec) -> list[Axis]:
         if attribute.domain.values.missing and attribute.default in (None, "missing"):
             targets = [target for target in targets if target.kind != "numeric"]
         if len(targets) > 1 or (targets and cuts):
-            axes.append(
-                _attribute_axis(name, attribute.domain, attribute.default, targets, [each for each in cuts if each])
-            )
+            axis = _attribute_axis(name, attribute.domain, attribute.default, targets, [each for each in cuts if each])
+            axes.append(replace(axis, whole=any(is_whole(spec, target) for target in targets)))
     return axes
 
 

@@ -151,6 +151,15 @@ class Trials:
         low, high = (np.where(is_figure, own.stated, end) for end in (own.allowance.low, own.allowance.high))
         return replace(self, fractions=replace(own, allowance=replace(own.allowance, low=low, high=high)))
 
+    def for_most_members(self) -> Trials:
+        """The same populations, with a margin that measures how far the subgroups are from having no members."""
+        own = self.fractions
+        strict = own.take(np.flatnonzero(own.slope > 0))
+        some = fractions(
+            strict.trial, strict.base, strict.base, Allowance.between(0, np.inf), slope=1.0, mass=strict.mass
+        )
+        return replace(self, fractions=replace(own, slope=0 * own.slope)).plus(some)
+
     def plus(self, *more: Fractions) -> Trials:
         return replace(self, fractions=joined([self.fractions, *more])) if more else self
 

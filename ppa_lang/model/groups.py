@@ -13,7 +13,7 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
 from ppa_lang.language.spec import Spec
-from ppa_lang.model.families import NO_TARGET, Family, Key, families, own_axis
+from ppa_lang.model.families import NO_TARGET, Family, Key, families, is_whole, own_axis
 
 
 @dataclass(frozen=True)
@@ -120,18 +120,20 @@ def _uncoupled(panel: Panel, groups: list[Group]) -> Mask:
 
 def all_groups(estimates: Estimates) -> Iterator[Group]:
     """Every column once, and the shares alone for the runs that have no other estimate."""
-    coupled = coupled_groups(estimates)
+    spec, coupled = estimates.graph.spec, coupled_groups(estimates)
     yield from coupled
     bare = np.ones(estimates.dump.run_count, np.bool_)
     for panel in estimates.panels:
         bare[panel.layout.run] = False
         columns = np.flatnonzero(_uncoupled(panel, coupled))
-        ranges: dict[tuple[float, float], int] = {}
-        range_of_target = np.array([ranges.setdefault(target.bounds, len(ranges)) for target in panel.targets])
+        ranges: dict[tuple[tuple[float, float], bool], int] = {}
+        range_of_target = np.array(
+            [ranges.setdefault((each.bounds, is_whole(spec, each)), len(ranges)) for each in panel.targets]
+        )
         range_of_column = range_of_target[panel.layout.target[columns] - FIRST_TARGET]
         for each in np.unique(range_of_column):
             alike = columns[range_of_column == each]
-            axis = own_axis(panel.targets[panel.layout.target[alike[0]] - FIRST_TARGET], ("", ""))
+            axis = own_axis(spec, panel.targets[panel.layout.target[alike[0]] - FIRST_TARGET], ("", ""))
             yield Group(Family((axis,)), [Member(("", ""), panel, alike)], panel.layout.run[alike])
     if len(runs := np.flatnonzero(bare & ~np.isnan(estimates.shares.value).all(axis=0))):
         yield Group(NO_TARGET, [], runs)

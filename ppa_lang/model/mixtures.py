@@ -37,8 +37,10 @@ def nearest_values(fitted: Fitted, own: Pooled, kind: Kind, bounds: tuple[float,
             tier = None if own.tier is None else columns_of(own.tier, cases)
             part = replace(take_columns(problem, cases), roughness=roughness)
             x[..., cases], solved[cases] = project_in_tiers(part, tier, method.solver)
+    # KL takes an estimate that is inside (0, 1) to an end only if it must, and then exactly.
+    inside = (own.estimate > 0) & (own.estimate < 1) if method.distance == "kl" and kind.is_fraction else np.False_
     for bound in (problem.lower, problem.upper):
-        np.copyto(x, bound, where=np.abs(x - bound) < at_bound(rarity))
+        np.copyto(x, bound, where=(np.abs(x - bound) < at_bound(rarity)) & ~inside)
     for layer, _, edges in reversed(problem.partitions.layers):
         x[layer.parent] = layer.sum(problem.mix[edges, None] * x[layer.child])
     return Solution(np.clip(origin + unit * x, *bounds), solved)

@@ -18,7 +18,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import fill_at
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import Claims, Source
-from ppa_lang.model.fractions import TOTAL, Cone, Fractions, Trials, fractions, joined, scaled_rows, widened
+from ppa_lang.model.fractions import NO_ITEM, TOTAL, Cone, Fractions, Trials, fractions, joined, scaled_rows, widened
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.pooled import Fitted
 from ppa_lang.model.stating import VARIANCE_NOISE
@@ -28,6 +28,8 @@ from ppa_solvers.cones import Products
 from ppa_solvers.highs import Sparse
 
 _NOBODY = 1e-11
+_AROUND, _COARSE = 2, 1e6
+"""How many integers on each side of a mean; and a variance beside which the ¼ that integers add is lost in noise."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Moments:
     """A population with the shares and means to hold."""
     fitted: Fitted
     """Which of its masses the shares determine."""
+    within_rounding: bool = False
+    """Whether the shares may still move as far as they were rounded."""
 
     @cached_property
     def trials(self) -> Trials:
@@ -61,6 +65,10 @@ class Moments:
         products = Products(*(sparse.vstack(each, "csr") for each in zip(*(axis.products() for axis in self._axes))))
         return Trials(Cone(sparse.vstack(equalities, "csr"), first.cone.carriers, products), joined(parts), size)
 
+    @property
+    def without_sds(self) -> Trials:
+        return self.trials.keeping(self.trials.fractions.item == NO_ITEM)
+
     def variances(self, claims: Claims) -> Sparse:
         """For each claim, its subgroup's variance times its mass."""
         axis = next(each for each in self._axes if each.index == self.lowering.model.axis_of(claims))
@@ -79,10 +87,24 @@ class Moments:
         x, cases = self.lowering.solution(self.held), np.zeros(1, np.int64)
         own = self.lowering.trials.plus(*self.lowering.comparisons(cases, self.lowering.node_masses(x))).fractions
         value, base = own.at(x)
-        is_figure = own.entry >= 0
-        low, high = (np.where(is_figure, value, end) for end in (own.allowance.low, own.allowance.high))
-        own = fractions(own.trial, own.top, own.base, Allowance.between(low, high))
-        return own.take(np.flatnonzero(~is_figure | (base > _NOBODY)))
+        is_figure, has_members = own.entry >= 0, base > _NOBODY
+        low, high = (np.where(is_figure & has_members, value, end) for end in (own.allowance.low, own.allowance.high))
+        if self.within_rounding:
+            is_share = np.isin(self.lowering.claims_of(own.item)[0], self._of_shares) & is_figure
+            low, high = (
+                np.where(is_share, np.fmin(low, own.allowance.low), low),
+                np.where(is_share, np.fmax(high, own.allowance.high), high),
+            )
+        held = fractions(own.trial, own.top, own.base, Allowance.between(low, high))
+        held = held.take(np.flatnonzero(~is_figure | has_members | self.within_rounding))
+        # A figure is held only as long as its subgroup keeps members.
+        peopled = np.flatnonzero((own.slope > 0) & has_members)
+        bases, some = own.base[peopled], Allowance.between(0, np.inf)
+        return joined([held, fractions(0 * peopled, bases, bases, some, slope=1.0, mass=base[peopled])])
+
+    @property
+    def _of_shares(self) -> list[int]:
+        return [index for index, claims in enumerate(self.lowering.model.claims) if claims.member < 0]
 
     @cached_property
     def _with_sds(self) -> list[int]:
@@ -169,11 +191,11 @@ class _Axis:
     def limits(self) -> list[Fractions]:
         """(value - a)(b - value) ≥ 0 in a stretch from a to b; and total variance, if some sd's mean is open."""
         low, high = (each.ravel() - self._origin for each in self.lowering.model.stretch_ends(self.index))
-        bounded, (mass, total) = np.flatnonzero(np.isfinite(high - low)), self._of_stretches
-        low, high = low[bounded], high[bounded]
+        bounded = np.flatnonzero(np.isfinite(high - low))
         rows = [
-            scaled_rows(total[bounded], low + high) - scaled_rows(mass[bounded], low * high) - self._squares[bounded]
+            -self._outside(np.nan_to_num(low, posinf=0, neginf=0), np.nan_to_num(high, posinf=0, neginf=0))[bounded]
         ]
+        rows += [self._outside(low - self._origin, low + 1 - self._origin) for low in self._integers()]
         if self._has_open_sd:
             law = self._law.identities
             children = sparse.csr_array((np.ones(len(law.child)), law.child, law.start), (len(law), law.nodes))
@@ -183,6 +205,19 @@ class _Axis:
         top = sparse.vstack(rows, "csr")
         everyone = widened(self.lowering.variable(TOTAL, top.shape[0]), self._width)
         return [fractions(np.zeros(top.shape[0], np.int64), top, everyone, Allowance.between(0, np.inf))]
+
+    def _outside(self, low: Floats, high: Floats) -> Sparse:
+        """For each cell and stretch, Σ mass × (value - low) × (value - high)."""
+        mass, total = self._of_stretches
+        return self._squares - scaled_rows(total, low + high) + scaled_rows(mass, low * high)
+
+    def _integers(self) -> list[Floats]:
+        """No integer lies between k and k + 1. That tells for the k around the held means, if a variance is small."""
+        if not self.lowering.model.group.family.axes[self.index].whole or self._unit > _COARSE:
+            return []
+        known = np.append(self._law.mean[~np.isnan(self._law.mean)], self._origin)
+        lows = np.unique(np.floor(known)[:, None] + np.arange(-_AROUND, _AROUND + 1))
+        return [np.full(self._squares.shape[0], low) for low in lows]
 
     def variances_at(self, x: Floats) -> tuple[Floats, Floats]:
         """Within each cell; and for each node, its own variable if that is in use."""

@@ -8,7 +8,7 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, offsets, ratio
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import Claims
-from ppa_lang.model.fractions import NO_ITEM, TOTAL, Fractions, fractions, scaled_rows, widened
+from ppa_lang.model.fractions import TOTAL, Fractions, fractions, scaled_rows, widened
 from ppa_lang.model.moments import Moments
 from ppa_lang.model.programs import least_squares
 from ppa_lang.model.stating import VARIANCE_NOISE
@@ -30,9 +30,7 @@ def nearest_variances(
             np.zeros(len(value), np.int64), rows, everyone, Allowance.between(value - slack, value + slack)
         )
 
-    trials = moments.trials.keeping(moments.trials.fractions.item == NO_ITEM).plus(
-        held(masses[weight > 0], mass[weight > 0], 0)
-    )
+    trials = moments.without_sds.plus(held(masses[weight > 0], mass[weight > 0], 0))
     found = np.zeros(len(goal))
     for level in np.unique(tier[weight > 0]):
         now = np.flatnonzero((tier == level) & (weight > 0))

@@ -12,6 +12,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.estimates.panels import largest_variance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.families import least_variance
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import Rule
 
@@ -133,7 +134,8 @@ class Tally:
         # A mean that is moved by members without mass comes with a variance without end.
         endless = ((mass == 0) & (total**2 > _ABSOLUTE_NOISE * claims.noise)).any(axis=1)
         between = np.where(endless, np.nan, between)
-        return between, between + (share * np.where(share > 0, room, 0)).sum(axis=1)
+        least = least_variance(mean, family.axes[index].whole)
+        return between + (share * least).sum(axis=1), between + (share * np.where(share > 0, room, 0)).sum(axis=1)
 
     def _added_up(self, on_cells: Floats) -> Floats:
         on_nodes = np.zeros((self.sums.nodes, *on_cells.shape[1:]))

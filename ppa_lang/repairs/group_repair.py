@@ -22,6 +22,8 @@ from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 _AS_GOOD_AS_EXACT = 1e-7
 """In log-odds, so that it is relative for a rare figure."""
 _SLIGHT = 2e-3
+_SD_ROUNDS = 2
+"""Variances are solved in units of their own size, so those that had to grow much are exact only the second time."""
 _PROMISED = 5e-7
 """Half the tolerance that a repaired file is promised to pass."""
 
@@ -55,26 +57,27 @@ class GroupRepair:
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""
         placement, value = self.placements[index].take(cases), self.values[index]
-        found = repair_variances(placement, value[:, :1, cases], sd)
+        whole = self.group.family.axes[self.group.family.axis_of(placement.member.key)].whole
+        found = repair_variances(placement, value[:, :1, cases], sd, whole)
         stated = placement.value[:, VARIANCE]
         variance = np.where(found.sd[:, 0] == np.sqrt(stated), stated, found.sd[:, 0] ** 2)
         value[:, SD, cases], value[:, VARIANCE, cases] = found.sd[:, 0], variance
         self.done[index][cases] &= found.solved
-        return found.is_exact
+        return found.is_exact & (not whole)
 
     def _confirm(self, cases: Ints) -> None:
         """Where estimates were kept or total variance was an inequality, the stages do not prove that all can hold."""
         if not len(cases):
             return
         findings = self._search(cases, self._repaired_values(), _PROMISED, Leeway())
-        again = [
-            case
-            for case in findings.moments
-            if not findings.witnessed[case] and self._move_sds(cases[case], findings, case)
-        ]
-        failed = findings.refuted.copy()
-        if again:
-            failed[again] = self._search(cases[again], self._repaired_values(), _PROMISED, Leeway()).refuted
+        failed, again = findings.refuted.copy(), np.arange(len(cases))
+        unfit = [case for case in findings.moments if not findings.witnessed[case]]
+        for _ in range(_SD_ROUNDS):
+            moved = [case for case in unfit if self._move_sds(cases[again[case]], findings, case)]
+            if not len(again := again[moved]):
+                break
+            findings = self._search(cases[again], self._repaired_values(), _PROMISED, Leeway())
+            failed[again], unfit = findings.refuted, list(findings.moments)
         for placement, done, lacking in zip(self.placements, self.done, self.lacking):
             done[cases[failed]] = False
             lacking[:, cases[failed]] |= placement.kept[:, cases[failed]]

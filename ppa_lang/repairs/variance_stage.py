@@ -12,6 +12,7 @@ from ppa_arrays.partitions import combine_at, fill_at
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
 from ppa_lang.model.claims import Source
+from ppa_lang.model.families import least_variance
 from ppa_lang.model.pooled import Pooled
 from ppa_lang.model.variances import TotalVariance, flattest_means, total_variance, weights
 from ppa_lang.repairs.figures import Placement, is_unchanged, settled
@@ -32,17 +33,21 @@ class Sds(NamedTuple):
     """Whether total variance was an identity throughout. If not, the sds may still be no population's."""
 
 
-def repair_variances(placement: Placement, means: Floats, sd: Floats) -> Sds:
-    """`means` are the repaired ones, and `sd` the sds to come near, both over [question, 1, case]."""
+def repair_variances(placement: Placement, means: Floats, sd: Floats, whole: bool) -> Sds:
+    """`means` are the repaired ones, and `sd` the sds to come near, both over [question, 1, case].
+
+    `whole` says that the values are integers.
+    """
     fitted, own = placement.fitted, pooled_variances(placement, sd)
     mean = np.full(fitted.mass.shape, np.nan)
     fill_at(mean, placement.node, np.where(placement.moves, means[:, 0], np.nan))
     law = _law(placement, mean, own.estimated)
-    unit = np.fmax.reduce(np.concatenate([own.estimate[:, 0], law.between]), axis=0, initial=0)
+    least = least_variance(law.mean, whole)
+    unit = np.fmax.reduce(np.concatenate([own.estimate[:, 0], law.between, least]), axis=0, initial=0)
     unit = np.maximum(unit, (1e-5 * placement.largest) ** 2)
     unit[unit == 0] = 1
     most = largest_variance(law.mean, *np.array(placement.member.bounds)) * (1 + 1e-12)
-    variance, solved = law.nearest(own, np.zeros(1), most, unit, placement.setting.solver)
+    variance, solved = law.nearest(own, np.minimum(least, most), most, unit, placement.setting.solver)
     variance[variance < _NOISE * unit] = 0
     variance = np.where(np.abs(variance - own.estimate[:, 0]) < _NOISE * unit, own.estimate[:, 0], variance)
 

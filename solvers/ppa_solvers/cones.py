@@ -83,6 +83,6 @@ def _interior_point(
         # An interior-point method keeps its slacks and prices inside their cones, so these three conditions remain.
         feasible = np.abs(matrix @ x + slack - right).max() <= _ACCEPTED * (1 + np.abs(x).max())
         stationary = np.abs(curvature @ x + cost + matrix.T @ prices).max() <= _ACCEPTED * (1 + np.abs(prices).max())
-        if feasible and stationary and slack @ prices <= _ACCEPTED:
+        if feasible and stationary and slack @ prices <= _ACCEPTED * (1 + abs(found.obj_val)):
             return x, prices
     return None

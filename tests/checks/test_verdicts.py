@@ -14,6 +14,7 @@ from support import HEADER, ONE_SPLIT, TWO_SPLITS, check, distances, dump
 
 TREE = TWO_SPLITS + "tree main: a > b\n"
 MEANS = "split a { y, n }\ntarget t: numeric\n"
+INTEGERS = "attribute x: integer 0..10\nsplit a { y, n }\ntarget t: numeric of x"
 MARGINS = "t,,,0.5; t,a=y,,0.1; t,a=n,,0.9; t,b=y,,0.1; t,b=n,,0.9; share,,a=y,0.5; share,,b=y,0.5"
 QUARTERS = "; ".join(f"share,,a={a} & b={b},0.25" for a in "yn" for b in "yn")
 LEAVES = "; ".join(f"t,a={a} & b={b},,0.2" for a in "yn" for b in "yn")
@@ -51,6 +52,9 @@ def as_file(rows):
         (TREE, "count,a=y,,4; count,a=y & b=y,,2; count,a=y & b=n,,1", "consistent"),
         (MEANS, "t,,sd,2; t,a=y,mean,20; t,a=n,mean,60; share,,a=y,0.5", "inconsistent"),
         (MEANS, "t,,sd,25; t,a=y,mean,20; t,a=n,mean,60; share,,a=y,0.5", "consistent"),
+        (INTEGERS, "t,,mean,1.5; t,,sd,0.1", "inconsistent"),
+        (INTEGERS, "t,,mean,1.5; t,,sd,0.5", "consistent"),
+        (INTEGERS.replace("integer", "real"), "t,,mean,1.5; t,,sd,0.1", "consistent"),
         (MEANS, "t,,mean,7; t,a=y,mean,20", "untested"),
     ],
 )
@@ -179,3 +183,25 @@ def test_bounds_say_first_that_the_tables_conflict(command):
     files = {"s_ppa": TWO_SPLITS + "lattice l: a, b depth 1", "d_csv": as_file(rows)}
     out = command("bounds", "s.ppa", "d.csv", "--target", "t", "--given", "all", **files).out
     assert out.startswith("The estimates conflict") and " 0.4\n" in out and " 0.5\n" in out
+
+
+def test_a_share_that_was_rounded_to_0_may_hide_a_wide_spread():
+    """0.4% of members have a mean of 300, and the rest of 50."""
+    rows = (
+        "t,,mean,51; t,,sd,18.67; t,a=y,mean,50; t,a=y,sd,10; t,a=n,mean,300; t,a=n,sd,10; share,,a=y,1; share,,a=n,0"
+    )
+    assert check(MEANS, rows).verdict == "inconsistent"
+    assert check(MEANS, rows, rounded=0.01).verdict == "consistent"
+
+
+def test_rounding_explains_a_share_that_was_worked_out_from_a_small_one():
+    """In truth 0.007 of everyone have a=y & c=y, which is 0.014 of the half with a=y. Both round to 0.01."""
+    spec = "split a { y, n }\nsplit b { y, n }\nsplit c { y, n }\ntarget t: probability"
+    rows = "share,,a=y & c=y,0.01; share,a=y,c=y,0.01; share,,a=n & b=y,0.3"
+    assert check(spec, rows).checks.filter(kind="share", status="violated").height
+    assert check(spec, rows, rounded=0.01).consistent
+
+
+def test_a_suspect_goes_only_as_far_as_it_must():
+    found = ppa.diagnose(ppa.parse(MEANS), dump("t,,mean,50; t,,sd,5; t,a=y,mean,80; t,a=n,mean,20"))
+    assert found.suspects.select("outcome", "fits").rows() == [("sd", approx(30, abs=1e-3))]

@@ -119,3 +119,23 @@ def test_fill_adds_the_total_that_separate_tables_agree_on():
     spec = TWO_SPLITS + "lattice l: a, b depth 1"
     assert check(spec, rows).verdict == "inconsistent"
     assert values(ppa.repair(ppa.parse(spec), dump(rows), fill=True).estimates)["t", "", ""] == approx(0.45)
+
+
+def test_fill_adds_no_certainty_that_only_the_repair_left():
+    spec, rows = ppa.parse(ONE_SPLIT), dump("t,,,0.001; t,a=y,,0.09; share,,a=y,0.1")
+    assert ppa.repair(spec, rows, fill=True).added == 0
+    assert values(ppa.repair(spec, rows, fill=True, distance="l2").estimates)["t", "a=n", ""] == 0
+
+
+@pytest.mark.parametrize(
+    ("attribute", "rows", "sd"),
+    [
+        ("integer 0..10", "t,,mean,1.5; t,,sd,0.1", 0.5),
+        # Two fifths at 9, and the rest at 7/3.
+        ("real 0..10", "t,,mean,5; t,,sd,0.01; u,,,0.4", (0.4 * 4**2 + 0.6 * (8 / 3) ** 2) ** 0.5),
+    ],
+)
+def test_an_sd_grows_to_what_its_attribute_needs(attribute, rows, sd):
+    spec = f"attribute x: {attribute}\nsplit a {{ y, n }}\ntarget t: numeric of x\n"
+    spec += "target u: probability of x >= 9" * ("u," in rows)
+    assert repaired(spec, rows)["t", "", "sd"] == approx(sd)

@@ -129,6 +129,8 @@ def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], in
         rows = [_line(clipped(term["role"]), figures(term["value"]), term) for term in stated]
         return [["no population has", "all of these", "", ""], *rules, *rows[:_TERMS]], len(rows)
     lead, *others = stated
+    if lead["role"].endswith(" sd"):
+        rules.append(["", "with the shares and means held as near as can be to the stated ones", "", ""])
     conditions = [set(term["given"].split(" & ")) - {""} for term in stated]
     are_parts = bool(others) and not rules and all(each >= conditions[0] for each in conditions)
     side = "at most" if check["implied"] < check["stated"] else "at least"
@@ -142,6 +144,8 @@ def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], in
 
 
 def _moved(term: Row) -> str:
+    if term["weight"] is not None and figures(term["value"]) == figure(term["weight"]):
+        return figures(term["value"])
     moved = "whatever its share" if term["weight"] is None else f"even if moved to {figure(term['weight'])}"
     return f"{figures(term['value'])}, {moved}"
 

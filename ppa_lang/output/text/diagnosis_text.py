@@ -104,7 +104,7 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         [
             *_name(item),
             figure(item["value"]),
-            "whatever its share" if item["at_limit"] is None else f"moved to {figure(item['at_limit'])}",
+            _moved(item),
             lines_of(item["rows"]) or "filled in",
         ]
         for item in others[:_LINES]
@@ -122,6 +122,12 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         *and_more(len(others), _LINES, indent=4),
     ]
     return [*rules, *(lead if others else []), printable(f"  {claim} {stated}")]
+
+
+def _moved(item: dict[str, Any]) -> str:
+    if item["at_limit"] is None:
+        return "whatever its share"
+    return "as it is" if figure(item["at_limit"]) == figure(item["value"]) else f"moved to {figure(item['at_limit'])}"
 
 
 def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
