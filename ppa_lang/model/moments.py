@@ -71,8 +71,14 @@ class Moments:
 
     def variances(self, claims: Claims) -> Sparse:
         """For each claim, its subgroup's variance times its mass."""
-        axis = next(each for each in self._axes if each.index == self.lowering.model.axis_of(claims))
-        return axis.scatter[self.lowering.model.events.node[claims.part]]
+        return self._axis_of(claims).scatter[self.lowering.model.events.node[claims.part]]
+
+    def unit_of(self, claims: Claims) -> float:
+        """About the largest variance."""
+        return self._axis_of(claims).unit
+
+    def _axis_of(self, claims: Claims) -> _Axis:
+        return next(each for each in self._axes if each.index == self.lowering.model.axis_of(claims))
 
     def witness(self, x: Floats) -> Witness:
         x = ratio(x, x[:, TOTAL, None], 0)
@@ -139,14 +145,15 @@ class _Axis:
         self._law = total_variance(
             moments.fitted, model.group.members[sds[0].member].panel.layout.view, self._held_means(moments, own)
         )
+        tally = Tally(model, moments.held)
         # Moments are taken about the middle of the means, so that a small variance is not lost in a large square.
         known = self._law.mean[~np.isnan(self._law.mean)]
         self._origin = (
-            float(known.min() + known.max()) / 2
-            if len(known)
-            else float(Tally(model, moments.held).total(sds[0].figure)[0, 0, 0])
+            float(known.min() + known.max()) / 2 if len(known) else float(tally.total(sds[0].figure)[0, 0, 0])
         )
-        self._unit = max(float(each.noise.max()) for each in sds) / VARIANCE_NOISE or 1.0
+        # The stated sds may be far smaller than the bins of the same attribute allow.
+        needed = np.nansum(tally.mass[events.cells] * tally.room_for_variance(sds[0])[0])
+        self.unit = max(needed, *(float(each.noise.max()) / VARIANCE_NOISE for each in sds)) or 1.0
         self._stretches = family.padded(index, 1.0 * family.axes[index].in_stretch)
         self._mass, self._value = family.masses[index], sds[0].figure[0] - self._origin * family.masses[index]
         own_variables = sparse.eye_array(width, format="csr")[variables]
@@ -164,7 +171,7 @@ class _Axis:
 
     @cached_property
     def size(self) -> Floats:
-        return np.where(np.append(self._can_be_there(), self._open & self._has_open_sd), self._unit, 0.0)
+        return np.where(np.append(self._can_be_there(), self._open & self._has_open_sd), self.unit, 0.0)
 
     def _can_be_there(self) -> Mask:
         worlds = self.lowering.model.worlds
@@ -213,7 +220,7 @@ class _Axis:
 
     def _integers(self) -> list[Floats]:
         """No integer lies between k and k + 1. That tells for the k around the held means, if a variance is small."""
-        if not self.lowering.model.group.family.axes[self.index].whole or self._unit > _COARSE:
+        if not self.lowering.model.group.family.axes[self.index].whole or self.unit > _COARSE:
             return []
         known = np.append(self._law.mean[~np.isnan(self._law.mean)], self._origin)
         lows = np.unique(np.floor(known)[:, None] + np.arange(-_AROUND, _AROUND + 1))

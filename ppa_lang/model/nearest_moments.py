@@ -21,7 +21,7 @@ def nearest_variances(
     lowering, width = moments.lowering, moments.trials.size.shape[1]
     masses = widened(lowering.masses(np.concatenate([claims.part for claims in sds])), width)
     mass = masses[:, : lowering.width] @ lowering.solution(moments.held)[0]
-    unit = np.concatenate([np.full(len(claims.part), claims.noise.max() / VARIANCE_NOISE or 1) for claims in sds])
+    unit = np.concatenate([np.full(len(claims.part), moments.unit_of(claims)) for claims in sds])
     variances = scaled_rows(sparse.vstack([*map(moments.variances, sds)], "csr"), ratio(1.0, mass * unit, 0))
 
     def held(rows: sparse.csr_array, value: Floats, slack: float) -> Fractions:
