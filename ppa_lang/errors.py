@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -37,3 +38,7 @@ class DumpError(PpaError):
     def __init__(self, message: str, rows: pl.DataFrame | None = None) -> None:
         super().__init__(message)
         self.rows = rows
+
+
+def too_much_work(what: str, effort: float) -> LimitError:
+    return LimitError(f"{what} take more work than the limit allows. Raise it with --effort {math.ceil(effort)}.")

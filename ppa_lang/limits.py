@@ -11,12 +11,14 @@ SUBGROUPS = 2_000_000
 SUBGROUPS_BY_ATTRIBUTES = 200_000_000
 CELLS = 2**20
 """Cells of the joint table behind overlapping partial tables."""
-WITNESS_CELLS = 2**15
-"""The same, to look for a witness. A tree or full lattice is its own table, and may be larger."""
 JUDGED_CELLS = 2**12
-JUDGED_ENTRIES = 10_000_000
-JUDGED_FIGURES = 50_000
-"""For a linear program: cells of a joint table, the sum of its subgroups' cells × outcomes, and a run's figures."""
+"""A larger joint table behind overlapping subgroups is not listed: its cells are generated."""
+TERMS = 20_000_000
+"""The limits of work, which `--effort` multiplies. For a set as a whole: the sum of its subgroups' cells × outcomes."""
+PROGRAM = 10**10
+"""For one linear program: its figures × their terms."""
+ROUNDS, PRICED_CELLS = 40, 2**24
+"""For a table that is not listed: rounds of generating cells, and the cells that a proof goes through."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
 QUESTIONS = 100_000

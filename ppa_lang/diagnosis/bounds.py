@@ -111,8 +111,8 @@ def _bounds(
             raise model
         lowering = Lowering(model)
         trials = _with_rules(statements, lowering)
-        radius, x = radii(trials, leeway.largest_radius)
-        if np.isnan(radius).any() or not x.any(axis=1).all():
+        _, radius, x = radii(trials, leeway.largest_radius)
+        if not x.any(axis=1).all():
             raise DumpError("no population has the known shares and obeys the spec's `require` rules. Run `ppa check`.")
         radius[radius <= PRECISION] = 0
         case, question = join(cases, asked.case)

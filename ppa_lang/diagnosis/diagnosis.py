@@ -25,6 +25,7 @@ from ppa_lang.files.columns import grouped, numbers, texts
 from ppa_lang.model.conflicts import Argument, argue, find_conflicts
 from ppa_lang.model.exhaustive import Proof
 from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.programs import COARSE_PRECISION
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.search import NO_RADIUS, search
 from ppa_lang.model.subsets import Subsets
@@ -122,7 +123,7 @@ class _Diagnoser:
         self.at_least, self.at_most = (
             np.where(each <= NO_RADIUS, 0, each) for each in (self.findings.at_least, self.findings.at_most)
         )
-        self.radius = np.where(self.at_least == self.at_most, self.at_least, np.nan)
+        self.radius = np.where(self.at_most - self.at_least <= COARSE_PRECISION, self.at_least, np.nan)
 
     def radii(self) -> RunFrame:
         (case, target, option), verdicts = self.group.targets, self.checked.verdicts

@@ -15,12 +15,13 @@ from ppa_lang.estimates.kinds import Kind
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.columns import numbers
 from ppa_lang.model.comparisons import holding
-from ppa_lang.model.fractions import TOTAL, row_values, scaled_rows
+from ppa_lang.model.fractions import row_values, scaled_rows
 from ppa_lang.model.groups import Group, Member, all_groups
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.programs import least_ratios
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
+from ppa_lang.model.totals import TOTAL
 from ppa_lang.repairs.decimals import rounded_figures
 from ppa_solvers.highs import Sparse
 

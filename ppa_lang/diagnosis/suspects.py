@@ -96,7 +96,8 @@ class Suspects:
         """The likeliest explanation leaves the smallest radius, and of those, needs the smallest change."""
         tests = [(trial, explanation) for trial, each in found.items() for explanation in each.explanations]
         rest = self._without(tests)
-        remaining, x = radii(rest, largest_radius)
+        left = radii(rest, largest_radius)
+        remaining, x = left.found, left.x
         trials, dropped = self.subsets.marked(tests)
         own = trials.fractions.take(np.flatnonzero(dropped & (trials.fractions.entry != NO_ENTRY)))
         fits = as_stated(own, _nearest_fits(self.proof.lowering.without_flows(own), rest, remaining, x))

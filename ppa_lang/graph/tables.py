@@ -97,6 +97,15 @@ def among(sums: Partitions, others: Partitions) -> Mask:
     return found
 
 
+def atoms_of(space: Space, rows: Ints, axis: int) -> list[int]:
+    """The sets of an axis's values that none of the subgroups tells apart, as bits."""
+    atoms = [space.bits(axis, 0)]
+    for state in np.unique(rows[:, axis]).tolist():
+        bits = space.bits(axis, state)
+        atoms = [part for atom in atoms for part in (atom & bits, atom & ~bits) if part]
+    return atoms
+
+
 class _Cutter:
     """Cuts subgroups along attributes, as finely as the subgroups in play tell values apart."""
 
@@ -139,11 +148,7 @@ class _Cutter:
         return [axis for *_, axis in sorted((len(self.space.context[a]), -use, a) for a, use in zip(axes, uses))]
 
     def _atoms(self, axis: int) -> list[tuple[int, int]]:
-        atoms = [self.space.bits(axis, 0)]
-        for state in np.unique(self.rows[:, axis]).tolist():
-            bits = self.space.bits(axis, state)
-            atoms = [part for atom in atoms for part in (atom & bits, atom & ~bits) if part]
-        return [(NO_CONDITION, atom) for atom in atoms]
+        return [(NO_CONDITION, atom) for atom in atoms_of(self.space, self.rows, axis)]
 
     def _home(self, axis: int) -> dict[int, int]:
         """The values of the axis's context where any subgroup in play constrains the axis."""

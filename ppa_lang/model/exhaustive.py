@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
-from ppa_lang.errors import LimitError
+from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.model.claims import Source
 from ppa_lang.model.comparisons import decide, holding
 from ppa_lang.model.fractions import Trials
@@ -16,7 +16,7 @@ from ppa_lang.model.guesses import fitted_shares
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.model import Model
 from ppa_lang.model.moments import Moments
-from ppa_lang.model.programs import margins, radii
+from ppa_lang.model.programs import efforts, margins, radii
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, model_of
 from ppa_lang.model.witness import Tally, Witness
@@ -25,9 +25,7 @@ from ppa_lang.model.worlds import events_for
 if TYPE_CHECKING:
     from ppa_lang.model.search import Findings
 
-_MANY_CELLS = 1024
-"""With more, a refutation is first sought in a part of the table."""
-_CELLS_OF_A_PART = 256
+_CELLS_OF_A_PART, _WORST = 256, 1024
 _FAR_NEARER = 4
 _HELD_PRECISION = 1e-9
 """Shares and means that are held for the sds must be nearer to the stated ones than the tightest useful tolerance."""
@@ -64,17 +62,15 @@ class Exhaustive:
     def run(self, nearest: Witness) -> None:
         """`nearest` has each case's least-squares population."""
         try:
-            lowering: Lowering | None = Lowering(self.model)
+            portions = Lowering(self.model).portions
         except LimitError as error:
-            lowering = None
             self.findings.limits.append(str(error))
-        if lowering is None or (len(self.model.events.cells) > _MANY_CELLS and not self.wants_radii):
             for case in np.flatnonzero(~self.findings.witnessed[self.cases]).tolist():
-                self._refute_a_part(case, nearest.take(np.array([case])))
-        if lowering is not None and len(left := np.flatnonzero(~self.findings.refuted[self.cases])):
-            for some in np.array_split(left, min(lowering.portions, len(left))):
-                own = replace(self, model=self.model.take(some), cases=self.cases[some])
-                own._settle(lowering if own.model is self.model else Lowering(own.model), nearest.take(some))
+                self.bound_by_a_part(case, nearest.take(np.array([case])), self._tolerance[case])
+            return
+        for some in np.array_split(np.arange(len(self.cases)), min(portions, len(self.cases))):
+            own = replace(self, model=self.model.take(some), cases=self.cases[some])
+            own._settle(Lowering(own.model, nearest.take(some)), nearest.take(some))
 
     def _settle(self, lowering: Lowering, nearest: Witness) -> None:
         findings, cases, every, has_sds = self.findings, self.cases, np.arange(len(self.cases)), self.model.has_sds
@@ -84,6 +80,12 @@ class Exhaustive:
         decision = decide(lowering, self._tolerance)
         distance = Tally(without_sds, lowering.witness(every, decision.x)).distance()
         findings.record(cases[~has_sds], distance[~has_sds])
+        if (~decision.feasible & ~decision.refuted).any() and (
+            effort := efforts(lowering.trials).max()
+        ) > self.leeway.effort:
+            findings.limits.append(
+                str(too_much_work(f"{len(self.model.events.cells):,} cells and their figures", effort))
+            )
         refuted = decision.refuted & ~findings.witnessed[cases] & ~is_near
 
         # Compared subgroups are held as least squares has them, unless only other proportions give a witness.
@@ -104,8 +106,8 @@ class Exhaustive:
 
     def _at_radius(self, lowering: Lowering, trials: Trials, own: Ints) -> tuple[Floats, Witness]:
         precision = min(_HELD_PRECISION, float(self._tolerance[own].min()) / 10)
-        radius, x = radii(trials.take(own), self.leeway.largest_radius, precision)
-        fuller = margins(trials.take(own).for_most_members(), np.nan_to_num(radius) + precision)
+        _, radius, x = radii(trials.take(own), self.leeway.largest_radius, precision)
+        fuller = margins(trials.take(own).for_most_members(), radius + precision)
         return radius, lowering.witness(own, np.where(fuller.feasible[:, None], fuller.x, x))
 
     def _held(self, lowering: Lowering, trials: Trials, own: Ints, least_squares: Witness, nearness: float) -> Witness:
@@ -143,8 +145,8 @@ class Exhaustive:
         self.findings.record(self.cases[own], Tally(moments.lowering.model, moments.witness(found.x)).distance())
         return bool(found.refuted[0] and not self.findings.witnessed[self.cases[own[0]]])
 
-    def _refute_a_part(self, case: int, nearest: Witness) -> None:
-        """Claims that cannot hold on their own cannot hold with the rest. Least squares shows where to look."""
+    def bound_by_a_part(self, case: int, nearest: Witness, tolerance: float) -> None:
+        """Claims that cannot hold on their own cannot hold with the rest. A near population shows where to look."""
         own, graph = np.array([case]), self.model.events.graph
         model = self.model.take(own).without_sds()
         tally = Tally(model, nearest)
@@ -154,18 +156,22 @@ class Exhaustive:
         subgroups = np.concatenate([subgroups, *(claims.base[claims.base >= 0] for claims in model.claims)])
         inside = subgroups[~graph.rows[subgroups][:, ~axes].any(axis=1)]
         try:
-            events = events_for(graph, [inside], [model.group.family], _MANY_CELLS)
+            events = events_for(graph, [inside], [model.group.family], 4 * _CELLS_OF_A_PART)
             lowering = Lowering(model_of(self.statements, model.group, events, self.leeway))
         except LimitError:
             return
-        if margins(lowering.trials, self._tolerance[own]).refuted[0]:
-            self._prove(lowering, lowering.trials, own, np.zeros(1, np.int64), is_whole=False)
+        if margins(lowering.trials, np.array([tolerance])).refuted[0]:
+            first = np.zeros(1, np.int64)
+            if tolerance >= self._tolerance[case] and not self.findings.refuted[self.cases[case]]:
+                self._prove(lowering, lowering.trials, own, first, is_whole=False)
+            else:
+                self._measure(lowering.trials, own, first, np.zeros(1, np.bool_))
 
     def _prove(self, lowering: Lowering, trials: Trials, own: Ints, refuted: Ints, is_whole: bool = True) -> None:
         """`own` are the trials' cases in this model, and `refuted` some of the trials."""
         if len(refuted):
             cases = self.cases[own[refuted]]
-            self.findings.refute(cases)
+            self.findings.refute(cases, self.findings.tolerance[cases])
             self._measure(trials, own, refuted, np.full(len(trials), is_whole))
             proof = Proof(lowering, trials.take(refuted), refuted, cases, self.findings.tolerance[cases], is_whole)
             self.findings.proofs.append(proof)
@@ -173,17 +179,17 @@ class Exhaustive:
     def _measure(self, trials: Trials, own: Ints, chosen: Ints, is_all: Mask) -> None:
         """`is_all` says for each trial whether no other claim of its case is left to raise the radius."""
         findings, cases = self.findings, self.cases[own[chosen]]
-        radius = radii(trials.take(chosen), self.leeway.largest_radius)[0]
-        findings.at_least[cases] = np.minimum(np.fmax(findings.at_least[cases], radius), findings.at_most[cases])
-        exact = cases[is_all[chosen] & ~np.isnan(radius)]
-        findings.at_most[exact] = findings.at_least[exact]
+        at_least, at_most, _ = radii(trials.take(chosen), self.leeway.largest_radius)
+        findings.at_least[cases] = np.minimum(np.maximum(findings.at_least[cases], at_least), findings.at_most[cases])
+        at_most = np.where(is_all[chosen], np.maximum(at_most, findings.at_least[cases]), np.inf)
+        findings.at_most[cases] = np.minimum(findings.at_most[cases], at_most)
 
 
 def _worst_axes(rows: Ints, misses: Floats) -> Mask:
     """The attributes of the subgroups that miss most, as many as make a small table."""
     parts = np.array([np.count_nonzero(np.unique(states)) for states in rows.T]).clip(2)
     chosen = np.zeros(rows.shape[1], np.bool_)
-    for row in rows[np.argsort(-misses, kind="stable")[:_MANY_CELLS]]:
+    for row in rows[np.argsort(-misses, kind="stable")[:_WORST]]:
         if parts[chosen | (row != 0)].prod(dtype=np.float64) <= _CELLS_OF_A_PART:
             chosen |= row != 0
     return chosen

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, Mask, offsets, ratio, spans
 from ppa_lang.model.allowances import Allowance
+from ppa_lang.model.totals import Totals, widened
 from ppa_solvers.cones import Products
 from ppa_solvers.highs import Sparse
 
 NO_ITEM = NO_ENTRY = -1
-TOTAL, PERSON, FIRST_CELL = range(3)
-"""The variables: the mass of everyone, the mass of one member, and then each cell's states."""
 
 ENTRIES_AT_ONCE = 4_000_000
 _ROWS_AT_ONCE = 3_000
@@ -102,18 +101,22 @@ def scaled_rows(matrix: Sparse, factors: Floats) -> Sparse:
     return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def widened(matrix: Sparse, variables: int) -> Sparse:
-    return sparse.csr_array((matrix.data, matrix.indices, matrix.indptr), (matrix.shape[0], variables))
-
-
 @dataclass(frozen=True)
 class Cone:
     """The x ≥ 0 that are populations, of any total mass."""
 
+    totals: Totals
     equalities: Sparse
     carriers: Sparse
     """For each ray, the variables that make up its cell's mass."""
     products: Products | None = None
+
+    @cached_property
+    def on_cells(self) -> Cone:
+        """With its rows written out."""
+        out = partial(self.totals.written_out, width=self.equalities.shape[1])
+        products = self.products and Products(*map(out, self.products))
+        return Cone(self.totals, out(self.equalities), out(self.carriers), products)
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,10 @@ class Trials:
     fractions: Fractions
     size: Floats
     """Over [trial, variable], about how large it can be. One of size 0 stays 0."""
+    typical: Floats
+    """The same for a population whose cells have their likely masses. A fit starts there."""
+    effort: float = 1
+    """The factor on the limits of work."""
 
     def __len__(self) -> int:
         return len(self.size)
@@ -139,7 +146,21 @@ class Trials:
     def take(self, trials: Ints) -> Trials:
         """A trial may be taken several times."""
         trial, index = self.fractions_of(trials)
-        return Trials(self.cone, replace(self.fractions.take(index), trial=trial), self.size[trials])
+        fractions = replace(self.fractions.take(index), trial=trial)
+        return replace(self, fractions=fractions, size=self.size[trials], typical=self.typical[trials])
+
+    def on_cells(self) -> Trials:
+        """Over the free variables alone."""
+        own, totals, width = self.fractions, self.cone.totals, self.size.shape[1]
+        own = replace(own, top=totals.written_out(own.top, width), base=totals.written_out(own.base, width))
+        free = totals.free(width)
+        return Trials(self.cone.on_cells, own, self.size[:, free], self.typical[:, free])
+
+    @cached_property
+    def terms(self) -> Floats:
+        """For each trial, how many its fractions have when they are written out."""
+        own, totals = self.fractions, self.cone.totals
+        return np.bincount(own.trial, totals.terms(own.top) + totals.terms(own.base), len(self))
 
     def keeping(self, kept: Mask) -> Trials:
         return replace(self, fractions=self.fractions.take(np.flatnonzero(kept)))
@@ -163,13 +184,14 @@ class Trials:
     def plus(self, *more: Fractions) -> Trials:
         return replace(self, fractions=joined([self.fractions, *more])) if more else self
 
-    def lots(self) -> list[Ints]:
-        """The trials, as many at a time as make a good program."""
-        rows = 2 * np.diff(self.start) + self.cone.equalities.shape[0] + self.size.shape[1] // 4
+    def lots(self, trials: Ints) -> list[Ints]:
+        """These trials, as many at a time as make a good program."""
+        free = len(self.cone.totals.free(self.size.shape[1]))
+        rows = 2 * np.diff(self.start) + self.cone.equalities.shape[0] + free // 4 + self.terms // 50
         if self.cone.products is not None:
             rows[:] = _ROWS_AT_ONCE
-        lot = np.cumsum(np.minimum(rows, _ROWS_AT_ONCE)) // _ROWS_AT_ONCE
-        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(lot)) + 1) if len(self) else []
+        lot = np.cumsum(np.minimum(rows[trials], _ROWS_AT_ONCE)) // _ROWS_AT_ONCE
+        return np.split(trials, np.flatnonzero(np.diff(lot)) + 1) if len(trials) else []
 
     def in_portions(self, trials: Ints) -> Iterator[Ints]:
         """Positions in `trials`, few enough at a time that copies of them all fit in memory."""

@@ -22,7 +22,7 @@ def laws_of_rules(events: Events) -> Laws | None:
     if not linear:
         return None
     of_targets = [rule for rule in linear if not rule.is_about_shares]
-    width = events.sums.nodes + lowering.width * bool(of_targets)
+    width = events.sums.nodes + lowering.trials.on_cells().size.shape[1] * bool(of_targets)
     blocks = [(_on_masses(events, rule, width), rule.equal) for rule in linear if rule.is_about_shares]
     if of_targets:
         blocks += _on_hidden(events, lowering, of_targets)
@@ -41,7 +41,7 @@ def _on_masses(events: Events, rule: Rule, width: int) -> Sparse:
 
 def _on_hidden(events: Events, lowering: Lowering, rules: list[Rule]) -> list[tuple[Sparse, bool]]:
     """The hidden population obeys the rules, and has the fitted masses wherever both tables have a node."""
-    size = sparse.diags_array(lowering.trials.size[0])
+    size = lowering.sums_of_cells.expansion(lowering.width) @ sparse.diags_array(lowering.trials.on_cells().size[0])
 
     def after(on_masses: Sparse, on_hidden: Sparse) -> Sparse:
         return sparse.hstack([on_masses, on_hidden @ size], "csr")

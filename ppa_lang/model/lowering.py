@@ -11,15 +11,12 @@ from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, number, offsets, ratio
 from ppa_lang import limits
-from ppa_lang.errors import LimitError
+from ppa_lang.errors import too_much_work
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
 from ppa_lang.model.fractions import (
     ENTRIES_AT_ONCE,
-    FIRST_CELL,
-    PERSON,
-    TOTAL,
     Cone,
     Fractions,
     Trials,
@@ -28,6 +25,7 @@ from ppa_lang.model.fractions import (
 )
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import Rule
+from ppa_lang.model.totals import FIRST_CELL, PERSON, TOTAL, Totals
 from ppa_lang.model.witness import Witness
 from ppa_solvers.highs import Sparse
 
@@ -40,17 +38,14 @@ class Lowering:
     """An *item* is what one can drop: an estimate, a share, a count or a rule. The rules' come last."""
 
     model: Model
+    near: Witness | None = None
+    """Populations for fits to start from."""
 
     def __post_init__(self) -> None:
-        events, figures = self.model.events, sum(each.made.sum(axis=0) * len(each.figure) for each in self.model.claims)
-        if (
-            events.is_wide
-            or self._cells_under.sum() * self.model.worlds.states > limits.JUDGED_ENTRIES
-            or np.max(figures) > limits.JUDGED_FIGURES
-        ):
-            raise LimitError(
-                f"{events.sums.nodes:,} subgroups over {len(events.cells):,} cells are too many to judge as a whole. "
-                "Use fewer splits, or give the lattice a `depth`."
+        events, effort = self.model.events, self.model.effort
+        if (terms := self._cells_under[self.subgroups].sum() * self.model.worlds.states) > limits.TERMS * effort:
+            raise too_much_work(
+                f"{len(self.subgroups):,} subgroups over {len(events.cells):,} cells", terms / limits.TERMS
             )
 
     @cached_property
@@ -63,7 +58,8 @@ class Lowering:
                 parts += self._of_claims(index, claims)
         for index, rule in enumerate(self.model.rules):
             parts += self._of_rule(self.first_item[-1] + index, rule)
-        return Trials(self._cone(), joined(parts), self._sizes())
+        size = self._sizes()
+        return Trials(self._cone(), joined(parts), size, self._typical(size), self.model.effort)
 
     @cached_property
     def first_item(self) -> Ints:
@@ -82,15 +78,21 @@ class Lowering:
     @property
     def portions(self) -> int:
         """In how many parts to take the cases, so that their rows fit in memory."""
-        node, cells = self.model.events.node, self._cells_under
-        entries = sum(cells[node[each.part]] @ each.made.sum(axis=1) * len(each.figure) for each in self.model.claims)
-        return 1 + int(entries * self.model.worlds.states // ENTRIES_AT_ONCE)
+        entries = sum(int(each.made.sum()) * len(each.figure) for each in self.model.claims)
+        return 1 + (entries * self.model.worlds.states + self.model.cases * self.width) // ENTRIES_AT_ONCE
 
     # Rows over the variables
 
     def on_nodes(self, nodes: Ints, figure: Floats) -> Sparse:
         """For each node and then each entry of a figure over [entry, vertex], its total."""
-        return self._placed(sparse.kron(self.holds[nodes], sparse.csr_array(figure @ self.model.worlds.vertices)))
+        place = self._place[nodes]
+        if (place < 0).any():
+            parts = self.cells_of(nodes)
+        else:
+            parts = sparse.csr_array(
+                (np.ones(len(nodes)), place, np.arange(len(nodes) + 1)), (len(nodes), len(self._place))
+            )
+        return self._placed(sparse.kron(parts, sparse.csr_array(figure @ self.model.worlds.vertices), "csr"))
 
     def totals(self, subgroups: Ints, figure: Floats) -> Sparse:
         distinct, index = np.unique(self.model.events.node[subgroups], return_inverse=True)
@@ -105,23 +107,24 @@ class Lowering:
     def terms(self, rule: Rule) -> Sparse:
         return sparse.vstack([self.totals(rule.part[[n]], rule.figure[[n]]) for n in range(len(rule.part))], "csr")
 
-    @cached_property
-    def holds(self) -> Sparse:
+    def cells_of(self, nodes: Ints) -> Sparse:
         """Over [node, cell]. Each node is the sum of its cells by the first way in which it is split."""
-        sums, first = self.model.events.sums, number(self.model.events.sums.parent)[1]
-        step = sparse.csr_array((np.ones(len(first)), (sums.parent[first], first)), (sums.nodes, len(sums)))
-        step = step @ self._children
-        holds = term = sparse.eye_array(sums.nodes, format="csr")[:, self.model.events.cells]
-        while (term := step @ term).nnz:
-            holds = holds + term
+        term = sparse.eye_array(self.model.events.sums.nodes, format="csr")[nodes]
+        holds = term[:, self.model.events.cells]
+        while (term := term @ self._first_children).nnz:
+            holds = holds + term[:, self.model.events.cells]
         return holds
 
     @cached_property
     def agreements(self) -> Sparse:
         """Over [row, cell], 0 if every further way of splitting a node gives the same sum as the first."""
         sums = self.model.events.sums
-        further = np.delete(np.arange(len(sums)), number(sums.parent)[1])
-        return self._children[further] @ self.holds - self.holds[sums.parent[further]]
+        further = sums.select(np.delete(np.arange(len(sums)), number(sums.parent)[1])).partitions
+        each = sparse.csr_array(
+            (np.ones(len(further.child)), np.arange(len(further.child)), further.start),
+            (len(further), len(further.child)),
+        )
+        return each @ self.cells_of(further.child) - self.cells_of(further.parent)
 
     def likely_mass(self, subgroups: Ints, cases: Ints) -> Floats:
         """As the shares give it, else as if all cells were alike."""
@@ -237,22 +240,34 @@ class Lowering:
 
     @cached_property
     def _first_flow(self) -> Ints:
-        """Each distribution has a variable for each route. They follow the cells' states."""
+        """Each distribution has a variable for each route. They follow the subgroups' states."""
         counts = [
             len(each.question) * len(each.distribution.routes[1]) if each.distribution else 0
             for each in self.model.claims
         ]
-        return (
-            FIRST_CELL + len(self.model.events.cells) * self.model.worlds.states + offsets(np.array(counts, np.int64))
-        )
+        return self.sums_of_cells.of_subgroups.stop + offsets(np.array(counts, np.int64))
 
     @property
     def width(self) -> int:
         return int(self._first_flow[-1])
 
-    @property
-    def cell_variables(self) -> slice:
-        return slice(FIRST_CELL, int(self._first_flow[0]))
+    @cached_property
+    def sums_of_cells(self) -> Totals:
+        return Totals(self.cells_of(self.subgroups), self.model.worlds.states)
+
+    @cached_property
+    def subgroups(self) -> Ints:
+        """The nodes that have totals of their own."""
+        events = self.model.events
+        nodes = np.unique(events.node[events.node >= 0])
+        return nodes[events.sums.ways[nodes] > 0]
+
+    @cached_property
+    def _place(self) -> Ints:
+        """Each node's among the cells and then the subgroups, or -1."""
+        place, nodes = np.full(self.model.events.sums.nodes, -1), np.append(self.model.events.cells, self.subgroups)
+        place[nodes] = np.arange(len(nodes))
+        return place
 
     def _of_flows(self, index: int, per_claim: Floats) -> Sparse:
         each_claim = sparse.eye_array(len(self.model.claims[index].question))
@@ -278,22 +293,42 @@ class Lowering:
         carriers = self._placed(
             sparse.kron(sparse.eye_array(len(cells)), np.outer(is_ray, masses[0] @ worlds.vertices))
         )
-        return Cone(sparse.vstack(equalities, "csr"), carriers)
+        return Cone(self.sums_of_cells, sparse.vstack(equalities, "csr"), carriers)
 
     def _sizes(self) -> Floats:
         model, worlds = self.model, self.model.worlds
         idle = model.idle_cells[:, None] & model.group.family.is_ray[:, None]
         on_cells = worlds.of_states(model.vertex_size * ~idle) * worlds.possible[:, :, None]
         size = np.ones((model.cases, self.width))
-        size[:, self.cell_variables] = on_cells.reshape(-1, model.cases).T
+        size[:, self.sums_of_cells.of_cells] = on_cells.reshape(-1, model.cases).T
         for claims in model.of_source(Source.COUNT):
             size[:, PERSON] = 1 / np.fmax.reduce(claims.stated[:, 0], axis=0, initial=1)
         return size
 
+    def _typical(self, size: Floats) -> Floats:
+        """Each cell has its share, else the least that a subgroup around it has for each of its cells."""
+        model, totals, cells = self.model, self.sums_of_cells, self.model.events.cells
+        mass = model.mass[cells]
+        if np.isnan(mass).any():
+            each = model.events.sums.carry_down(np.fmin, model.mass / self._cells_under[:, None])[cells]
+            mass = np.nan_to_num(np.where(np.isnan(mass), each, mass), nan=1)
+        mass = np.maximum(mass, 1e-3 * ratio(mass.sum(axis=0), len(cells)) * model.empty[cells] + 1e-300)
+        states = size[:, totals.of_cells].reshape(model.cases, len(cells), totals.states)
+        members = states @ (model.group.family.masses[0] @ model.worlds.vertices)
+        on_cells = states * ratio(mass.T, mass.sum(axis=0)[:, None] * members, 0)[:, :, None]
+        typical = size.copy()
+        typical[:, totals.of_cells], typical[:, totals.of_subgroups.stop :] = on_cells.reshape(model.cases, -1), 1e-4
+        typical = totals.completed(typical[:, totals.free(self.width)])
+        return typical if self.near is None else np.asarray(1e-7 * typical + self.solution(self.near))
+
     @cached_property
-    def _children(self) -> Sparse:
+    def _first_children(self) -> Sparse:
+        """Over [node, node]."""
         sums = self.model.events.sums
-        return sparse.csr_array((np.ones(len(sums.child)), sums.child, sums.start), (len(sums), sums.nodes))
+        first = sums.select(number(sums.parent)[1]).partitions
+        return sparse.csr_array(
+            (np.ones(len(first.child)), (first.spread(first.parent), first.child)), (sums.nodes,) * 2
+        )
 
     @cached_property
     def _cells_under(self) -> Floats:
@@ -305,7 +340,7 @@ class Lowering:
     def witness(self, cases: Ints, x: Floats) -> Witness:
         """The populations of solutions for these cases, which are over [trial, variable]."""
         model, x = self.model, ratio(x, x[:, TOTAL, None], 0)
-        mass = x[:, self.cell_variables].T.reshape(len(model.events.cells), model.worlds.states, len(x))
+        mass = x[:, self.sums_of_cells.of_cells].T.reshape(len(model.events.cells), model.worlds.states, len(x))
         mass = mass * model.worlds.of_states(1.0 * ~model.closed_rays[:, :, cases])
         unrounded = {}
         for index, claims in enumerate(model.claims):
@@ -319,9 +354,10 @@ class Lowering:
 
     def solution(self, witness: Witness) -> Floats:
         """The other way round, with no flows."""
-        x = np.zeros((len(witness.person), self.width))
-        x[:, TOTAL], x[:, PERSON], x[:, self.cell_variables] = 1, witness.person, witness.mass.reshape(-1, len(x)).T
-        return x
+        totals = self.sums_of_cells
+        x = np.zeros((len(witness.person), len(totals.free(self.width))))
+        x[:, TOTAL], x[:, PERSON], x[:, totals.of_cells] = 1, witness.person, witness.mass.reshape(-1, len(x)).T
+        return totals.completed(x)
 
     def without_flows(self, some: Fractions) -> Fractions:
         """The entries of distributions as the population has them."""
@@ -331,8 +367,9 @@ class Lowering:
 
     def node_masses(self, x: Floats) -> Floats:
         """Over [node, trial]."""
-        every_node = np.arange(self.model.events.sums.nodes)
-        return np.asarray(self.on_nodes(every_node, self.model.group.family.masses[:1]) @ x.T)
+        events, mass = self.model.events, np.zeros((self.model.events.sums.nodes, len(x)))
+        mass[events.cells] = self.on_nodes(events.cells, self.model.group.family.masses[:1]) @ x.T
+        return events.sums.add_up(mass)
 
 
 def _at(claims: Claims, claim: Ints, entry: Ints, case: Ints) -> tuple[Allowance, Floats]:

@@ -27,6 +27,7 @@ class Model:
     empty: Mask
     known_empty: Mask
     """The subgroups that have no members by the stated shares, and by the known ones."""
+    effort: float = 1
 
     @property
     def events(self) -> Events:

@@ -18,10 +18,11 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import fill_at
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import Claims, Source
-from ppa_lang.model.fractions import NO_ITEM, TOTAL, Cone, Fractions, Trials, fractions, joined, scaled_rows, widened
+from ppa_lang.model.fractions import NO_ITEM, Cone, Fractions, Trials, fractions, joined, scaled_rows
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.pooled import Fitted
 from ppa_lang.model.stating import VARIANCE_NOISE
+from ppa_lang.model.totals import TOTAL, widened
 from ppa_lang.model.variances import total_variance
 from ppa_lang.model.witness import Tally, Witness
 from ppa_solvers.cones import Products
@@ -58,12 +59,13 @@ class Moments:
                 ]
         first, size = self.lowering.trials, np.ones((1, self._width))
         size[:, : self.lowering.width] = first.size
-        size[:, self.lowering.cell_variables.stop : self.lowering.width] = 0
+        size[:, first.cone.totals.of_subgroups.stop : self.lowering.width] = 0
         for axis in self._axes:
             size[:, axis.variables] = axis.size
         equalities = [widened(first.cone.equalities, self._width), *(axis.equalities() for axis in self._axes)]
         products = Products(*(sparse.vstack(each, "csr") for each in zip(*(axis.products() for axis in self._axes))))
-        return Trials(Cone(sparse.vstack(equalities, "csr"), first.cone.carriers, products), joined(parts), size)
+        cone = Cone(first.cone.totals, sparse.vstack(equalities, "csr"), first.cone.carriers, products)
+        return Trials(cone, joined(parts), size, size, first.effort)
 
     @property
     def without_sds(self) -> Trials:
@@ -242,7 +244,7 @@ class _Axis:
     @cached_property
     def _of_nodes(self) -> tuple[Sparse, Sparse, Sparse]:
         """m, y and q, for each node."""
-        gather = self.lowering.holds @ self._by_cell
+        gather = self.lowering.cells_of(np.arange(self.lowering.model.events.sums.nodes)) @ self._by_cell
         return gather @ self._of_stretches[0], gather @ self._of_stretches[1], gather @ self._squares
 
     @cached_property

@@ -8,10 +8,11 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, offsets, ratio
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import Claims
-from ppa_lang.model.fractions import TOTAL, Fractions, fractions, scaled_rows, widened
+from ppa_lang.model.fractions import Fractions, fractions, scaled_rows
 from ppa_lang.model.moments import Moments
 from ppa_lang.model.programs import least_squares
 from ppa_lang.model.stating import VARIANCE_NOISE
+from ppa_lang.model.totals import TOTAL, widened
 
 
 def nearest_variances(

@@ -1,66 +1,62 @@
-"""The three questions that are put to fractions: can they hold, from what tolerance on, and how far can a ratio go.
+"""The three questions that are put to trials: can they hold, from what tolerance on, and how far can a ratio go.
 
-Every fraction is homogeneous in x. Asking that it hold strictly keeps its base from vanishing, with no floor on masses.
+A small trial is one linear program. A large one is settled from both sides: a fit shows that it can hold, and a program
+on the few items that the fit misses most shows that it cannot. The whole program comes last, if the limit allows it.
 """
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
-from ppa_lang.model.fractions import FIRST_CELL, TOTAL, Trials, row_values
-from ppa_solvers.cones import minimise_in_cones
-from ppa_solvers.highs import Basis, LinearProgram, Optimum, Sparse, minimise
+from ppa_lang import limits
+from ppa_lang.model.fractions import NO_ITEM, Trials
+from ppa_lang.model.linear_programs import Margin, Rows, dinkelbach, needed
+from ppa_lang.model.misfit import Misfit
+from ppa_solvers.highs import Sparse
 
-PRECISION = 1e-7
-"""Of a radius."""
-_STRICT = -1e-11
-"""A margin must be below this to count as negative, so that a tie with the tolerance fails."""
-_LARGEST_MARGIN = 10
-"""The price of giving up and taking x = 0, which keeps every program feasible."""
-_VANISHED = 1e-9
-"""Of its expected mass: a base that is smaller has no members."""
-_UNBOUNDED = 1e6
-"""Of its expected size: a ratio that can reach this has no bound."""
-_SIZING_PASSES = 4
-_LEAST_SIZING_TOLERANCE = 0.02
+PRECISION, COARSE_PRECISION = 1e-7, 1e-5
+"""Of a small trial's radius, and of a large one's."""
+_MANY_FRACTIONS, _MANY_TERMS = 200, 15_000
+_ROUNDS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 24, 300, 60
+"""Each round takes so many steps of a fit, and twice as many further fractions as the last."""
+_STALLS = 4
+_RADIUS_COST = 100
+"""A radius takes many programs, and an interval will do for it, so it may have only this part of the limit."""
 
 
-class Margin(NamedTuple):
-    margin: Floats
-    """How far the tolerance would have to grow, to first order, for each trial's best x. NaN if no solver could say."""
+class Radii(NamedTuple):
+    """The two are equal where the radius was found."""
+
+    at_least: Floats
+    at_most: Floats
     x: Floats
-    pressure: Floats
-    """Each fraction's dual value. Those that have any are enough to prove the margin."""
 
     @property
-    def feasible(self) -> Mask:
-        return self.margin < _STRICT
-
-    @property
-    def refuted(self) -> Mask:
-        return self.margin >= _STRICT
+    def found(self) -> Floats:
+        return np.where(self.at_least == self.at_most, self.at_most, np.nan)
 
 
 def margins(trials: Trials, tolerance: Floats) -> Margin:
     """Whether each trial can hold strictly at its tolerance."""
     found = Margin(np.zeros(len(trials)), np.zeros(trials.size.shape), np.zeros(len(trials.fractions)))
-    for lot in tracked(trials.lots()):
-        own = _Rows(trials.take(lot), tolerance[lot]).margins(tolerance[lot])
+    for lot, is_large in tracked(_lots(trials, _is_large(trials) & (tolerance > 0))):
+        own = (_margin_from_both_sides if is_large else _margins)(trials.take(lot), tolerance[lot])
         found.margin[lot], found.x[lot], found.pressure[trials.fractions_of(lot)[1]] = own
     return found
 
 
-def radii(trials: Trials, largest: float, precision: float = PRECISION) -> tuple[Floats, Floats]:
+def radii(trials: Trials, largest: float, precision: float = PRECISION) -> Radii:
     """The least tolerance at which each trial can hold, from above and at most `largest`; and an x there."""
-    radius, x = np.zeros(len(trials)), np.zeros(trials.size.shape)
-    for lot in tracked(trials.lots()):
-        radius[lot], x[lot] = _dinkelbach(trials.take(lot), largest, precision)
-    return radius, x
+    found = Radii(np.zeros(len(trials)), np.zeros(len(trials)), np.zeros(trials.size.shape))
+    for lot, is_large in tracked(_lots(trials, _is_large(trials) & (precision >= PRECISION))):
+        own = (_radius_from_both_sides if is_large else _radii)(trials.take(lot), largest, precision)
+        found.at_least[lot], found.at_most[lot], found.x[lot] = own
+    return found
 
 
 def least_ratios(
@@ -70,10 +66,12 @@ def least_ratios(
 
     `slack` widens each interval by that much of its slope, for figures that agree only up to float noise.
     """
-    least, x = np.zeros(len(trials)), np.zeros(trials.size.shape)
-    for lot in tracked(trials.lots()):
-        rows = _Rows(trials.take(lot), tolerance[lot])
-        least[lot], x[lot] = rows.least_ratios(tolerance[lot], top[lot], base[lot], slack)
+    least, x, totals = np.full(len(trials), np.nan), np.zeros(trials.size.shape), trials.cone.totals
+    for lot, _ in tracked(_lots(trials, np.zeros(len(trials), np.bool_))):
+        if efforts(own := trials.take(lot)).max() <= trials.effort:
+            objective = (totals.written_out(each[lot], x.shape[1]) for each in (top, base))
+            least[lot], free = Rows(own.on_cells(), tolerance[lot]).least_ratios(tolerance[lot], *objective, slack)
+            x[lot] = totals.completed(free)
     return least, x
 
 
@@ -87,223 +85,83 @@ def ranges(
 
 def least_squares(trial: Trials, rows: Sparse, goal: Floats, weight: Floats) -> Floats | None:
     """For one trial with cones: the x with a total of 1 that minimises Σ weight × (rows·x - goal)²."""
-    return _Rows(trial, np.zeros(1)).least_squares(rows, goal, weight)
+    totals = trial.cone.totals
+    free = Rows(trial.on_cells(), np.zeros(1)).least_squares(totals.written_out(rows, rows.shape[1]), goal, weight)
+    return None if free is None else totals.completed(free[None])[0]
 
 
-def _dinkelbach(trials: Trials, largest: float, precision: float) -> tuple[Floats, Floats]:
-    """The x with the most room at t meets its fractions at a smaller t, which is tried next.
-
-    It ends when nothing is feasible `precision` below the best, so both sides of the answer are proved.
-    """
-    count = len(trials)
-    low, high, point = np.zeros(count), np.full(count, np.inf), np.zeros(trials.size.shape)
-    tolerance, stride, gain = np.full(count, precision), np.full(count, precision), np.full(count, np.inf)
-    going, rows = np.arange(count), _Rows(trials, np.zeros(count))
-    while len(going):
-        t = tolerance[going]
-        found = rows.margins(t)
-        reached = np.minimum(rows.needed(found.x), np.where(found.feasible, t, np.inf))
-        better = (reached < high[going]) | (np.isinf(high[going]) & (found.x[:, TOTAL] > 0))
-        high[going[better]], point[going[better]] = reached[better], found.x[better]
-        low[going[found.refuted]] = t[found.refuted]
-        high[going[np.isnan(found.margin)]] = np.nan
-        rows.expect(found)
-
-        # Where masses vanish at the infimum, an x gains little on its t. Then strides grow, and end as bisection.
-        fits, gained = going[found.feasible], (t - high[going])[found.feasible]
-        slow = (gained > gain[fits] / 4) | (gained < stride[fits])
-        stride[fits], gain[fits] = np.where(slow, 8 * np.maximum(stride[fits], gained), precision), gained
-        ceiling = np.minimum(high, largest)
-        tolerance = np.maximum(ceiling - stride, (low + ceiling) / 2)
-        unsettled = (ceiling - low)[going] > 1.5 * precision
-        if not unsettled.all():
-            going, rows = going[unsettled], rows.take(np.flatnonzero(unsettled))
-    return np.minimum(high, largest), point
+def efforts(trials: Trials) -> Floats:
+    """For each trial, the effort that its whole linear program takes."""
+    return np.asarray(np.diff(trials.start) * trials.terms / limits.PROGRAM)
 
 
-class _Entries(NamedTuple):
-    """Part of a sparse matrix."""
-
-    row: Ints
-    column: Ints
-    value: Floats
+def _is_large(trials: Trials) -> Mask:
+    is_linear = trials.cone.products is None
+    return np.asarray((np.diff(trials.start) > _MANY_FRACTIONS) & (trials.terms > _MANY_TERMS) & is_linear)
 
 
-class _Rows:
-    """Some trials side by side. Each end of a fraction is a row: sign × (top - end × base)·x ≤ 0."""
-
-    def __init__(self, trials: Trials, tolerance: Floats, size: Floats | None = None) -> None:
-        self.trials, self.fractions = trials, trials.fractions
-        allowance = self.fractions.allowance
-        self._is_equality = (allowance.low == allowance.high) & (allowance.unit == 0)
-        upper, lower = np.isfinite(allowance.high), np.isfinite(allowance.low) & ~self._is_equality
-        self._fraction = np.concatenate([np.flatnonzero(upper), np.flatnonzero(lower)])
-        self._sign = np.repeat([1.0, -1.0], [upper.sum(), lower.sum()])
-        self._trial = self.fractions.trial[self._fraction]
-        self._top = self._side_by_side(self.fractions.top[self._fraction], self._trial)
-        self._base = self._side_by_side(self.fractions.base[self._fraction], self._trial)
-        self._basis: Basis = None
-        self.size = self._sizes(np.maximum(tolerance, _LEAST_SIZING_TOLERANCE)) if size is None else size
-        self.likely = np.minimum(
-            self.fractions.mass, row_values(abs(self.fractions.base), self.size, self.fractions.trial)
-        )
-        self.mass = self.likely
-
-    def take(self, trials: Ints) -> _Rows:
-        taken = _Rows(self.trials.take(trials), np.zeros(len(trials)), self.size[trials])
-        taken.mass = self.mass[self.trials.fractions_of(trials)[1]]
-        return taken
-
-    def expect(self, found: Margin) -> None:
-        """With each base's mass as its last solution had it, the next margin is a Newton step in the tolerance."""
-        base = row_values(self.fractions.base, found.x, self.fractions.trial)
-        self.mass = np.where(found.feasible[self.fractions.trial], np.maximum(base, 1e-3 * self.likely), self.mass)
-
-    def needed(self, x: Floats) -> Floats:
-        """The tolerance at which each trial's x meets the fractions that depend on it."""
-        fractions = self.fractions
-        value, base = fractions.at(x)
-        vanished = base <= _VANISHED * self.likely
-        needed = np.where(fractions.allowance.unit > 0, fractions.allowance.needed(value, fractions.noise), 0)
-        worst = np.where(x[:, TOTAL] > 0.5, 0, np.inf)
-        np.maximum.at(worst, fractions.trial, np.where(vanished, np.where(fractions.slope > 0, np.inf, 0), needed))
-        return worst
-
-    def margins(self, tolerance: Floats) -> Margin:
-        """Minimises s, where each strict row may exceed 0 by s × its slope × its base's mass, and the total is 1."""
-        count, variables, each = len(self.trials), self.size.size, np.arange(len(self.trials))
-        ease = (self.fractions.slope * self.mass)[self._fraction]
-        eased = _Entries(np.arange(len(ease)), variables + self._trial, -ease)
-        totals = np.concatenate([each * self.size.shape[1] + TOTAL, variables + count + each])
-        program = self._program(
-            [*self._ends(tolerance), eased],
-            own_rows=_Entries(np.tile(each, 2), totals, np.ones(2 * count)),
-            own_limits=(np.ones(count), np.ones(count)),
-            cost=np.concatenate([np.zeros(variables), np.repeat([1.0, _LARGEST_MARGIN], count)]),
-        )
-        program.lower[variables : variables + count] = -1
-        found = self._solve(program)
-        if found is None:
-            return self._margins_one_by_one(tolerance)
-        margin = (program.cost * found.x)[variables:].reshape(2, count).sum(axis=0)
-        largest = np.zeros(len(ease))
-        np.maximum.at(largest, self._base.row, np.abs(self._base.value) * self.size.ravel()[self._base.column])
-        pressure = np.abs(found.duals[: len(ease)]) * np.where(ease > 0, ease, largest)
-        x = found.x[:variables].reshape(count, -1)
-        return Margin(margin, x, add_by(self._fraction, pressure, len(self.fractions)))
-
-    def _margins_one_by_one(self, tolerance: Floats) -> Margin:
-        if len(self.trials) == 1:
-            return Margin(np.full(1, np.nan), np.zeros(self.size.shape), np.zeros(len(self.fractions)))
-        halves = [self.take(half).margins(tolerance[half]) for half in np.array_split(np.arange(len(tolerance)), 2)]
-        return Margin(*map(np.concatenate, zip(*halves)))
-
-    def least_ratios(self, tolerance: Floats, top: Sparse, base: Sparse, slack: float) -> tuple[Floats, Floats]:
-        """Charnes and Cooper's transformation: fix the base's mass instead of the total."""
-        count, each = len(self.trials), np.arange(len(self.trials))
-        fixed = np.minimum(row_values(base, self.size, each), 1)
-        unit = np.zeros(count)
-        objective, divisor = self._side_by_side(top, each), self._side_by_side(base, each)
-        np.maximum.at(unit, objective.row, np.abs(objective.value) * self.size.ravel()[objective.column])
-        unit[unit == 0] = 1
-        program = self._program(
-            self._ends(tolerance, slack),
-            own_rows=_together([divisor, objective._replace(row=count + objective.row)]),
-            own_limits=(np.append(fixed, -_UNBOUNDED * unit), np.append(fixed, np.full(count, np.inf))),
-            cost=add_by(objective.column, objective.value / unit[objective.row], self.size.size),
-        )
-        if (found := self._solve(program)) is not None:
-            x = found.x.reshape(count, -1)
-            least = row_values(top, x, each)
-            return np.where(least < -0.99 * _UNBOUNDED * unit, -np.inf, ratio(least, fixed)), x
-        if count == 1:
-            return np.full(1, np.nan), np.zeros(self.size.shape)
-        halves = [
-            self.take(half).least_ratios(tolerance[half], top[half], base[half], slack)
-            for half in np.array_split(each, 2)
-        ]
-        least, x = map(np.concatenate, zip(*halves))
-        return least, x
-
-    def least_squares(self, rows: Sparse, goal: Floats, weight: Floats) -> Floats | None:
-        variables, each, products = self.size.size, np.arange(len(goal)), self.trials.cone.products
-        assert products is not None
-        residuals = _Entries(
-            np.append(each, len(goal)), np.append(variables + each, TOTAL), np.append(-np.ones(len(goal)), 1)
-        )
-        own_rows = _together([self._side_by_side(rows, 0 * each), residuals])
-        limits = np.append(goal, 1)
-        program = self._program(self._ends(np.zeros(1)), own_rows, (limits, limits), np.zeros(variables + len(goal)))
-        program.lower[variables:] = -np.inf
-        found = minimise_in_cones(program, products, np.append(np.zeros(variables), weight))
-        return None if found is None else found.x[:variables]
-
-    def _ends(self, tolerance: Floats, slack: float = 0) -> list[_Entries]:
-        least, most = self.fractions.allowance.interval(tolerance[self.fractions.trial])
-        end = np.where(self._sign > 0, most[self._fraction], -least[self._fraction])
-        end += slack * self.fractions.slope[self._fraction] * (self.fractions.allowance.unit > 0)[self._fraction]
-        top, base = self._top, self._base
-        return [top._replace(value=top.value * self._sign[top.row]), base._replace(value=-base.value * end[base.row])]
-
-    def _program(
-        self, ends: list[_Entries], own_rows: _Entries, own_limits: tuple[Floats, Floats], cost: Floats
-    ) -> LinearProgram:
-        """The fractions' rows, then the question's own, then the cone's for each trial."""
-        count, equalities = len(self.trials), self.trials.cone.equalities
-        copies = np.tile(np.arange(equalities.shape[0]), count)
-        cone = self._side_by_side(equalities[copies], np.repeat(np.arange(count), equalities.shape[0]))
-        first_own, first_of_cone = len(self._sign), len(self._sign) + len(own_limits[0])
-        parts = [*ends, own_rows._replace(row=own_rows.row + first_own), cone._replace(row=cone.row + first_of_cone)]
-        matrix = _matrix(parts, (first_of_cone + len(copies), len(cost)))
-        least = np.concatenate([np.where(self._is_equality[self._fraction], 0, -np.inf), own_limits[0], 0 * copies])
-        most = np.concatenate([np.zeros(first_own), own_limits[1], 0 * copies])
-        size = np.append(self.size, np.ones(len(cost) - self.size.size))
-        matrix.data *= size[matrix.indices] > 0
-        matrix.eliminate_zeros()
-        return LinearProgram(
-            cost, matrix, least, most, 0 * size, np.where(size > 0, np.inf, 0), np.where(size > 0, size, 1)
-        )
-
-    def _solve(self, program: LinearProgram) -> Optimum | None:
-        if (products := self.trials.cone.products) is not None:
-            return minimise_in_cones(program, products)
-        found = minimise(program, self._basis)
-        if not isinstance(found, Optimum):
-            return None
-        self._basis = found.basis
-        return found
-
-    def _sizes(self, tolerance: Floats) -> Floats:
-        """Bound propagation: in a row a·x ≤ 0, no positive term can outweigh all the negative ones together.
-
-        So a rare figure's variables are measured in units of their own size, and solved as exactly as any.
-        """
-        given, carriers = self.trials.size, self.trials.cone.carriers
-        matrix = _matrix(self._ends(tolerance), (len(self._sign), given.size)).tocoo()
-        negative, positive = matrix.data < 0, matrix.data > 0
-        rays = FIRST_CELL + np.flatnonzero(np.diff(carriers.indptr))
-        size = given.copy()
-        for _ in range(_SIZING_PASSES):
-            flat = size.reshape(-1)
-            against = add_by(matrix.row[negative], -matrix.data[negative] * flat[matrix.col[negative]], len(self._sign))
-            bound = against[matrix.row[positive]] / matrix.data[positive]
-            np.minimum.at(flat, matrix.col[positive], np.where(bound > 0, bound, np.inf))
-            size[:, TOTAL] = 1
-            size[:, rays] = (
-                given[:, rays] * np.minimum(carriers @ size.T[: carriers.shape[1]], 1).T[:, rays - FIRST_CELL]
-            )
-        return size
-
-    def _side_by_side(self, rows: Sparse, trial: Ints) -> _Entries:
-        row = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
-        return _Entries(row, rows.indices + self.trials.size.shape[1] * trial[row], rows.data)
+def _lots(trials: Trials, is_large: Mask) -> list[tuple[Ints, bool]]:
+    alone = [(np.array([trial]), True) for trial in np.flatnonzero(is_large)]
+    return [*((lot, False) for lot in trials.lots(np.flatnonzero(~is_large))), *alone]
 
 
-def _together(parts: list[_Entries]) -> _Entries:
-    rows, columns, values = zip(*parts)
-    return _Entries(np.concatenate(rows), np.concatenate(columns), np.concatenate(values))
+def _margins(trials: Trials, tolerance: Floats) -> Margin:
+    if efforts(trials).max() > trials.effort:
+        return Margin(np.full(len(trials), np.nan), np.zeros(trials.size.shape), np.zeros(len(trials.fractions)))
+    found = Rows(trials.on_cells(), tolerance).margins(tolerance)
+    return found._replace(x=trials.cone.totals.completed(found.x))
 
 
-def _matrix(parts: list[_Entries], shape: tuple[int, int]) -> Sparse:
-    row, column, value = _together(parts)
-    return sparse.csr_array((value, (row, column)), shape)
+def _radii(trials: Trials, largest: float, precision: float) -> Radii:
+    radius, x = np.full(len(trials), np.nan), np.zeros(trials.size.shape)
+    if efforts(trials).max() <= trials.effort:
+        radius, free = dinkelbach(trials.on_cells(), largest, precision)
+        x = trials.cone.totals.completed(free)
+    return Radii(np.nan_to_num(radius), np.nan_to_num(radius, nan=largest), x)
+
+
+def _margin_from_both_sides(trial: Trials, tolerance: Floats) -> Margin:
+    misfit, chosen = Misfit(trial, tolerance[0], trial.typical[0]), np.zeros(len(trial.fractions), np.bool_)
+    for turn in range(_ROUNDS):
+        fit = misfit.fit(tolerance[0] / 4 / 4**turn, _STEPS)
+        if fit.margin < 0:
+            return Margin(np.array([fit.margin]), fit.x[None], 0 * fit.miss)
+        chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS * 2**turn)
+        if (part := _margins(trial.keeping(chosen), tolerance)).refuted[0]:
+            pressure = np.zeros(len(chosen))
+            pressure[chosen] = part.pressure
+            return part._replace(pressure=pressure)
+    return _margins(trial, tolerance)
+
+
+def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> Radii:
+    """A fit just above the proved radius would settle it. One further up shows more clearly which items bear on it."""
+    low, high, best = 0.0, largest, np.zeros(trial.size.shape)
+    x, chosen, stalls = trial.typical[0], np.zeros(len(trial.fractions), np.bool_), 0
+    for turn in range(_RADIUS_ROUNDS):
+        gap = max((high - low) / 3 * (stalls > 0), COARSE_PRECISION)
+        fit = Misfit(trial, low + gap, x).fit(gap / 2, _STEPS)
+        x, reached = fit.x, needed(trial.fractions, fit.x[None], trial.fractions.mass)[0]
+        if np.isfinite(fit.margin) and reached < high:
+            high, best = reached, x[None]
+        if high - low <= COARSE_PRECISION:
+            return Radii(np.array([low]), np.array([low]), best)
+        stalls += 1
+        if fit.margin >= 0 and turn:
+            chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * np.count_nonzero(chosen))
+            if _margins(trial.keeping(chosen), np.array([low + COARSE_PRECISION])).refuted[0]:
+                part = _radii(trial.keeping(chosen), largest, precision)
+                low, stalls, best = max(low, part.at_least[0]), 0, best if best.any() else part.x
+        if stalls > _STALLS:
+            break
+    whole = _radii(replace(trial, effort=trial.effort / _RADIUS_COST), largest, precision)
+    return Radii(np.array([low]), np.array([high]), best) if np.isnan(whole.found[0]) else whole
+
+
+def with_worst(trial: Trials, chosen: Mask, miss: Floats, count: int) -> Mask:
+    """The chosen fractions, and about so many more: those of the items that miss most, wide subgroups first."""
+    item = trial.fractions.item
+    worst = np.argsort(-miss * np.sqrt(trial.fractions.mass) * ~chosen, kind="stable")[
+        : min(count, np.count_nonzero(miss * ~chosen))
+    ]
+    return np.asarray(chosen | np.isin(item, item[worst]) | (item == NO_ITEM))

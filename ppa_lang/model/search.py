@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.progress import tracked
 from ppa_lang.errors import LimitError
 from ppa_lang.model.groups import Group
 from ppa_lang.model.guesses import by_least_squares, fitted_shares, from_the_leaves, with_variances
@@ -45,9 +46,10 @@ class Findings:
         self.at_most[cases] = np.minimum(self.at_most[cases], distance)
         self.witnessed[cases] |= distance.round(12) < self.tolerance[cases]
 
-    def refute(self, cases: Ints) -> None:
-        self.refuted[cases] = True
-        self.at_least[cases] = np.maximum(self.at_least[cases], self.tolerance[cases])
+    def refute(self, cases: Ints, tolerance: Floats | float) -> None:
+        """Takes a proof that no population is within this tolerance."""
+        self.refuted[cases] |= tolerance >= self.tolerance[cases]
+        self.at_least[cases] = np.maximum(self.at_least[cases], tolerance)
 
 
 def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway, radii: bool = False) -> Findings:
@@ -56,10 +58,22 @@ def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leew
     findings = Findings(tolerance, np.zeros(count), np.full(count, np.inf), *np.zeros((2, count), np.bool_))
     for cases, model in models(statements, group, leeway):
         if isinstance(model, LimitError):
-            findings.limits.append(str(model))
+            _generate(statements, group, cases, leeway, findings, radii)
         else:
             _search(statements, model, cases, leeway, findings, radii)
     return findings
+
+
+def _generate(
+    statements: Statements, group: Group, cases: Ints, leeway: Leeway, findings: Findings, radii: bool
+) -> None:
+    from ppa_lang.model.generation import Generation
+
+    for case in tracked(cases.tolist()):
+        try:
+            Generation(statements, group, case, leeway, findings).run(radii)
+        except LimitError as error:
+            findings.limits.append(str(error))
 
 
 def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, findings: Findings, radii: bool) -> None:
@@ -67,7 +81,7 @@ def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, f
     if not model.group.coupled:
         witness = from_the_leaves(statements, model)
         model, cases, witness = _unsettled(model, cases, witness, findings, radii)
-    if len(cases) and (witness is None or not model.events.is_wide):
+    if len(cases) and (witness is None or not model.events.overlap_much or model.has_sds.any()):
         witness = by_least_squares(model, fitted_shares(statements, model))
         model, cases, witness = _unsettled(model, cases, witness, findings, radii)
     if len(cases) and witness is not None:

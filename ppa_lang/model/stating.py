@@ -38,6 +38,8 @@ class Leeway:
     step: float = 0
     log_odds: bool = False
     count_step: float = 1
+    effort: float = 1
+    """The factor on the limits of work."""
 
     @property
     def largest_radius(self) -> float:
@@ -64,15 +66,10 @@ def _with_events(
     statements: Statements, group: Group, cases: Ints, asked: Sequence[Ints]
 ) -> Iterator[tuple[Ints, Events | LimitError]]:
     """Cases that speak of different subgroups are parted, where together they would need too large a table."""
-    shares, own = statements.shares, group.take(cases)
-    of_shares = ~np.isnan(statements.value.take(own.run, axis=1))
-    subgroups, spoken = [shares.base, shares.part], [of_shares, of_shares]
-    for member in own.members:
-        subgroups.append(member.panel.subgroup)
-        spoken.append(np.asarray(~np.isnan(member.of_cases(member.panel.answered)).all(axis=1)))
+    subgroups, spoken = spoken_of(statements, group.take(cases))
     try:
         used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
-        yield cases, events_for(statements.graph, [*used, *asked], [group.family], limits.WITNESS_CELLS)
+        yield cases, events_for(statements.graph, [*used, *asked], [group.family], limits.JUDGED_CELLS)
     except LimitError as error:
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:
@@ -80,6 +77,16 @@ def _with_events(
             return
         for half in (pattern < len(first) // 2, pattern >= len(first) // 2):
             yield from _with_events(statements, group, cases[half], asked)
+
+
+def spoken_of(statements: Statements, group: Group) -> tuple[list[Ints], list[Mask]]:
+    """Lots of subgroups; and for each lot, over [subgroup, case], whether the case states a figure of it."""
+    of_shares = ~np.isnan(statements.value.take(group.run, axis=1))
+    subgroups, spoken = [statements.shares.base, statements.shares.part], [of_shares, of_shares]
+    for member in group.members:
+        subgroups.append(member.panel.subgroup)
+        spoken.append(np.asarray(~np.isnan(member.of_cases(member.panel.answered)).all(axis=1)))
+    return subgroups, spoken
 
 
 def model_of(statements: Statements, group: Group, events: Events, leeway: Leeway) -> Model:
@@ -96,7 +103,7 @@ def model_of(statements: Statements, group: Group, events: Events, leeway: Leewa
     mass = events.on_nodes(statements.masses.mass.take(group.run, axis=1), np.nan)
     known_empty = events.on_nodes(statements.known_empty.take(group.run, axis=1))
     worlds, rules = Worlds(events, group.family), rules_of(statements.graph, group.family)
-    return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty)
+    return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty, leeway.effort)
 
 
 def ratio_claims(group: Group, source: Source, base: Ints, part: Ints, stated: Floats, empty: Mask) -> Claims:

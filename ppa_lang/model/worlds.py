@@ -18,9 +18,11 @@ from ppa_arrays.partitions import Partitions
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.graph.constraint_graph import EVERYONE, ConstraintGraph
+from ppa_lang.graph.space import Space
 from ppa_lang.graph.tables import joint_tables
 from ppa_lang.model.families import Family
 
+_MANY_CELLS = 32
 _FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 1024
 
 
@@ -45,9 +47,9 @@ class Events:
         return on_nodes[:-1]
 
     @property
-    def is_wide(self) -> bool:
-        """Whether overlapping subgroups have cut the population into far more cells than there are of them."""
-        return len(self.cells) > max(limits.JUDGED_CELLS, int((self.node >= 0).sum()))
+    def overlap_much(self) -> bool:
+        """Whether overlapping subgroups have cut the population into many more cells than there are of them."""
+        return len(self.cells) > max(_MANY_CELLS, int((self.node >= 0).sum()))
 
     @property
     def is_one_table(self) -> bool:
@@ -57,17 +59,33 @@ class Events:
 
 def events_for(graph: ConstraintGraph, subgroups: Sequence[Ints], families: Sequence[Family], cells: int) -> Events:
     """The smallest tables that hold these subgroups and the rules'. Raises `LimitError` if one needs more cells."""
-    wanted = np.zeros(len(graph.rows), np.bool_)
-    wanted[EVERYONE] = True
-    for each in (*subgroups, *map(np.array, graph.quantities.values())):
-        wanted[each] = True
-    rows = graph.rows[wanted]
+    rows = wanted_rows(graph, subgroups)
     tables = joint_tables(graph.space, rows, cells)
     if tables.sums.ways.max() > 1 and any(_combinations(family) > _FEW_COMBINATIONS for family in families):
         with suppress(LimitError):
             tables = joint_tables(graph.space, rows, limits.JUDGED_CELLS, in_one=True)
-    node = np.arange(len(rows)) if wanted.all() else find(tables.rows, graph.rows)
+    node = np.arange(len(rows)) if len(rows) == len(graph.rows) else find(tables.rows, graph.rows)
     return Events(graph, tables.sums, tables.rows, node)
+
+
+def wanted_rows(graph: ConstraintGraph, subgroups: Sequence[Ints]) -> Ints:
+    """Of everyone, these subgroups, and the rules'."""
+    wanted = np.zeros(len(graph.rows), np.bool_)
+    wanted[EVERYONE] = True
+    for each in (*subgroups, *map(np.array, graph.quantities.values())):
+        wanted[each] = True
+    return graph.rows[wanted]
+
+
+def possible_vertices(space: Space, rows: Ints, family: Family) -> Mask:
+    """Over [subgroup, vertex]. A split on a target's attribute rules outcomes out."""
+    by_axis = [
+        space.meets(rows, axis.attribute, axis.stretches)
+        if axis.attribute
+        else np.ones((len(rows), len(axis.mass)), np.bool_)
+        for axis in family.axes
+    ]
+    return np.hstack(by_axis)
 
 
 def _combinations(family: Family) -> int:
@@ -117,12 +135,6 @@ class Worlds:
 
     @cached_property
     def possible(self) -> Mask:
-        """Over [cell, state]. A split on a target's attribute rules outcomes out."""
-        space, rows = self.events.graph.space, self.events.rows[self.events.cells]
-        by_axis = [
-            space.meets(rows, axis.attribute, axis.stretches)
-            if axis.attribute
-            else np.ones((len(rows), len(axis.mass)), np.bool_)
-            for axis in self.family.axes
-        ]
-        return np.asarray(~np.hstack(by_axis) @ self.vertices == 0)
+        """Over [cell, state]."""
+        possible = possible_vertices(self.events.graph.space, self.events.rows[self.events.cells], self.family)
+        return np.asarray(~possible @ self.vertices == 0)

@@ -1,0 +1,158 @@
+"""Judges a case whose joint table is too large to list, by column generation.
+
+A population on a few of the cells is a population, so a fit on those gives a witness. Where the fit misses, its slopes
+are prices, and the cells that are cheap at those prices join in. If even the cheapest cell is too dear, the prices
+prove that no population fits: Farkas's lemma.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, find, number_rows
+from ppa_arrays.progress import tracked
+from ppa_lang import limits
+from ppa_lang.errors import too_much_work
+from ppa_lang.graph.cells import Cells
+from ppa_lang.model.claims import Source
+from ppa_lang.model.comparisons import holding
+from ppa_lang.model.exhaustive import Exhaustive
+from ppa_lang.model.fractions import Trials
+from ppa_lang.model.groups import Group
+from ppa_lang.model.lowering import Lowering
+from ppa_lang.model.misfit import Fit, Misfit
+from ppa_lang.model.pricing import Prices
+from ppa_lang.model.programs import COARSE_PRECISION
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway, model_of, spoken_of
+from ppa_lang.model.totals import PERSON, TOTAL
+from ppa_lang.model.witness import Tally, Witness
+from ppa_lang.model.worlds import Events, possible_vertices, wanted_rows
+
+if TYPE_CHECKING:
+    from ppa_lang.model.search import Findings
+
+_STEPS, _STARTS = 60, 400
+"""Of the fit, and of the local search, in each round."""
+_PART_EVERY = 4
+_RULED_OUT = 1e6
+"""The price of a vertex in a cell that cannot have it, against the largest other price."""
+_SURE = 1e-9
+"""Of the prices: what a proof must have to spare, beyond float noise."""
+
+
+class Generation:
+    def __init__(self, statements: Statements, group: Group, case: int, leeway: Leeway, findings: Findings) -> None:
+        self.statements, self.leeway, self.findings = statements, leeway, findings
+        self.case, self.group, graph = np.array([case]), group.take(np.array([case])), statements.graph
+        spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
+        rows = wanted_rows(graph, spoken)
+        self.cells = Cells(graph.space, np.concatenate([rows, _atoms_of_targets(Cells(graph.space, rows), group)]))
+        self.node, self.random = find(self.cells.rows, graph.rows), np.random.default_rng(0)
+        self.anchors = _distinct(self.cells.some_in_each(1, self.random))
+        """They stay, so that each subgroup holds a cell."""
+        self.pool, self.mass = self.anchors, np.zeros((0, 0))
+
+    def run(self, radii: bool) -> None:
+        findings, case, tried = self.findings, self.case[0], -1.0
+        self._attempt(findings.tolerance[case])
+        while radii and tried < findings.at_least[case] < findings.at_most[case] - COARSE_PRECISION:
+            tried = findings.at_least[case]
+            self._attempt(tried + COARSE_PRECISION)
+        if not findings.witnessed[case] and not findings.refuted[case]:
+            what = f"overlapping tables with {self.cells.count(list(range(self.cells.space.axes))):.3g} cells"
+            findings.limits.append(str(too_much_work(what, 4 * self.leeway.effort)))
+
+    def _attempt(self, tolerance: float) -> None:
+        """Ends with a population within this tolerance, a proof that there is none, or the limit."""
+        room, findings, case = tolerance / 3, self.findings, self.case[0]
+        for turn in tracked(range(int(np.ceil(limits.ROUNDS * self.leeway.effort)))):
+            lowering = self._lowered()
+            fit = Misfit(trial := self._trial(lowering), tolerance, trial.typical[0]).fit(room, _STEPS)
+            witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
+            self._record(lowering, witness)
+            if fit.margin < 0:
+                return
+            if turn % _PART_EVERY == _PART_EVERY - 1:
+                Exhaustive(self.statements, lowering.model, self.case, self.leeway, findings, False).bound_by_a_part(
+                    0, witness, tolerance
+                )
+            if findings.at_least[case] < tolerance:
+                room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
+            if findings.at_least[case] >= tolerance:
+                return
+
+    def _lowered(self) -> Lowering:
+        tables = self.cells.tables(self.pool)
+        events = Events(self.statements.graph, tables.sums, tables.rows, self.node)
+        return Lowering(model_of(self.statements, self.group, events, self.leeway))
+
+    def _trial(self, lowering: Lowering) -> Trials:
+        """It starts from the last fit. Subgroups that a rule compares are held as stated, else as they were there."""
+        trial, totals = lowering.trials, lowering.sums_of_cells
+        free = trial.typical[:, totals.free(lowering.width)]
+        if len(self.mass):
+            free[0, totals.of_cells] *= 1e-6
+            free[0, totals.of_cells][: self.mass.size] += self.mass.ravel()
+            free[0, PERSON], free[0, totals.of_cells.stop :] = self._others
+        start, stated = totals.completed(free), lowering.model.mass
+        mass = np.where(np.isnan(stated), lowering.node_masses(start), stated)
+        return replace(holding(lowering, np.zeros(1, np.int64), mass), typical=start)
+
+    def _record(self, lowering: Lowering, witness: Witness) -> None:
+        """The variances of so many cells are not looked for, so a case with sds has no witness."""
+        if not lowering.model.has_sds[0]:
+            mass = witness.mass / Tally(lowering.model, witness).mass[0]
+            scaled = replace(witness, mass=mass, person=witness.person * mass.sum() / witness.mass.sum())
+            self.findings.record(self.case, Tally(lowering.model, scaled).distance())
+
+    def _renew_pool(self, lowering: Lowering, fit: Fit, tolerance: float) -> bool:
+        """Drops the cells without mass, and adds cheap ones. Returns whether there were any that promise a gain."""
+        totals, model = lowering.sums_of_cells, lowering.model
+        mass = fit.x[totals.of_cells].reshape(len(self.pool), -1)
+        prices = self._prices(lowering, fit, model.vertex_size[:, 0])
+        starts = self.pool[self.random.choice(len(mass), _STARTS)]
+        cells, cost = prices.descended(starts)
+        gap = self._other_costs(lowering, fit, tolerance)
+        if gap + cost.min() > 0 and not any(rule.compares for rule in model.rules):
+            prices = self._prices(lowering, fit, np.full(mass.shape[1], 1e30))
+            if prices.cells_to_try <= limits.PRICED_CELLS * self.leeway.effort:
+                cells, cost = prices.cheapest()
+                if gap + cost.min() > _SURE * np.abs(fit.price).sum():
+                    self.findings.refute(self.case, tolerance)
+        kept = mass.any(axis=1)
+        kept[: len(self.anchors)] = True
+        self.pool, self.mass = _distinct(np.concatenate([self.pool[kept], cells[cost < 0]])), mass[kept]
+        self._others = fit.x[PERSON], fit.x[totals.of_subgroups.stop :]
+        return bool(cost.min() < -0.1 * abs(fit.price[TOTAL]) or len(self.pool) > 1.02 * len(self.mass))
+
+    def _prices(self, lowering: Lowering, fit: Fit, ray_reach: Floats) -> Prices:
+        family, price = self.group.family, np.zeros((len(self.cells.rows), lowering.model.worlds.states))
+        price[lowering.subgroups] = fit.price[lowering.sums_of_cells.of_subgroups].reshape(-1, price.shape[1])
+        impossible = ~possible_vertices(self.cells.space, self.cells.rows, family)
+        return Prices(self.cells, family, price + impossible * _RULED_OUT * np.abs(price).max(), ray_reach)
+
+    def _other_costs(self, lowering: Lowering, fit: Fit, tolerance: float) -> float:
+        """The least that the variables which are not cells can add. No flow exceeds 1, and no count everyone."""
+        least_count = 1e-30
+        for claims in lowering.model.of_source(Source.COUNT):
+            least_count = np.nanmax(claims.allowance.interval(tolerance)[0], initial=least_count)
+        flows = fit.price[lowering.sums_of_cells.of_subgroups.stop :]
+        return float(fit.price[TOTAL] + min(fit.price[PERSON], 0) / least_count + np.minimum(flows, 0).sum())
+
+
+def _atoms_of_targets(cells: Cells, group: Group) -> Ints:
+    """Further subgroups: the atoms of the attributes that targets are tied to, which rule outcomes out."""
+    names, found = {axis.attribute for axis in group.family.axes}, [cells.rows[:0]]
+    for axis in (axis for axis, name in enumerate(cells.space.axis_names) if name in names):
+        found.append(cells.space.everyone(len(cells.atoms[axis])))
+        found[-1][:, axis] = cells.atoms[axis]
+    rows = np.concatenate(found)
+    return rows[find(cells.rows, rows) < 0]
+
+
+def _distinct(cells: Ints) -> Ints:
+    return cells[number_rows(cells)[1]]

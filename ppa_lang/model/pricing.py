@@ -1,0 +1,59 @@
+"""Which cell of an unlisted table is cheapest, when each subgroup has a price for each vertex."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints
+from ppa_lang.graph.cells import Cells
+from ppa_lang.model.families import Family
+
+_SWEEPS = 6
+
+
+class Prices:
+    """A cell costs what its cheapest member does: on each axis of the family, its cheapest vertex."""
+
+    def __init__(self, cells: Cells, family: Family, price: Floats, ray_reach: Floats) -> None:
+        """`price` is over [subgroup, vertex]. `ray_reach` says how much of each ray a member may have."""
+        self.cells, self.price = cells, price
+        self._points = [np.flatnonzero(mass) for mass in family.masses]
+        self._rays, self._reach = np.flatnonzero(family.is_ray), ray_reach[family.is_ray]
+
+    def cost(self, sums: Floats) -> Floats:
+        """`sums` has the vertices on its first axis."""
+        cost = sum(sums[points].min(axis=0) for points in self._points)
+        for ray, reach in zip(self._rays, self._reach):
+            cost += np.minimum(sums[ray], 0) * reach
+        return np.asarray(cost)
+
+    def descended(self, starts: Ints) -> tuple[Ints, Floats]:
+        """Local search: each cell changes one atom at a time while that makes it cheaper. And their costs."""
+        cells, every = starts.copy(), np.arange(len(starts))
+        outside = self.cells.mismatches(cells)
+        sums = self.price.T @ (outside == 0)
+        for _ in range(_SWEEPS):
+            before = cells.copy()
+            for axis, (users, meets) in enumerate(zip(self.cells.users, self.cells.meets)):
+                elsewhere = outside[users] - ~meets[:, cells[:, axis]]
+                # Over [vertex, atom, cell], the prices of the subgroups that would hold the cell with that atom.
+                own = (self.price[users].T[:, None] * meets.T) @ (1.0 * (elsewhere == 0))
+                options = (sums - own[:, cells[:, axis], every])[:, None] + own
+                cells[:, axis] = self.cost(options).argmin(axis=0)
+                sums, outside[users] = options[:, cells[:, axis], every], elsewhere + ~meets[:, cells[:, axis]]
+            if (cells == before).all():
+                break
+        return cells, self.cost(sums)
+
+    @property
+    def cells_to_try(self) -> int:
+        return self.cells.count(self.cells.axes_of(np.asarray(self.price.any(axis=1))))
+
+    def cheapest(self) -> tuple[Ints, Floats]:
+        """Some cells with their costs, among which is the cheapest of all."""
+        cells, costs = [], []
+        for left, right, sums in self.cells.every_sum(self.price):
+            cost = self.cost(sums)
+            cells.append(left + right[cost.argmin(axis=1)])
+            costs.append(cost.min(axis=1))
+        return np.concatenate(cells), np.concatenate(costs)
