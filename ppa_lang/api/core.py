@@ -157,10 +157,10 @@ def diagnose(
     check_fractions(tolerance, rounded, log_odds)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
-    from ppa_lang.diagnosis.diagnosis import diagnose_checked
+    from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.model.stating import Leeway
 
-    return diagnose_checked(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)))
+    return Diagnosis(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)))
 
 
 def bounds(

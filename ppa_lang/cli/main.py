@@ -184,20 +184,16 @@ def diagnose(
     **reading: Any,
 ) -> None:
     """Find how far the estimates are from any population, and which are to blame. Exit as `check` does."""
-    with progress_bar():
-        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, **reading)
     from ppa_lang.output.text.data import write_tables
     from ppa_lang.output.text.diagnosis_text import diagnosis_text
 
-    if output == "text":
-        print(diagnosis_text(found), end="")
+    with progress_bar():
+        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, **reading)
+        result = diagnosis_text(found) if output == "text" else found.explained
+    if isinstance(result, str):
+        print(result, end="")
     else:
-        tables = {
-            "verdicts": found.report.verdict_rows,
-            "radius": found.radius_rows,
-            "conflicts": found.conflict_rows,
-            "suspects": found.suspect_rows,
-        }
+        tables = {"verdicts": found.report.verdict_rows, "radius": found.radius_rows, **result._asdict()}
         write_tables(
             output,
             {"consistent": found.consistent, "verdict": found.report.verdict},

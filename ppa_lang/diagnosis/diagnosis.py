@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -51,19 +50,25 @@ _SUSPECT: dict[str, Any] = _FIGURE | {
 }
 
 
-@dataclass(frozen=True)
+class Explained(NamedTuple):
+    conflicts: RunFrame
+    suspects: RunFrame
+
+
 class Diagnosis:
-    """Its frames start with the run columns."""
+    """Its frames start with the run columns. Conflicts and suspects are sought when first asked for."""
 
-    report: Report
-    """What `check` says of the same estimates."""
-    radius_rows: RunFrame
-    conflict_rows: RunFrame
-    suspect_rows: RunFrame
-
-    @property
-    def runs(self) -> pl.DataFrame:
-        return self.report.runs
+    def __init__(self, checked: Checked) -> None:
+        self.report = Report(checked, ())
+        """What `check` says of the same estimates."""
+        self.runs = self.report.runs
+        self._groups = [_Diagnoser(checked, group) for group in all_groups(checked.estimates)]
+        run, frame = concatenated([each.radii() for each in self._groups])
+        order = np.lexsort((frame["order"].to_numpy(), run))
+        self.radius_rows = RunFrame(run[order], frame[order].drop("order"))
+        self.with_a_conflict = sum(len(proof.case) for each in self._groups for proof in each.findings.proofs)
+        self.without_a_conflict = sum(len(each.only_locally_violated) for each in self._groups)
+        """How many cases are inconsistent in each way."""
 
     @property
     def consistent(self) -> bool:
@@ -79,39 +84,42 @@ class Diagnosis:
 
     @cached_property
     def conflicts(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.conflict_rows)
+        return with_runs(self.runs, *self.explained.conflicts)
 
     @cached_property
     def suspects(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.suspect_rows)
+        return with_runs(self.runs, *self.explained.suspects)
 
-    def __repr__(self) -> str:
-        return f"<Diagnosis: {self.report.verdict}, with {self.conflict_rows.frame.height:,} conflicts>"
+    @cached_property
+    def explained(self) -> Explained:
+        return self.explain(max(self.with_a_conflict, self.without_a_conflict))
 
-
-def diagnose_checked(checked: Checked) -> Diagnosis:
-    nothing = np.zeros(0, np.int64)
-    radii, conflicts, suspects = (
-        [],
-        [RunFrame(nothing, pl.DataFrame(schema=_CONFLICT))],
-        [RunFrame(nothing, pl.DataFrame(schema=_SUSPECT))],
-    )
-    for group in all_groups(checked.estimates):
-        own = _Diagnoser(checked, group)
-        radii.append(own.radii())
-        for proof in own.findings.proofs:
-            conflict, suspect = own.conflicts_and_suspects(proof)
+    def explain(self, count: int) -> Explained:
+        """So many cases with a conflict, those with the largest radii; and so many without one."""
+        nothing, left = np.zeros(0, np.int64), count
+        conflicts = [RunFrame(nothing, pl.DataFrame(schema=_CONFLICT))]
+        suspects = [RunFrame(nothing, pl.DataFrame(schema=_SUSPECT))]
+        for group, proof in self._worst_proofs(count):
+            conflict, suspect = group.conflicts_and_suspects(proof)
             conflicts.append(conflict)
             suspects += suspect
-        suspects += own.clearing()
-    run, frame = concatenated(radii)
-    order = np.lexsort((frame["order"].to_numpy(), run))
-    return Diagnosis(
-        Report(checked, ()),
-        RunFrame(run[order], frame[order].drop("order")),
-        concatenated(conflicts),
-        concatenated(suspects),
-    )
+        for group in self._groups:
+            if len(cases := group.only_locally_violated[:left]):
+                suspects.append(group.clearing(cases))
+                left -= len(cases)
+        return Explained(concatenated(conflicts), concatenated(suspects))
+
+    def _worst_proofs(self, count: int) -> Iterator[tuple[_Diagnoser, Proof]]:
+        proofs = [(group, proof) for group in self._groups for proof in group.findings.proofs]
+        radius = np.concatenate([np.zeros(0), *(group.at_least[proof.case] for group, proof in proofs)])
+        is_wanted = np.argsort(np.argsort(-radius, kind="stable")) < count
+        for group, proof in proofs:
+            own, is_wanted = np.split(is_wanted, [len(proof.case)])
+            if own.any():
+                yield group, proof.take(np.flatnonzero(own))
+
+    def __repr__(self) -> str:
+        return f"<Diagnosis: {self.report.verdict}, with {self.with_a_conflict:,} conflicts>"
 
 
 class _Diagnoser:
@@ -208,13 +216,16 @@ class _Diagnoser:
             target[rows], option[rows]
         )
 
-    def clearing(self) -> Iterator[RunFrame]:
-        """The suspects of the cases that are inconsistent although they have no conflict."""
+    @cached_property
+    def only_locally_violated(self) -> Ints:
+        """The cases that are inconsistent although they have a witness."""
         local = [block for block in self.checked.blocks if block.kind != "joint"]
         violated = Marks(self.estimates, local, lambda block: np.asarray(block.status == VIOLATED))
         failing = violated.of_targets(self.group) | violated.of_shares[self.group.run]
-        if not len(cases := np.flatnonzero(failing & self.findings.witnessed)):
-            return
+        return np.flatnonzero(failing & self.findings.witnessed)
+
+    def clearing(self, cases: Ints) -> RunFrame:
+        """Their suspects."""
         begin("Finding suspects")
         changes = clearing_changes(self.checked, self.group.take(cases))
         figure, first = number(changes.figure)
@@ -237,4 +248,4 @@ class _Diagnoser:
             remaining=None,
             clears=pl.lit("local checks"),
         )
-        yield RunFrame(self.group.run[case], frame.select(*_SUSPECT).cast(_SUSPECT))  # type: ignore[arg-type]
+        return RunFrame(self.group.run[case], frame.select(*_SUSPECT).cast(_SUSPECT))  # type: ignore[arg-type]

@@ -45,6 +45,10 @@ class Proof:
     is_whole: bool = True
     """Whether the trials have all of their cases' claims."""
 
+    def take(self, trials: Ints) -> Proof:
+        arrays = self.own_case[trials], self.case[trials], self.tolerance[trials]
+        return Proof(self.lowering, self.trials.take(trials), *arrays, self.is_whole)
+
 
 @dataclass(frozen=True)
 class Exhaustive:
@@ -161,8 +165,8 @@ class Exhaustive:
         except LimitError:
             return
         if margins(lowering.trials, np.array([tolerance])).refuted[0]:
-            first = np.zeros(1, np.int64)
-            if tolerance >= self._tolerance[case] and not self.findings.refuted[self.cases[case]]:
+            first, has_proof = np.zeros(1, np.int64), any(self.cases[case] in each.case for each in self.findings.proofs)
+            if tolerance >= self._tolerance[case] and not has_proof:
                 self._prove(lowering, lowering.trials, own, first, is_whole=False)
             else:
                 self._measure(lowering.trials, own, first, np.zeros(1, np.bool_))

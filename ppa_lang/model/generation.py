@@ -38,6 +38,8 @@ if TYPE_CHECKING:
 _STEPS, _STARTS = 60, 400
 """Of the fit, and of the local search, in each round."""
 _PART_EVERY = 4
+_RADIUS_ATTEMPTS = (0, 0.3, 0.3)
+"""How far up the proved interval each further attempt aims."""
 _RULED_OUT = 1e6
 """The price of a vertex in a cell that cannot have it, against the largest other price."""
 _SURE = 1e-9
@@ -57,31 +59,31 @@ class Generation:
         self.pool, self.mass = self.anchors, np.zeros((0, 0))
 
     def run(self, radii: bool) -> None:
-        findings, case, tried = self.findings, self.case[0], -1.0
-        self._attempt(findings.tolerance[case])
-        while radii and tried < findings.at_least[case] < findings.at_most[case] - COARSE_PRECISION:
-            tried = findings.at_least[case]
-            self._attempt(tried + COARSE_PRECISION)
+        findings, case = self.findings, self.case[0]
+        self._attempt(findings.tolerance[case], limits.ROUNDS)
+        for part_of_gap in _RADIUS_ATTEMPTS if radii else ():
+            low, high = findings.at_least[case], min(findings.at_most[case], self.leeway.largest_radius)
+            if high - low > COARSE_PRECISION:
+                self._attempt(low + max(part_of_gap * (high - low), COARSE_PRECISION), limits.ROUNDS // 8)
         if not findings.witnessed[case] and not findings.refuted[case]:
             what = f"overlapping tables with {self.cells.count(list(range(self.cells.space.axes))):.3g} cells"
             findings.limits.append(str(too_much_work(what, 4 * self.leeway.effort)))
 
-    def _attempt(self, tolerance: float) -> None:
+    def _attempt(self, tolerance: float, rounds: int) -> None:
         """Ends with a population within this tolerance, a proof that there is none, or the limit."""
         room, findings, case = tolerance / 3, self.findings, self.case[0]
-        for turn in tracked(range(int(np.ceil(limits.ROUNDS * self.leeway.effort)))):
+        for turn in tracked(range(int(np.ceil(rounds * self.leeway.effort)))):
             lowering = self._lowered()
             fit = Misfit(trial := self._trial(lowering), tolerance, trial.typical[0]).fit(room, _STEPS)
             witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
             self._record(lowering, witness)
             if fit.margin < 0:
                 return
-            if turn % _PART_EVERY == _PART_EVERY - 1:
-                Exhaustive(self.statements, lowering.model, self.case, self.leeway, findings, False).bound_by_a_part(
-                    0, witness, tolerance
-                )
-            if findings.at_least[case] < tolerance:
-                room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
+            room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
+            # A part gives a conflict to show, and its radius, which prices do not.
+            if turn % _PART_EVERY == _PART_EVERY - 1 or findings.at_least[case] >= tolerance:
+                exhaustive = Exhaustive(self.statements, lowering.model, self.case, self.leeway, findings, False)
+                exhaustive.bound_by_a_part(0, witness, tolerance)
             if findings.at_least[case] >= tolerance:
                 return
 

@@ -51,11 +51,11 @@ def dinkelbach(trials: Trials, largest: float, precision: float) -> tuple[Floats
     """
     count = len(trials)
     low, high, point = np.zeros(count), np.full(count, np.inf), np.zeros(trials.size.shape)
-    tolerance, stride, gain = np.full(count, precision), np.full(count, precision), np.full(count, np.inf)
+    tolerance, steps = np.full(count, precision), np.full((2, count), np.inf)
     going, rows = np.arange(count), Rows(trials, np.zeros(count))
     while len(going):
         t = tolerance[going]
-        found = rows.margins(t)
+        found = rows.margins(t, by_tangents=True)
         reached = np.minimum(needed(rows.fractions, found.x, rows.likely), np.where(found.feasible, t, np.inf))
         better = (reached < high[going]) | (np.isinf(high[going]) & (found.x[:, TOTAL] > 0))
         high[going[better]], point[going[better]] = reached[better], found.x[better]
@@ -63,13 +63,13 @@ def dinkelbach(trials: Trials, largest: float, precision: float) -> tuple[Floats
         high[going[np.isnan(found.margin)]] = np.nan
         rows.expect(found)
 
-        # Where masses vanish at the infimum, an x gains little on its t. Then strides grow, and end as bisection.
-        fits, gained = going[found.feasible], (t - high[going])[found.feasible]
-        slow = (gained > gain[fits] / 4) | (gained < stride[fits])
-        stride[fits], gain[fits] = np.where(slow, 8 * np.maximum(stride[fits], gained), precision), gained
-        ceiling = np.minimum(high, largest)
-        tolerance = np.maximum(ceiling - stride, (low + ceiling) / 2)
-        unsettled = (ceiling - low)[going] > 1.5 * precision
+        # Newton's step. Where masses vanish at the infimum its steps do not shrink, and bisection takes over.
+        ceiling, floor = np.minimum(high, largest)[going], low[going]
+        newton = np.maximum(np.minimum(t + found.margin + precision / 2, ceiling - precision), floor + precision)
+        is_slow = np.abs(newton - t) > steps[1, going] / 4
+        tolerance[going] = np.where(is_slow | (newton >= ceiling), (floor + ceiling) / 2, newton)
+        steps[:, going] = np.abs(tolerance[going] - t), np.where(is_slow, np.inf, steps[0, going])
+        unsettled = ceiling - floor > 1.5 * precision
         if not unsettled.all():
             going, rows = going[unsettled], rows.take(np.flatnonzero(unsettled))
     return np.minimum(high, largest), point
@@ -123,10 +123,14 @@ class Rows:
         base = row_values(self.fractions.base, found.x, self.fractions.trial)
         self.mass = np.where(found.feasible[self.fractions.trial], np.maximum(base, 1e-3 * self.likely), self.mass)
 
-    def margins(self, tolerance: Floats) -> Margin:
+    def margins(self, tolerance: Floats, by_tangents: bool = False) -> Margin:
         """Minimises s, where each strict row may exceed 0 by s × its slope × its base's mass, and the total is 1."""
         count, variables, each = len(self.trials), self.size.size, np.arange(len(self.trials))
-        ease = (self.fractions.slope * self.mass)[self._fraction]
+        slope = self.fractions.slope[self._fraction]
+        if by_tangents:
+            rise = (self._end_values(tolerance * (1 + 1e-6) + 1e-12) - self._end_values(tolerance)) / (1e-6 * tolerance + 1e-12)[self._trial]
+            slope = np.where((slope > 0) & (self.fractions.allowance.unit > 0)[self._fraction], np.maximum(rise, 1e-3 * slope), slope)
+        ease = slope * self.mass[self._fraction]
         eased = _Entries(np.arange(len(ease)), variables + self._trial, -ease)
         totals = np.concatenate([each * self.size.shape[1] + TOTAL, variables + count + each])
         program = self._program(
@@ -192,9 +196,12 @@ class Rows:
         found = minimise_in_cones(program, products, np.append(np.zeros(variables), weight))
         return None if found is None else found.x[:variables]
 
-    def _ends(self, tolerance: Floats, slack: float = 0) -> list[_Entries]:
+    def _end_values(self, tolerance: Floats) -> Floats:
         least, most = self.fractions.allowance.interval(tolerance[self.fractions.trial])
-        end = np.where(self._sign > 0, most[self._fraction], -least[self._fraction])
+        return np.where(self._sign > 0, most[self._fraction], -least[self._fraction])
+
+    def _ends(self, tolerance: Floats, slack: float = 0) -> list[_Entries]:
+        end = self._end_values(tolerance)
         end += slack * self.fractions.slope[self._fraction] * (self.fractions.allowance.unit > 0)[self._fraction]
         top, base = self._top, self._base
         return [top._replace(value=top.value * self._sign[top.row]), base._replace(value=-base.value * end[base.row])]

@@ -11,7 +11,7 @@ import polars as pl
 
 from ppa_lang.checks.checker import Checked, run_checks
 from ppa_lang.checks.report import Report
-from ppa_lang.diagnosis.diagnosis import diagnose_checked
+from ppa_lang.diagnosis.diagnosis import Diagnosis
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import averaged
 from ppa_lang.output.html import charts
@@ -56,7 +56,7 @@ class Overview:
             return f"Left out, as there are more than {_MOST_TO_DIAGNOSE} subgroups. Run `ppa diagnose`."
         try:
             own = averaged(self.estimates.graph, replace(dump, rows=dump.rows.take(np.isin(dump.rows.run, runs))))
-            return diagnosis_text(diagnose_checked(run_checks(own, self.checked.given_tolerance, self.checked.leeway)))
+            return diagnosis_text(Diagnosis(run_checks(own, self.checked.given_tolerance, self.checked.leeway)))
         except (DumpError, LimitError) as error:
             return f"No diagnosis: {error}"
 

@@ -125,6 +125,8 @@ def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], in
     """The figure that the conflict is about, and then each other one, moved as far in its favour as it may."""
     rules = [[term["role"], "", "", ""] for term in check["terms"] if term["value"] is None]
     stated = [term for term in check["terms"] if term["value"] is not None]
+    if not check["terms"]:
+        return [["no population has these figures together; no short conflict was found", "", "", ""]], 0
     if not stated or check["implied"] is None:
         rows = [_line(clipped(term["role"]), figures(term["value"]), term) for term in stated]
         return [["no population has", "all of these", "", ""], *rules, *rows[:_TERMS]], len(rows)

@@ -18,8 +18,8 @@ _HELD = "A rule compares different subgroups, so the shares were held where repa
 
 
 def diagnosis_text(diagnosis: Diagnosis) -> str:
-    run, conflicts = diagnosis.conflict_rows
-    suspects = diagnosis.suspect_rows.frame.with_columns(run=diagnosis.suspect_rows.run)
+    (run, conflicts), of_cases = diagnosis.explain(_CONFLICTS)
+    suspects = of_cases.frame.with_columns(run=of_cases.run)
     sections = [verdict(diagnosis.report), _radii(diagnosis)]
     worst = conflicts.with_columns(run=run).sort("radius", descending=True, maintain_order=True).head(_CONFLICTS)
     for row in worst.iter_rows(named=True):
@@ -28,7 +28,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         )
         title = _title("Conflict in", row["target"], row["outcome"], run_label(diagnosis.runs, row["run"]))
         sections.append([title, *_argument(row), *_suspects(row, own)])
-    sections.append(and_more(conflicts.height, _CONFLICTS, " conflicts (see --format json)", 0))
+    sections.append(and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts (see --format json)", 0))
     sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))
     sections.append([_HELD] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
@@ -77,8 +77,10 @@ def _without_a_conflict(diagnosis: Diagnosis, suspects: pl.DataFrame) -> list[li
                 *and_more(own.height, _LINES, indent=4),
             ]
         )
-    sections.append(and_more(len(cases), _CONFLICTS, " with only local checks violated (see --format json)", 0))
-    if diagnosis.report.violated and not cases and diagnosis.conflict_rows.frame.is_empty():
+    sections.append(
+        and_more(diagnosis.without_a_conflict, _CONFLICTS, " with only local checks violated (see --format json)", 0)
+    )
+    if diagnosis.report.violated and not cases and not diagnosis.with_a_conflict:
         sections.append(violations(diagnosis.report))
     return sections
 
