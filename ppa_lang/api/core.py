@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from ppa_lang.graph.constraint_graph import ConstraintGraph
     from ppa_lang.repairs.result import Repair
 
+_MOST_EFFORT = 1_000_000
+
 Columns = str | Sequence[str]
 """Names of columns: a list, or one text with commas between them."""
 
@@ -94,21 +96,27 @@ def check(
     tolerance: float | None = None,
     rounded: float = 0,
     log_odds: bool = False,
+    effort: float = 1,
     pool: Columns = (),
     **reading: Unpack[Reading],
 ) -> Report:
     """Checks estimates, given as paths or data frames, against the identities of a spec.
 
     `tolerance` overrides the spec's. `rounded` is the step that probabilities and shares were rounded to. `pool` adds
-    the scores up over run columns. `log_odds` measures probabilities' distances in log-odds.
+    the scores up over run columns. `log_odds` measures probabilities' distances in log-odds. `effort` multiplies
+    the limits of work.
     """
     check_fractions(tolerance, rounded, log_odds)
+    check_effort(effort)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.checks.report import Report
     from ppa_lang.model.stating import Leeway
 
-    return Report(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)), column_names(pool))
+    return Report(
+        run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds, effort=effort)),
+        column_names(pool),
+    )
 
 
 def repair(
@@ -120,6 +128,7 @@ def repair(
     fill: bool = False,
     decimals: int | None = None,
     solver: Literal["auto", "cvxpy"] = "auto",
+    effort: float = 1,
     **reading: Unpack[Reading],
 ) -> Repair:
     """Finds the nearest estimates that one population can have.
@@ -134,6 +143,7 @@ def repair(
         raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
     if decimals is not None and not 0 <= decimals <= 9:
         raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
+    check_effort(effort)
     graph = compiled(spec)
     from ppa_lang.diagnosis.finishing import finished
     from ppa_lang.repairs.stages import run_stages
@@ -141,7 +151,7 @@ def repair(
 
     policy = Trust.parse(trust, graph)
     repaired = run_stages(read(graph, estimates, reading), policy, solver, distance)
-    return finished(repaired, fill, decimals, avoids_certainty=distance is None)
+    return finished(repaired, fill, decimals, effort, avoids_certainty=distance is None)
 
 
 def diagnose(
@@ -151,16 +161,18 @@ def diagnose(
     tolerance: float | None = None,
     rounded: float = 0,
     log_odds: bool = False,
+    effort: float = 1,
     **reading: Unpack[Reading],
 ) -> Diagnosis:
     """For each run and target: how far it is from any population, a minimal conflict, and the suspects."""
     check_fractions(tolerance, rounded, log_odds)
+    check_effort(effort)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.model.stating import Leeway
 
-    return Diagnosis(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds)))
+    return Diagnosis(run_checks(read(graph, estimates, reading), tolerance, Leeway(rounded, log_odds, effort=effort)))
 
 
 def bounds(
@@ -171,6 +183,7 @@ def bounds(
     *,
     within: float = 0,
     rounded: float = 0,
+    effort: float = 1,
     **reading: Unpack[Reading],
 ) -> Bounds:
     """The tightest interval for a target in the subgroup `given`, or in every subgroup that has no estimate.
@@ -178,12 +191,14 @@ def bounds(
     Every estimate and share may move by the radius, or by `within` if that is more.
     """
     check_fractions(None, rounded)
+    check_effort(effort)
     if not 0 <= within <= 1:
         raise OptionError(f"--within must be from 0 to 1, not {within:g}")
     graph = compiled(spec)
     from ppa_lang.diagnosis.bounds import find_bounds
+    from ppa_lang.model.stating import Leeway
 
-    return find_bounds(read(graph, estimates, reading), target, given, within, rounded)
+    return find_bounds(read(graph, estimates, reading), target, given, within, Leeway(rounded, effort=effort))
 
 
 def check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:
@@ -191,6 +206,11 @@ def check_fractions(tolerance: float | None, rounded: float, log_odds: bool = Fa
         raise OptionError(f"--tolerance must be above 0 and at most 1, not {tolerance:g}. Write 0.02 or 2%.")
     if not 0 <= rounded < 1:
         raise OptionError(f"--rounded must be at least 0 and below 1, not {rounded:g}. For whole percents, write 1%.")
+
+
+def check_effort(effort: float) -> None:
+    if not 0 < effort <= _MOST_EFFORT:
+        raise OptionError(f"--effort must be above 0 and at most {_MOST_EFFORT:,}, not {effort:g}")
 
 
 def spec_text(path: StrPath) -> str:

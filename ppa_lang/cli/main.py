@@ -12,6 +12,7 @@ from ppa_lang.api import showing
 from ppa_lang.cli import authoring, study
 from ppa_lang.cli.options import (
     Dumps,
+    Effort,
     Format,
     LogOdds,
     Output,
@@ -102,6 +103,7 @@ def check(
     ] = None,
     everything: Annotated[bool, typer.Option("--all", help="List passed checks too.")] = False,
     output: Format = "text",
+    effort: Effort = 1,
     **reading: Any,
 ) -> None:
     """Find the estimates that do not add up. Exit 1 if inconsistent, and 2 if undecided or untested."""
@@ -113,6 +115,7 @@ def check(
             rounded=rounded or 0,
             log_odds=log_odds,
             pool=joined(pool),
+            effort=effort,
             **reading,
         )
     from ppa_lang.output.text.check_text import check_text
@@ -148,6 +151,7 @@ def repair(
     decimals: Annotated[int | None, typer.Option(metavar="N", help="Round, keeping sums at 1.")] = None,
     long: Annotated[bool, typer.Option("--long", help="Write a wide dump in the long layout.")] = False,
     solver: Annotated[Literal["auto", "cvxpy"], typer.Option(help="cvxpy is the reference, and slower.")] = "auto",
+    effort: Effort = 1,
     **reading: Any,
 ) -> None:
     """Write the nearest consistent estimates. Exit 1 if some had to be left out."""
@@ -164,6 +168,7 @@ def repair(
             fill=fill,
             decimals=decimals,
             solver=solver,
+            effort=effort,
             **reading,
         )
         summary = repair_text(repaired, "standard output" if output == "-" else output)
@@ -181,6 +186,7 @@ def diagnose(
     rounded: Rounded = None,
     log_odds: LogOdds = False,
     output: Format = "text",
+    effort: Effort = 1,
     **reading: Any,
 ) -> None:
     """Find how far the estimates are from any population, and which are to blame. Exit as `check` does."""
@@ -188,7 +194,9 @@ def diagnose(
     from ppa_lang.output.text.diagnosis_text import diagnosis_text
 
     with progress_bar():
-        found = api.diagnose(spec, dumps, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, **reading)
+        found = api.diagnose(
+            spec, dumps, tolerance=tolerance, rounded=rounded or 0, log_odds=log_odds, effort=effort, **reading
+        )
         result = diagnosis_text(found) if output == "text" else found.explained
     if isinstance(result, str):
         print(result, end="")
@@ -225,11 +233,14 @@ def bounds(
     ] = None,
     rounded: Rounded = None,
     output: Format = "text",
+    effort: Effort = 1,
     **reading: Any,
 ) -> None:
     """Give the tightest interval for a question that nobody asked."""
     with progress_bar():
-        found = api.bounds(spec, dumps, target, given, within=within or 0, rounded=rounded or 0, **reading)
+        found = api.bounds(
+            spec, dumps, target, given, within=within or 0, rounded=rounded or 0, effort=effort, **reading
+        )
     from ppa_lang.output.text.data import write_tables
     from ppa_lang.output.text.diagnosis_text import bounds_text
 

@@ -97,3 +97,4 @@ Rounded = Annotated[
     float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
 ]
 LogOdds = Annotated[bool, typer.Option("--log-odds", help="Measure probabilities in log-odds, for rare events.")]
+Effort = Annotated[float, typer.Option(metavar="N", help="Multiply the limits of work on a set as a whole.")]

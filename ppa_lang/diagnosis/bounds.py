@@ -13,6 +13,7 @@ from ppa_arrays.grouping import Floats, Ints, join
 from ppa_arrays.progress import begin
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.checks.report import Report
+from ppa_lang.diagnosis.probe import Probe
 from ppa_lang.diagnosis.unasked import SLACKS, Asked, magnitude, unanswered, without_noise
 from ppa_lang.errors import DumpError, LimitError, OptionError
 from ppa_lang.estimates.estimates import Estimates, averaged, with_target
@@ -23,18 +24,19 @@ from ppa_lang.files.wordings import parse_wordings
 from ppa_lang.graph.tables import including
 from ppa_lang.language.names import Names
 from ppa_lang.model.comparisons import holding
-from ppa_lang.model.fractions import Trials
+from ppa_lang.model.fractions import ENTRIES_AT_ONCE, Trials
 from ppa_lang.model.groups import Group, Member, all_groups
 from ppa_lang.model.guesses import fitted_shares
 from ppa_lang.model.lowering import Lowering
-from ppa_lang.model.programs import PRECISION, radii, ranges
+from ppa_lang.model.programs import PRECISION, Questions, radii, ranges, require_effort
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
 from ppa_lang.text import shown
 
-_FRACTIONS_AT_MOST = 20_000_000
+_FEW = 4
+"""With more questions of each case, those that are determined are found first, all at once."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Bounds:
         return with_runs(self.runs, *self.rows)
 
 
-def find_bounds(estimates: Estimates, target_name: str, given: str | None, within: float, step: float) -> Bounds:
+def find_bounds(estimates: Estimates, target_name: str, given: str | None, within: float, leeway: Leeway) -> Bounds:
     spec, names = estimates.graph.spec, Names(estimates.graph.spec.targets)
     if (index := names.find(target_name)) is None:
         raise OptionError(f"--target: {names.complaint(target_name, 'a target of the spec')}")
@@ -58,7 +60,7 @@ def find_bounds(estimates: Estimates, target_name: str, given: str | None, withi
     if given is not None:
         view = estimates.graph.views[spec.targets[names.known[index]].within]
         estimates, subgroup = _with_subgroup(estimates, view.within, given)
-    statements, leeway, parts, clashing = Statements(estimates), Leeway(step), [], []
+    statements, parts, clashing = Statements(estimates), [], []
     begin("Finding bounds")
     for group, member in _members(estimates, FIRST_TARGET + index):
         cases = np.arange(len(group.run))
@@ -67,10 +69,9 @@ def find_bounds(estimates: Estimates, target_name: str, given: str | None, withi
             if subgroup is None
             else Asked.of(member, 0 * cases + subgroup, cases)
         )
-        lower, upper, radius = _bounds(statements, group, member, asked, leeway, within)
+        lower, upper, radius, room = _bounds(statements, group, member, asked, leeway, within)
         run, frame = asked.named(estimates, group, member, given and given.strip())
         held = any(rule.compares for rule in rules_of(estimates.graph, group.family))
-        room = np.maximum(radius, within)
         parts.append(
             RunFrame(
                 run,
@@ -104,25 +105,29 @@ def _members(estimates: Estimates, target: int) -> Iterator[tuple[Group, Member]
 def _bounds(
     statements: Statements, group: Group, member: Member, asked: Asked, leeway: Leeway, within: float
 ) -> Floats:
-    """For each question: its lower and upper bound, and its case's radius."""
-    found = np.zeros((3, len(asked.case)))
+    """For each question: its lower and upper bound, what its case's radius is at least, and the tolerance used."""
+    found, unit = np.zeros((4, len(asked.case))), magnitude(member)[asked.case]
     for cases, model in models(statements, group, leeway, [asked.subgroup]) if len(asked.case) else ():
         if isinstance(model, LimitError):
             raise model
         lowering = Lowering(model)
         trials = _with_rules(statements, lowering)
-        _, radius, x = radii(trials, leeway.largest_radius)
+        require_effort(trials)
+        radius, enough, x = radii(trials, leeway.largest_radius)
         if not x.any(axis=1).all():
             raise DumpError("no population has the known shares and obeys the spec's `require` rules. Run `ppa check`.")
-        radius[radius <= PRECISION] = 0
+        radius, room = (
+            np.where(radius > PRECISION, radius, 0),
+            np.maximum(np.where(enough > PRECISION, enough, 0), within),
+        )
         case, question = join(cases, asked.case)
         own = asked.take(question)._replace(case=case)
-        found[:2, question] = _extremes(lowering, trials, member, own, np.maximum(radius, within))
-        found[2, question] = radius[case]
-    lower, upper = (without_noise(each, magnitude(member)[asked.case]) for each in found[:2])
+        found[:2, question] = _extremes(lowering, trials, member, own, room, unit[question])
+        found[2:, question] = radius[case], room[case]
+    lower, upper = (without_noise(each, unit) for each in found[:2])
     # A subgroup with no members may have any value.
     least, most = member.bounds
-    return np.array([np.fmin(np.fmax(lower, least), most), np.fmax(np.fmin(upper, most), least), found[2]])
+    return np.array([np.fmin(np.fmax(lower, least), most), np.fmax(np.fmin(upper, most), least), *found[2:]])
 
 
 def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
@@ -141,20 +146,16 @@ def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
     return holding(lowering, np.arange(model.cases), fitted.mass)
 
 
-def _extremes(lowering: Lowering, trials: Trials, member: Member, asked: Asked, room: Floats) -> Floats:
-    if 2 * np.diff(trials.start)[asked.case].sum() + len(asked.case) * lowering.width > _FRACTIONS_AT_MOST:
-        raise LimitError(
-            f"{len(asked.case):,} questions of this size are too many to bound at once. Ask for one with --given."
-        )
+def _extremes(lowering: Lowering, trials: Trials, member: Member, asked: Asked, room: Floats, unit: Floats) -> Floats:
     found = np.full((2, len(asked.case)), np.nan)
+    if len(exact := np.flatnonzero(room[asked.case] == 0)) > _FEW * len(trials):
+        found[:, exact] = Probe(lowering, trials, member, asked.take(exact), unit[exact]).determined()
     has_members = ~lowering.model.empty[lowering.model.events.node[asked.subgroup], asked.case] | (room[asked.case] > 0)
     for slack in SLACKS:
         left = np.flatnonzero(np.isnan(found).any(axis=0) & has_members)
-        for portion in trials.in_portions(asked.case[left]):
-            own = asked.take(left[portion])
-            found[:, left[portion]] = ranges(trials.take(own.case), room[own.case], *own.rows(lowering, member), slack)[
-                :2
-            ]
+        for portion in np.array_split(left, 1 + len(left) * lowering.width // ENTRIES_AT_ONCE):
+            own = asked.take(portion)
+            found[:, portion] = ranges(trials, room, Questions(own.case, *own.rows(lowering, member)), slack)[:2]
     return found
 
 

@@ -22,7 +22,7 @@ _LEAST_TOLERANCE = 1e-6
 """What a repair passes before it is rounded."""
 
 
-def finished(repaired: Repaired, fill: bool, decimals: int | None, avoids_certainty: bool) -> Repair:
+def finished(repaired: Repaired, fill: bool, decimals: int | None, effort: float, avoids_certainty: bool) -> Repair:
     result = Repair(repaired if decimals is None else rounded(repaired, decimals))
     if not result.rows.frame["value"].count():
         return result
@@ -32,7 +32,7 @@ def finished(repaired: Repaired, fill: bool, decimals: int | None, avoids_certai
         exact = result if decimals is None else Repair(repaired)
         runs = exact.rows.run[number(exact.rows.run)[1]]
         added = []
-        for kind, (run, frame) in determined_rows(read_back(repaired, exact), decimals):
+        for kind, (run, frame) in determined_rows(read_back(repaired, exact), decimals, effort):
             own, is_guarded = RunFrame(runs[run], frame), avoids_certainty and isinstance(kind, Probability)
             added.append(without_new_certainties(own, exact.rows) if is_guarded else own)
         result.rows, result.added = with_rows(result.rows, added), sum(each.frame.height for each in added)

@@ -14,7 +14,7 @@ from ppa_lang.estimates.shares import Shares
 from ppa_lang.model.claims import Source
 from ppa_lang.model.conflicts import as_stated
 from ppa_lang.model.fractions import NO_ENTRY, Fractions, Trials, scaled_rows
-from ppa_lang.model.programs import least_ratios, radii
+from ppa_lang.model.programs import Questions, is_small, least_ratios, radii
 from ppa_lang.model.subsets import Items, Subsets, Test
 
 _SMALL = 500
@@ -153,10 +153,12 @@ class Suspects:
 def _nearest_fits(changed: Fractions, rest: Trials, radius: Floats, x: Floats) -> Floats:
     """The changed figures in each population x. One that changes alone goes only as far as the rest's radius needs."""
     value = changed.at(x)[0]
-    alone = np.flatnonzero((np.bincount(changed.trial)[changed.trial] == 1) & (radius[changed.trial] >= 0))
+    alone = np.flatnonzero(
+        (np.bincount(changed.trial)[changed.trial] == 1) & (radius >= 0)[changed.trial] & is_small(rest)[changed.trial]
+    )
     own = changed.take(alone)
     stated = np.clip(value[alone], *own.allowance.interval(0.0))
     side = np.where(value[alone] > stated, 1.0, -1.0)
-    least = least_ratios(rest.take(own.trial), radius[own.trial], scaled_rows(own.top, side), own.base)[0]
+    least = least_ratios(rest, radius, Questions(own.trial, scaled_rows(own.top, side), own.base))[0]
     value[alone] = np.where(np.isnan(least), value[alone], side * np.fmax(least, side * stated))
     return value

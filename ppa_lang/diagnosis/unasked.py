@@ -16,7 +16,7 @@ from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.lowering import Lowering
 from ppa_solvers.highs import Sparse
 
-SLACKS = (1e-11, 1e-9, 1e-7)
+SLACKS = (1e-11, 1e-9, 1e-7, 1e-5)
 """Figures that fit exactly do so only up to float noise. Each of these is tried where the last left no room."""
 _DIGITS = 9
 

@@ -70,7 +70,7 @@ def _sds_overlap(model: Model) -> bool:
 
 def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:
     from ppa_lang.model.lowering import Lowering
-    from ppa_lang.model.programs import ranges
+    from ppa_lang.model.programs import Questions, ranges
 
     if not wanted:
         return False
@@ -84,7 +84,9 @@ def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:
         trials = lowering.trials.take(0 * figures)
         trials = trials.keeping(trials.fractions.item != own.item[figures][trials.fractions.trial])
         asked = lowering.without_flows(own.take(figures))
-        least, most, _ = ranges(trials, np.full(len(figures), tolerance), asked.top, asked.base)
+        least, most, _ = ranges(
+            trials, np.full(len(figures), tolerance), Questions(np.arange(len(figures)), asked.top, asked.base)
+        )
         lower, upper = model.range_of(claims)
         margin = _NARROWER * (upper - lower if np.isfinite(upper - lower) else np.abs(asked.stated))
         if ((least > lower + margin) | (most < upper - margin)).any():

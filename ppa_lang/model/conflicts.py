@@ -10,7 +10,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.model.allowances import SQUARED
 from ppa_lang.model.claims import Source
 from ppa_lang.model.fractions import NO_ENTRY, Fractions
-from ppa_lang.model.programs import ranges
+from ppa_lang.model.programs import Questions, ranges
 from ppa_lang.model.subsets import Subsets, Test
 
 _SHORT = 6
@@ -88,7 +88,9 @@ def argue(subsets: Subsets, conflicts: dict[int, list[int]]) -> Argument:
     tried = np.flatnonzero(figures.item == leads[figures.trial])
     lead = figures.take(tried)
     others = subsets.keeping([(tests[test][0], tests[test][1] - {leads[test]}) for test in lead.trial.tolist()])
-    limit, excess, x = _nearest(lead, *ranges(others, proof.tolerance[of_test[lead.trial]], lead.top, lead.base))
+    asked = Questions(np.arange(len(lead)), lead.top, lead.base)
+    limit, excess, free = _nearest(lead, *ranges(others, proof.tolerance[of_test[lead.trial]], asked))
+    x = others.cone.totals.completed(free)
 
     order = np.lexsort((-excess, lead.trial))
     best = order[np.diff(lead.trial[order], prepend=-1) > 0]

@@ -165,7 +165,10 @@ class Exhaustive:
         except LimitError:
             return
         if margins(lowering.trials, np.array([tolerance])).refuted[0]:
-            first, has_proof = np.zeros(1, np.int64), any(self.cases[case] in each.case for each in self.findings.proofs)
+            first, has_proof = (
+                np.zeros(1, np.int64),
+                any(self.cases[case] in each.case for each in self.findings.proofs),
+            )
             if tolerance >= self._tolerance[case] and not has_proof:
                 self._prove(lowering, lowering.trials, own, first, is_whole=False)
             else:

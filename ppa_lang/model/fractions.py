@@ -185,13 +185,13 @@ class Trials:
         return replace(self, fractions=joined([self.fractions, *more])) if more else self
 
     def lots(self, trials: Ints) -> list[Ints]:
-        """These trials, as many at a time as make a good program."""
+        """Positions in `trials`, as many at a time as make a good program."""
         free = len(self.cone.totals.free(self.size.shape[1]))
         rows = 2 * np.diff(self.start) + self.cone.equalities.shape[0] + free // 4 + self.terms // 50
         if self.cone.products is not None:
             rows[:] = _ROWS_AT_ONCE
         lot = np.cumsum(np.minimum(rows[trials], _ROWS_AT_ONCE)) // _ROWS_AT_ONCE
-        return np.split(trials, np.flatnonzero(np.diff(lot)) + 1) if len(trials) else []
+        return np.split(np.arange(len(trials)), np.flatnonzero(np.diff(lot)) + 1) if len(trials) else []
 
     def in_portions(self, trials: Ints) -> Iterator[Ints]:
         """Positions in `trials`, few enough at a time that copies of them all fit in memory."""

@@ -11,10 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_arrays.progress import tracked
 from ppa_lang.model.fractions import Fractions, Trials, row_values
 from ppa_lang.model.totals import FIRST_CELL, TOTAL
 from ppa_solvers.cones import minimise_in_cones
 from ppa_solvers.highs import Basis, LinearProgram, Optimum, Sparse, minimise
+from ppa_solvers.series import Series
 
 _STRICT = -1e-11
 """A margin must be below this to count as negative, so that a tie with the tolerance fails."""
@@ -128,8 +130,12 @@ class Rows:
         count, variables, each = len(self.trials), self.size.size, np.arange(len(self.trials))
         slope = self.fractions.slope[self._fraction]
         if by_tangents:
-            rise = (self._end_values(tolerance * (1 + 1e-6) + 1e-12) - self._end_values(tolerance)) / (1e-6 * tolerance + 1e-12)[self._trial]
-            slope = np.where((slope > 0) & (self.fractions.allowance.unit > 0)[self._fraction], np.maximum(rise, 1e-3 * slope), slope)
+            rise = (self._end_values(tolerance * (1 + 1e-6) + 1e-12) - self._end_values(tolerance)) / (
+                1e-6 * tolerance + 1e-12
+            )[self._trial]
+            slope = np.where(
+                (slope > 0) & (self.fractions.allowance.unit > 0)[self._fraction], np.maximum(rise, 1e-3 * slope), slope
+            )
         ease = slope * self.mass[self._fraction]
         eased = _Entries(np.arange(len(ease)), variables + self._trial, -ease)
         totals = np.concatenate([each * self.size.shape[1] + TOTAL, variables + count + each])
@@ -159,11 +165,8 @@ class Rows:
     def least_ratios(self, tolerance: Floats, top: Sparse, base: Sparse, slack: float) -> tuple[Floats, Floats]:
         """Charnes and Cooper's transformation: fix the base's mass instead of the total."""
         count, each = len(self.trials), np.arange(len(self.trials))
-        fixed = np.minimum(row_values(base, self.size, each), 1)
-        unit = np.zeros(count)
+        fixed, unit = self._scales(top, base, each)
         objective, divisor = self._side_by_side(top, each), self._side_by_side(base, each)
-        np.maximum.at(unit, objective.row, np.abs(objective.value) * self.size.ravel()[objective.column])
-        unit[unit == 0] = 1
         program = self._program(
             self._ends(tolerance, slack),
             own_rows=_together([divisor, objective._replace(row=count + objective.row)]),
@@ -172,8 +175,7 @@ class Rows:
         )
         if (found := self._solve(program)) is not None:
             x = found.x.reshape(count, -1)
-            least = row_values(top, x, each)
-            return np.where(least < -0.99 * _UNBOUNDED * unit, -np.inf, ratio(least, fixed)), x
+            return _least(row_values(top, x, each), fixed, unit), x
         if count == 1:
             return np.full(1, np.nan), np.zeros(self.size.shape)
         halves = [
@@ -182,6 +184,29 @@ class Rows:
         ]
         least, x = map(np.concatenate, zip(*halves))
         return least, x
+
+    def least_ratios_in_turn(self, tolerance: Floats, top: Sparse, base: Sparse, slack: float) -> tuple[Floats, Floats]:
+        """The same for many ratios of one trial."""
+        count, first = top.shape[0], np.zeros(top.shape[0], np.int64)
+        (fixed, unit), free = self._scales(top, base, first), np.full(2 * count, np.inf)
+        own_rows = self._side_by_side(sparse.vstack([base, top], "csr"), np.tile(first, 2))
+        series = Series(self._program(self._ends(tolerance, slack), own_rows, (-free, free), np.zeros(self.size.size)))
+        x, has_rays, divisor = np.full((count, self.size.size), np.nan), self.trials.cone.carriers.nnz > 0, 0
+        for index in tracked(range(count)):
+            # While the base stays the same, so does its row, and the last answer is still feasible.
+            divisor = index if (base[[index]] != base[[divisor]]).nnz else divisor
+            rows = len(self._sign) + np.array([divisor, count + index])
+            least, most = np.array([fixed[index], -_UNBOUNDED * unit[index]]), np.array([fixed[index], np.inf])
+            cost, bound = top[[index]].toarray()[0] / unit[index], slice(1 + has_rays)
+            if (found := series.minimise(cost, rows[bound], least[bound], most[bound])) is not None:
+                x[index] = found
+        return _least(row_values(top, x, np.arange(count)) + 0 * x[:, TOTAL], fixed, unit), np.nan_to_num(x)
+
+    def _scales(self, top: Sparse, base: Sparse, trial: Ints) -> tuple[Floats, Floats]:
+        """For each ratio: the mass to fix its base at, and the size of its top's largest term."""
+        unit, objective = np.zeros(len(trial)), self._side_by_side(top, trial)
+        np.maximum.at(unit, objective.row, np.abs(objective.value) * self.size.ravel()[objective.column])
+        return np.minimum(row_values(base, self.size, trial), 1), np.where(unit > 0, unit, 1)
 
     def least_squares(self, rows: Sparse, goal: Floats, weight: Floats) -> Floats | None:
         variables, each, products = self.size.size, np.arange(len(goal)), self.trials.cone.products
@@ -258,6 +283,10 @@ class Rows:
     def _side_by_side(self, rows: Sparse, trial: Ints) -> _Entries:
         row = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
         return _Entries(row, rows.indices + self.trials.size.shape[1] * trial[row], rows.data)
+
+
+def _least(top: Floats, fixed: Floats, unit: Floats) -> Floats:
+    return np.where(top < -0.99 * _UNBOUNDED * unit, -np.inf, ratio(top, fixed))
 
 
 def _together(parts: list[_Entries]) -> _Entries:

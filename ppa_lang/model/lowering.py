@@ -29,6 +29,7 @@ from ppa_lang.model.totals import FIRST_CELL, PERSON, TOTAL, Totals
 from ppa_lang.model.witness import Witness
 from ppa_solvers.highs import Sparse
 
+_FEW_OUTCOMES = 8
 _TYPICAL_TOLERANCE = 0.02
 """Where an interval's slope is measured. Below it, the cap on the odds does not change."""
 
@@ -189,7 +190,7 @@ class Lowering:
         """Mass flows along routes between outcomes until the entries are as stated. The tolls are the distance."""
         assert claims.distribution
         routes, tolls = claims.distribution.routes
-        base, entries = self.masses(claims.base), len(claims.figure)
+        base, entries = self._own_masses(index), len(claims.figure)
         claim, entry, case = np.nonzero(~np.isnan(claims.stated))
         moved = (top + self._of_flows(index, routes))[claim * entries + entry]
         allowance, stated = _at(claims, claim, entry, case)[0], claims.stated[claim, entry, case]
@@ -240,12 +241,28 @@ class Lowering:
 
     @cached_property
     def _first_flow(self) -> Ints:
-        """Each distribution has a variable for each route. They follow the subgroups' states."""
+        """Each distribution has a variable for each route. They come last."""
         counts = [
             len(each.question) * len(each.distribution.routes[1]) if each.distribution else 0
             for each in self.model.claims
         ]
+        return self._first_mass[-1] + offsets(np.array(counts, np.int64))
+
+    @cached_property
+    def _first_mass(self) -> Ints:
+        """A distribution with many outcomes has a variable for its mass, or each entry's row would hold all of them."""
+        counts = [len(each.question) * (len(each.figure) > _FEW_OUTCOMES) for each in self.model.claims]
         return self.sums_of_cells.of_subgroups.stop + offsets(np.array(counts, np.int64))
+
+    def _own_masses(self, index: int) -> Sparse:
+        first, stop = self._first_mass[index : index + 2].tolist()
+        if first == stop:
+            return self.masses(self.model.claims[index].base)
+        return self._placed(sparse.eye_array(stop - first), first)
+
+    @property
+    def flows(self) -> slice:
+        return slice(int(self._first_flow[0]), self.width)
 
     @property
     def width(self) -> int:
@@ -289,6 +306,8 @@ class Lowering:
         for index, claims in enumerate(self.model.claims):
             if claims.distribution and (created := claims.distribution.routes[0].sum(axis=0, keepdims=True)).any():
                 equalities.append(self._of_flows(index, created))
+            if len(claims.figure) > _FEW_OUTCOMES:
+                equalities.append(self._own_masses(index) - self.masses(claims.base))
         is_ray = self.model.group.family.is_ray @ worlds.vertices
         carriers = self._placed(
             sparse.kron(sparse.eye_array(len(cells)), np.outer(is_ray, masses[0] @ worlds.vertices))
@@ -318,7 +337,7 @@ class Lowering:
         on_cells = states * ratio(mass.T, mass.sum(axis=0)[:, None] * members, 0)[:, :, None]
         typical = size.copy()
         typical[:, totals.of_cells], typical[:, totals.of_subgroups.stop :] = on_cells.reshape(model.cases, -1), 1e-4
-        typical = totals.completed(typical[:, totals.free(self.width)])
+        typical = self._completed(typical[:, totals.free(self.width)])
         return typical if self.near is None else np.asarray(1e-7 * typical + self.solution(self.near))
 
     @cached_property
@@ -357,7 +376,14 @@ class Lowering:
         totals = self.sums_of_cells
         x = np.zeros((len(witness.person), len(totals.free(self.width))))
         x[:, TOTAL], x[:, PERSON], x[:, totals.of_cells] = 1, witness.person, witness.mass.reshape(-1, len(x)).T
-        return totals.completed(x)
+        return self._completed(x)
+
+    def _completed(self, free: Floats) -> Floats:
+        x = self.sums_of_cells.completed(free)
+        for claims, first, stop in zip(self.model.claims, self._first_mass, self._first_mass[1:]):
+            if first < stop:
+                x[:, first:stop] = (self.masses(claims.base) @ x.T).T
+        return x
 
     def without_flows(self, some: Fractions) -> Fractions:
         """The entries of distributions as the population has them."""

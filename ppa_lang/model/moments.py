@@ -59,7 +59,7 @@ class Moments:
                 ]
         first, size = self.lowering.trials, np.ones((1, self._width))
         size[:, : self.lowering.width] = first.size
-        size[:, first.cone.totals.of_subgroups.stop : self.lowering.width] = 0
+        size[:, self.lowering.flows] = 0
         for axis in self._axes:
             size[:, axis.variables] = axis.size
         equalities = [widened(first.cone.equalities, self._width), *(axis.equalities() for axis in self._axes)]

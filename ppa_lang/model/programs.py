@@ -10,10 +10,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
 from ppa_lang import limits
+from ppa_lang.errors import too_much_work
 from ppa_lang.model.fractions import NO_ITEM, Trials
 from ppa_lang.model.linear_programs import Margin, Rows, dinkelbach, needed
 from ppa_lang.model.misfit import Misfit
@@ -24,7 +26,7 @@ PRECISION, COARSE_PRECISION = 1e-7, 1e-5
 _MANY_FRACTIONS, _MANY_TERMS = 200, 15_000
 _ROUNDS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 24, 300, 60
 """Each round takes so many steps of a fit, and twice as many further fractions as the last."""
-_STALLS = 4
+_STALLS, _STRICT_PART = 4, 0.2
 _RADIUS_COST = 100
 """A radius takes many programs, and an interval will do for it, so it may have only this part of the limit."""
 
@@ -44,7 +46,7 @@ class Radii(NamedTuple):
 def margins(trials: Trials, tolerance: Floats) -> Margin:
     """Whether each trial can hold strictly at its tolerance."""
     found = Margin(np.zeros(len(trials)), np.zeros(trials.size.shape), np.zeros(len(trials.fractions)))
-    for lot, is_large in tracked(_lots(trials, _is_large(trials) & (tolerance > 0))):
+    for lot, is_large in tracked(_lots(trials, _suits_a_fit(trials) & (tolerance > 0))):
         own = (_margin_from_both_sides if is_large else _margins)(trials.take(lot), tolerance[lot])
         found.margin[lot], found.x[lot], found.pressure[trials.fractions_of(lot)[1]] = own
     return found
@@ -53,34 +55,48 @@ def margins(trials: Trials, tolerance: Floats) -> Margin:
 def radii(trials: Trials, largest: float, precision: float = PRECISION) -> Radii:
     """The least tolerance at which each trial can hold, from above and at most `largest`; and an x there."""
     found = Radii(np.zeros(len(trials)), np.zeros(len(trials)), np.zeros(trials.size.shape))
-    for lot, is_large in tracked(_lots(trials, _is_large(trials) & (precision >= PRECISION))):
+    for lot, is_large in tracked(_lots(trials, _suits_a_fit(trials) & (precision >= PRECISION))):
         own = (_radius_from_both_sides if is_large else _radii)(trials.take(lot), largest, precision)
         found.at_least[lot], found.at_most[lot], found.x[lot] = own
     return found
 
 
-def least_ratios(
-    trials: Trials, tolerance: Floats, top: Sparse, base: Sparse, slack: float = 0
-) -> tuple[Floats, Floats]:
-    """For each trial the infimum of its top·x ÷ base·x, and an x there. NaN if the base can have no members.
+class Questions(NamedTuple):
+    """Each asks for top·x ÷ base·x in one trial."""
+
+    trial: Ints
+    top: Sparse
+    base: Sparse
+
+
+def least_ratios(trials: Trials, tolerance: Floats, asked: Questions, slack: float = 0) -> tuple[Floats, Floats]:
+    """For each question its infimum, and the free variables there. NaN if the base can have no members.
 
     `slack` widens each interval by that much of its slope, for figures that agree only up to float noise.
     """
-    least, x, totals = np.full(len(trials), np.nan), np.zeros(trials.size.shape), trials.cone.totals
-    for lot, _ in tracked(_lots(trials, np.zeros(len(trials), np.bool_))):
-        if efforts(own := trials.take(lot)).max() <= trials.effort:
-            objective = (totals.written_out(each[lot], x.shape[1]) for each in (top, base))
-            least[lot], free = Rows(own.on_cells(), tolerance[lot]).least_ratios(tolerance[lot], *objective, slack)
-            x[lot] = totals.completed(free)
-    return least, x
+    totals, width, is_large = trials.cone.totals, trials.size.shape[1], _is_large(trials)
+    least, free = np.full(len(asked.trial), np.nan), np.zeros((len(asked.trial), len(totals.free(width))))
+    top, base = (totals.written_out(each, width) for each in (asked.top, asked.base))
+    is_allowed = efforts(trials) <= trials.effort
+    small = np.flatnonzero((is_allowed & ~is_large)[asked.trial])
+    for own in tracked([small[lot] for lot in trials.lots(asked.trial[small])]):
+        at = tolerance[asked.trial[own]]
+        least[own], free[own] = Rows(trials.take(asked.trial[own]).on_cells(), at).least_ratios(
+            at, top[own], base[own], slack
+        )
+    for trial in np.intersect1d(np.flatnonzero(is_allowed & is_large), asked.trial)[:, None]:
+        own, rows = np.flatnonzero(asked.trial == trial), Rows(trials.take(trial).on_cells(), tolerance[trial])
+        least[own], free[own] = rows.least_ratios_in_turn(tolerance[trial], top[own], base[own], slack)
+    return least, free
 
 
-def ranges(
-    trials: Trials, tolerance: Floats, top: Sparse, base: Sparse, slack: float = 0
-) -> tuple[Floats, Floats, Floats]:
-    """The infimum and the supremum of each trial's ratio, and their solutions over [trial, end, variable]."""
-    (least, low), (most, high) = (least_ratios(trials, tolerance, sign * top, base, slack) for sign in (1, -1))
-    return least, -most, np.stack([low, high], axis=1)
+def ranges(trials: Trials, tolerance: Floats, asked: Questions, slack: float = 0) -> tuple[Floats, Floats, Floats]:
+    """Each question's infimum and supremum, and the free variables there, over [question, end, variable]."""
+    both = Questions(
+        np.tile(asked.trial, 2), sparse.vstack([asked.top, -asked.top], "csr"), sparse.vstack([asked.base] * 2, "csr")
+    )
+    least, free = least_ratios(trials, tolerance, both, slack)
+    return least[: len(asked.trial)], -least[len(asked.trial) :], np.stack(np.split(free, 2), axis=1)
 
 
 def least_squares(trial: Trials, rows: Sparse, goal: Floats, weight: Floats) -> Floats | None:
@@ -95,14 +111,32 @@ def efforts(trials: Trials) -> Floats:
     return np.asarray(np.diff(trials.start) * trials.terms / limits.PROGRAM)
 
 
+def require_effort(trials: Trials) -> None:
+    if (effort := efforts(trials).max()) > trials.effort:
+        raise too_much_work(f"{np.diff(trials.start).max():,} figures in one linear program", effort)
+
+
+def is_small(trials: Trials) -> Mask:
+    """Whether each one's whole program is quick."""
+    return efforts(trials) * _RADIUS_COST <= trials.effort
+
+
 def _is_large(trials: Trials) -> Mask:
     is_linear = trials.cone.products is None
     return np.asarray((np.diff(trials.start) > _MANY_FRACTIONS) & (trials.terms > _MANY_TERMS) & is_linear)
 
 
+def _suits_a_fit(trials: Trials) -> Mask:
+    """A fit meets equalities slowly. Where they are most of the fractions, a quick program is better."""
+    own = trials.fractions
+    strict = np.bincount(own.trial, own.slope > 0, len(trials))
+    return np.asarray(_is_large(trials) & ((strict > _STRICT_PART * np.diff(trials.start)) | ~is_small(trials)))
+
+
 def _lots(trials: Trials, is_large: Mask) -> list[tuple[Ints, bool]]:
     alone = [(np.array([trial]), True) for trial in np.flatnonzero(is_large)]
-    return [*((lot, False) for lot in trials.lots(np.flatnonzero(~is_large))), *alone]
+    small = np.flatnonzero(~is_large)
+    return [*((small[lot], False) for lot in trials.lots(small)), *alone]
 
 
 def _margins(trials: Trials, tolerance: Floats) -> Margin:

@@ -52,8 +52,12 @@ NO_LEEWAY = Leeway()
 def models(
     statements: Statements, group: Group, leeway: Leeway, asked: Sequence[Ints] = ()
 ) -> Iterator[tuple[Ints, Model | LimitError]]:
-    """The group's cases, some at a time, each lot with its model. `asked` are further subgroups to hold."""
-    for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked):
+    """The group's cases, some at a time, each lot with its model. `asked` are further subgroups to hold.
+
+    Questions about those need every cell, so more effort lists more of them. A verdict can generate its cells.
+    """
+    cells = int(limits.JUDGED_CELLS * (max(leeway.effort, 1) if asked else 1))
+    for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked, cells):
         if isinstance(events, LimitError):
             yield cases, events
             continue
@@ -63,20 +67,20 @@ def models(
 
 
 def _with_events(
-    statements: Statements, group: Group, cases: Ints, asked: Sequence[Ints]
+    statements: Statements, group: Group, cases: Ints, asked: Sequence[Ints], cells: int
 ) -> Iterator[tuple[Ints, Events | LimitError]]:
     """Cases that speak of different subgroups are parted, where together they would need too large a table."""
     subgroups, spoken = spoken_of(statements, group.take(cases))
     try:
         used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
-        yield cases, events_for(statements.graph, [*used, *asked], [group.family], limits.JUDGED_CELLS)
+        yield cases, events_for(statements.graph, [*used, *asked], [group.family], cells)
     except LimitError as error:
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:
             yield cases, error
             return
         for half in (pattern < len(first) // 2, pattern >= len(first) // 2):
-            yield from _with_events(statements, group, cases[half], asked)
+            yield from _with_events(statements, group, cases[half], asked, cells)
 
 
 def spoken_of(statements: Statements, group: Group) -> tuple[list[Ints], list[Mask]]:

@@ -24,6 +24,8 @@ _ACCEPTED = 1e-8
 """What a scaled row, a reduced cost or the duality gap may miss by, against the size of its terms."""
 _MANY_ENTRIES = 150_000
 """In a matrix this large the simplex method wanders among rows that hardly matter, unless it has a warm start."""
+_MANY_ROWS = 2_000
+"""It does so too with this many rows and far more variables."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,9 @@ class Infeasible(NamedTuple):
 def minimise(program: LinearProgram, start: Basis = None) -> Optimum | Infeasible | None:
     """A vertex whose optimality has been checked. None if the program is unbounded, or no method gave one."""
     scaled, row_size, size = scaled_program(program)
-    methods = ["ipm", "simplex"] if scaled.matrix.nnz > _MANY_ENTRIES else ["simplex", "ipm"]
+    rows, variables = scaled.matrix.shape
+    is_wide = variables > 2 * rows > 2 * _MANY_ROWS
+    methods = ["ipm", "simplex"] if scaled.matrix.nnz > _MANY_ENTRIES or is_wide else ["simplex", "ipm"]
     attempts = [("simplex", start)] * (start is not None) + [(method, None) for method in methods]
     for method, basis in attempts:
         found = _run(scaled, method, basis)
@@ -103,6 +107,13 @@ def scaled_program(program: LinearProgram) -> tuple[LinearProgram, Floats, Float
 
 
 def _run(program: LinearProgram, method: str, start: Basis) -> Optimum | Infeasible | None:
+    highs = loaded(program, method)
+    if start is not None:
+        highs.setBasis(start)
+    return answer(highs)
+
+
+def loaded(program: LinearProgram, method: str) -> Any:
     import highspy
 
     highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
@@ -113,8 +124,13 @@ def _run(program: LinearProgram, method: str, start: Basis) -> Optimum | Infeasi
     bounds = program.lower, program.upper, program.least, program.most
     entries = matrix.indptr, matrix.indices, matrix.data
     highs.passModel(variables, rows, matrix.nnz, *form, program.cost, *bounds, *entries, np.zeros(variables, np.int32))
-    if start is not None:
-        highs.setBasis(start)
+    return highs
+
+
+def answer(highs: Any) -> Optimum | Infeasible | None:
+    """What HiGHS says, unchecked."""
+    import highspy
+
     highs.run()
     status = highs.getModelStatus()
     if status == highspy.HighsModelStatus.kInfeasible:

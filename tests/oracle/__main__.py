@@ -6,6 +6,7 @@ from collections import Counter
 
 from oracle.product import check_options
 from oracle.properties import PROPERTIES, DisagreementError
+from oracle.sizes import SIZES
 from oracle.writing import dump, known_shares, spec_text
 
 USAGE = "python -m oracle FIRST LAST [PROPERTY ...]\n       python -m oracle --show SEED PROPERTY"
@@ -14,6 +15,7 @@ USAGE = "python -m oracle FIRST LAST [PROPERTY ...]\n       python -m oracle --s
 def main():
     parser = argparse.ArgumentParser(usage=USAGE, description=__doc__, epilog="properties: " + ", ".join(PROPERTIES))
     parser.add_argument("--show", action="store_true", help="print the spec, dump and options")
+    parser.add_argument("--size", choices=SIZES, default="small", help="have ppa work as it does at this size")
     parser.add_argument("words", nargs="+", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     count = 1 if arguments.show else 2
@@ -25,7 +27,8 @@ def main():
     if arguments.show:
         show(PROPERTIES[names[0]].case(int(seeds[0])))
         return 0
-    tallies = {name: tally(name, range(int(seeds[0]), int(seeds[1]) + 1)) for name in names or PROPERTIES}
+    with SIZES[arguments.size]():
+        tallies = {name: tally(name, range(int(seeds[0]), int(seeds[1]) + 1)) for name in names or PROPERTIES}
     for name, (kinds, failures) in tallies.items():
         sides = ", ".join(f"{kind}: {count}" for kind, count in kinds.most_common())
         print(f"{name}: {kinds.total() + failures} compared, {kinds.total()} agreed ({sides})")

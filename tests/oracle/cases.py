@@ -28,6 +28,10 @@ def exact_study(seed):
     return Case(study(seed, "exact"))
 
 
+def exact_without_sds(seed):
+    return Case(study(seed, "exact", without=["sds"]))
+
+
 def hidden_fault(seed):
     """Three in five aim at faults that local checks tend to miss. Sds are refuted only beside exact means."""
     aims = [

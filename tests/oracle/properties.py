@@ -59,6 +59,11 @@ def truth_is_accepted(study, _):
     return "consistent" if report.consistent else "untested"
 
 
+@on(cases.exact_without_sds)
+def truth_without_sds_is_accepted(study, options):
+    return truth_is_accepted.__wrapped__(study, options)
+
+
 @on(cases.hidden_fault)
 def refuted_is_not_consistent(study, _):
     """What the oracle refutes is never consistent, nor passed over as untested."""

@@ -5,6 +5,7 @@ from collections import Counter
 import pytest
 
 from oracle.properties import PROPERTIES, DisagreementError
+from oracle.sizes import SIZES
 
 # For each property: how many seeds, and the kinds of case that must be among them for it to be able to fail.
 RUNS = {
@@ -22,9 +23,24 @@ RUNS = {
 }
 
 
-@pytest.mark.parametrize("name", PROPERTIES)
+AT_OTHER_SIZES = {
+    "large": ["truth_without_sds_is_accepted", "refuted_is_not_consistent", "radius_matches", "bounds_match"],
+    "wide": ["truth_without_sds_is_accepted", "refuted_is_not_consistent", "witnessed_is_not_inconsistent"],
+}
+
+
+@pytest.mark.parametrize("name", RUNS)
 def test_property(name):
-    count, needed = RUNS[name]
+    compare(name, *RUNS[name])
+
+
+@pytest.mark.parametrize(("size", "name"), [(size, name) for size, names in AT_OTHER_SIZES.items() for name in names])
+def test_property_at_another_size(size, name):
+    with SIZES[size]():
+        compare(name, 12, [])
+
+
+def compare(name, count, needed):
     kinds, disagreements = Counter(), []
     for seed in range(count):
         try:
@@ -35,4 +51,4 @@ def test_property(name):
             error.add_note(f"python -m oracle --show {seed} {name}")
             raise
     assert not disagreements, "\n".join(disagreements)
-    assert all(kinds[kind] >= 2 for kind in needed), kinds
+    assert kinds.total() > kinds[None] and all(kinds[kind] >= 2 for kind in needed), kinds
