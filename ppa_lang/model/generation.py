@@ -25,7 +25,7 @@ from ppa_lang.model.groups import Group
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.misfit import Fit, Misfit
 from ppa_lang.model.pricing import Prices
-from ppa_lang.model.programs import COARSE_PRECISION
+from ppa_lang.model.programs import COARSE_PRECISION, is_small, margins
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, model_of, spoken_of
 from ppa_lang.model.totals import PERSON, TOTAL
@@ -74,7 +74,8 @@ class Generation:
         room, findings, case = tolerance / 3, self.findings, self.case[0]
         for turn in tracked(range(int(np.ceil(rounds * self.leeway.effort)))):
             lowering = self._lowered()
-            fit = Misfit(trial := self._trial(lowering), tolerance, trial.typical[0]).fit(room, _STEPS)
+            trial, start = self._trial(lowering)
+            fit = Misfit(trial, tolerance, start).fit(room, _STEPS)
             witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
             self._record(lowering, witness)
             if fit.margin < 0:
@@ -86,14 +87,17 @@ class Generation:
                 exhaustive.bound_by_a_part(0, witness, tolerance)
             if findings.at_least[case] >= tolerance:
                 return
+        # A fit is slow to settle among many equalities, though its cells may well be enough.
+        if is_small(trial)[0] and (found := margins(trial, np.array([tolerance]))).feasible[0]:
+            self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x))
 
     def _lowered(self) -> Lowering:
         tables = self.cells.tables(self.pool)
         events = Events(self.statements.graph, tables.sums, tables.rows, self.node)
         return Lowering(model_of(self.statements, self.group, events, self.leeway))
 
-    def _trial(self, lowering: Lowering) -> Trials:
-        """It starts from the last fit. Subgroups that a rule compares are held as stated, else as they were there."""
+    def _trial(self, lowering: Lowering) -> tuple[Trials, Floats]:
+        """And the last fit, to start from. Subgroups that a rule compares are held as stated, else as they are there."""
         trial, totals = lowering.trials, lowering.sums_of_cells
         free = trial.typical[:, totals.free(lowering.width)]
         if len(self.mass):
@@ -102,7 +106,7 @@ class Generation:
             free[0, PERSON], free[0, totals.of_cells.stop :] = self._others
         start, stated = totals.completed(free), lowering.model.mass
         mass = np.where(np.isnan(stated), lowering.node_masses(start), stated)
-        return replace(holding(lowering, np.zeros(1, np.int64), mass), typical=start)
+        return holding(lowering, np.zeros(1, np.int64), mass), start[0]
 
     def _record(self, lowering: Lowering, witness: Witness) -> None:
         """The variances of so many cells are not looked for, so a case with sds has no witness."""

@@ -160,7 +160,7 @@ class Lowering:
             stated=claims.stated[claim, 0, case],
             noise=noise,
             slope=strict * growth / _TYPICAL_TOLERANCE,
-            mass=1.0 if counts else self.likely_mass(claims.base[claim], case),
+            mass=_one_person(claims)[case] if counts else self.likely_mass(claims.base[claim], case),
         )
         lax = ~strict & ~claims.in_empty[claim, case] & (claims.base[claim] > EVERYONE)
         yield self.has_members(case[lax], claims.base[claim[lax]], item[lax])
@@ -321,7 +321,7 @@ class Lowering:
         size = np.ones((model.cases, self.width))
         size[:, self.sums_of_cells.of_cells] = on_cells.reshape(-1, model.cases).T
         for claims in model.of_source(Source.COUNT):
-            size[:, PERSON] = 1 / np.fmax.reduce(claims.stated[:, 0], axis=0, initial=1)
+            size[:, PERSON] = _one_person(claims)
         return size
 
     def _typical(self, size: Floats) -> Floats:
@@ -396,6 +396,11 @@ class Lowering:
         events, mass = self.model.events, np.zeros((self.model.events.sums.nodes, len(x)))
         mass[events.cells] = self.on_nodes(events.cells, self.model.group.family.masses[:1]) @ x.T
         return events.sums.add_up(mass)
+
+
+def _one_person(counts: Claims) -> Floats:
+    """For each case, about the most that the mass of one member can be."""
+    return np.asarray(1 / np.fmax.reduce(counts.stated[:, 0], axis=0, initial=1))
 
 
 def _at(claims: Claims, claim: Ints, entry: Ints, case: Ints) -> tuple[Allowance, Floats]:

@@ -17,6 +17,9 @@ from ppa_lang.model.totals import TOTAL
 
 _EXACT = 1e-10
 """What a row that need not hold strictly may miss by, against the size of its terms."""
+_SLIGHT = 1e-6
+"""Of its size: the least that a variable counts for in those terms."""
+_STEEP_ROWS = 100
 _STALLED, _PATIENCE = 0.97, 12
 """A fit ends if that many steps leave more than this of its misfit."""
 
@@ -52,12 +55,11 @@ class Misfit:
         slope = np.where((own.slope[ends] > 0) & (growth > 0), growth, own.slope[ends])
         ease = np.append(slope * own.mass[ends], np.zeros(2 * equalities.shape[0]))
         self._strict = ease > 0
-        self._rows = scaled_rows(rows, ratio(1.0, np.where(self._strict, ease, abs(rows) @ trial.typical[0]), 0))
+        self._rows = scaled_rows(rows, ratio(1.0, np.where(self._strict, ease, abs(rows) @ (trial.typical[0] + _SLIGHT * trial.size[0])), 0))
         self._is_equality = np.append(least == most, True)[self._fraction]
         # Jacobi's preconditioner: each variable is measured in what moves the rows by about 1.
-        curvature = self._expansion.T @ add_by(self._rows.indices, self._rows.data**2, len(start))
         size = trial.size[0, self._free]
-        self._unit = np.where(size > 0, np.minimum(ratio(1.0, np.sqrt(curvature), np.inf), 1e3 * size), 0)
+        self._unit = np.where(size > 0, np.minimum(ratio(1.0, np.sqrt(self._curvature()), np.inf), 1e3 * size), 0)
         self._unit[TOTAL] = 0
         self._point = np.where(size > 0, start[self._free], 0)
         self._point[TOTAL] = 1
@@ -71,6 +73,13 @@ class Misfit:
                 break
         miss = np.maximum(self._excess(self._point) + room * self._strict, 0)
         return Fit(x, margin, add_by(self._fraction, miss, self._fractions + 1)[:-1], self._rows.T @ miss)
+
+    def _curvature(self) -> Floats:
+        """For each free variable. In a share near 1 the part cancels most of the base, so steep rows are written out."""
+        squares = self._rows.multiply(self._rows).tocsr()
+        steep, gentle = np.split(np.argsort(-squares.sum(axis=1)), [_STEEP_ROWS])
+        written_out = self._rows[steep] @ self._expansion
+        return np.asarray(self._expansion.T @ squares[gentle].sum(axis=0) + written_out.multiply(written_out).sum(axis=0))
 
     def _excess(self, point: Floats) -> Floats:
         return np.asarray(self._rows @ (self._expansion @ point))
