@@ -19,6 +19,8 @@ PROGRAM = 10**10
 """For one linear program: its figures × their terms."""
 ROUNDS, PRICED_CELLS = 40, 2**24
 """For a table that is not listed: rounds of generating cells, and the cells that a proof goes through."""
+PROJECTION_ROUNDS = 400
+"""Of generating cells, for one stage of a repair."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
 QUESTIONS = 100_000

@@ -150,7 +150,7 @@ def repair(
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    repaired = run_stages(read(graph, estimates, reading), policy, solver, distance)
+    repaired = run_stages(read(graph, estimates, reading), policy, solver, distance, effort)
     return finished(repaired, fill, decimals, effort, avoids_certainty=distance is None)
 
 

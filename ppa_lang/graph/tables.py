@@ -54,6 +54,10 @@ def joint_tables(space: Space, rows: Ints, cells: int = limits.CELLS, in_one: bo
             work[neighbour].append(separator)
 
     closed = [cutter.close(np.concatenate(seeds), axes) for seeds, (axes, _, _) in zip(work, cliques)]
+    return _joined(space, rows, closed)
+
+
+def _joined(space: Space, rows: Ints, closed: list[tuple[Ints, Partitions, Ints]]) -> Tables:
     everything = np.concatenate([rows, *(table for table, _, _ in closed)])
     numbers, first = number_rows(everything)
     parts, start = [], len(rows)
@@ -63,6 +67,19 @@ def joint_tables(space: Space, rows: Ints, cells: int = limits.CELLS, in_one: bo
     sums = stacked(parts, space.ranks(everything[first]))
     along = np.concatenate([np.zeros(0, np.int64), *(axes for _, _, axes in closed)])
     return Tables(everything[first], sums.select(number(sums.parent, along)[1]).partitions)
+
+
+def tables_apart(space: Space, rows: Ints) -> Tables:
+    """A table for each largest set of axes that a subgroup constrains. They may agree, and yet have no population."""
+    cutter, (scope_of, first) = _Cutter(space, rows), number_rows(np.packbits(rows != 0, axis=1))
+    scopes = rows[first] != 0
+    closed = []
+    for scope in scopes:
+        if (scopes[:, scope].all(axis=1)).sum() == 1:
+            axes, inside = np.flatnonzero(scope).tolist(), ~scopes[:, ~scope].any(axis=1)
+            cutter.check_size(axes, max(limits.CELLS, len(rows)))
+            closed.append(cutter.close(np.concatenate([rows[:1], rows[inside[scope_of]]]), axes))
+    return _joined(space, rows, closed)
 
 
 def including(graph: ConstraintGraph, rows: Ints) -> tuple[ConstraintGraph, Ints]:

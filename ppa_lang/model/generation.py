@@ -139,7 +139,9 @@ class Generation:
         family, price = self.group.family, np.zeros((len(self.cells.rows), lowering.model.worlds.states))
         price[lowering.subgroups] = fit.price[lowering.sums_of_cells.of_subgroups].reshape(-1, price.shape[1])
         impossible = ~possible_vertices(self.cells.space, self.cells.rows, family)
-        return Prices(self.cells, family, price + impossible * _RULED_OUT * np.abs(price).max(), ray_reach)
+        points = [np.flatnonzero(mass) for mass in family.masses]
+        rays = {ray: ray_reach[ray] for ray in np.flatnonzero(family.is_ray).tolist()}
+        return Prices(self.cells, price + impossible * _RULED_OUT * np.abs(price).max(), points, rays)
 
     def _other_costs(self, lowering: Lowering, fit: Fit, tolerance: float) -> float:
         """The least that the variables which are not cells can add. No flow exceeds 1, and no count everyone."""

@@ -55,7 +55,9 @@ class Misfit:
         slope = np.where((own.slope[ends] > 0) & (growth > 0), growth, own.slope[ends])
         ease = np.append(slope * own.mass[ends], np.zeros(2 * equalities.shape[0]))
         self._strict = ease > 0
-        self._rows = scaled_rows(rows, ratio(1.0, np.where(self._strict, ease, abs(rows) @ (trial.typical[0] + _SLIGHT * trial.size[0])), 0))
+        self._rows = scaled_rows(
+            rows, ratio(1.0, np.where(self._strict, ease, abs(rows) @ (trial.typical[0] + _SLIGHT * trial.size[0])), 0)
+        )
         self._is_equality = np.append(least == most, True)[self._fraction]
         # Jacobi's preconditioner: each variable is measured in what moves the rows by about 1.
         size = trial.size[0, self._free]
@@ -79,7 +81,9 @@ class Misfit:
         squares = self._rows.multiply(self._rows).tocsr()
         steep, gentle = np.split(np.argsort(-squares.sum(axis=1)), [_STEEP_ROWS])
         written_out = self._rows[steep] @ self._expansion
-        return np.asarray(self._expansion.T @ squares[gentle].sum(axis=0) + written_out.multiply(written_out).sum(axis=0))
+        return np.asarray(
+            self._expansion.T @ squares[gentle].sum(axis=0) + written_out.multiply(written_out).sum(axis=0)
+        )
 
     def _excess(self, point: Floats) -> Floats:
         return np.asarray(self._rows @ (self._expansion @ point))

@@ -6,7 +6,6 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints
 from ppa_lang.graph.cells import Cells
-from ppa_lang.model.families import Family
 
 _SWEEPS = 6
 
@@ -14,16 +13,14 @@ _SWEEPS = 6
 class Prices:
     """A cell costs what its cheapest member does: on each axis of the family, its cheapest vertex."""
 
-    def __init__(self, cells: Cells, family: Family, price: Floats, ray_reach: Floats) -> None:
-        """`price` is over [subgroup, vertex]. `ray_reach` says how much of each ray a member may have."""
-        self.cells, self.price = cells, price
-        self._points = [np.flatnonzero(mass) for mass in family.masses]
-        self._rays, self._reach = np.flatnonzero(family.is_ray), ray_reach[family.is_ray]
+    def __init__(self, cells: Cells, price: Floats, points: list[Ints], rays: dict[int, float]) -> None:
+        """`price` is over [subgroup, vertex]. `points` are each axis's, and `rays` say how much of each one may have."""
+        self.cells, self.price, self._points, self._rays = cells, price, points, rays
 
     def cost(self, sums: Floats) -> Floats:
         """`sums` has the vertices on its first axis."""
         cost = sum(sums[points].min(axis=0) for points in self._points)
-        for ray, reach in zip(self._rays, self._reach):
+        for ray, reach in self._rays.items():
             cost += np.minimum(sums[ray], 0) * reach
         return np.asarray(cost)
 

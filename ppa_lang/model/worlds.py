@@ -17,10 +17,12 @@ from ppa_arrays.grouping import Floats, Ints, Mask, find
 from ppa_arrays.partitions import Partitions
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
+from ppa_lang.graph.cells import Cells
 from ppa_lang.graph.constraint_graph import EVERYONE, ConstraintGraph
 from ppa_lang.graph.space import Space
-from ppa_lang.graph.tables import joint_tables
+from ppa_lang.graph.tables import joint_tables, tables_apart
 from ppa_lang.model.families import Family
+from ppa_lang.model.world_columns import WorldColumns
 
 _MANY_CELLS = 32
 _FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 1024
@@ -35,6 +37,8 @@ class Events:
     rows: Ints
     node: Ints
     """Each subgroup's node in `sums`, or -1."""
+    joint: WorldColumns | None = None
+    """If set, these are small tables apart, and they have a population only if they are a sum of these worlds."""
 
     @cached_property
     def cells(self) -> Ints:
@@ -66,6 +70,13 @@ def events_for(graph: ConstraintGraph, subgroups: Sequence[Ints], families: Sequ
             tables = joint_tables(graph.space, rows, limits.JUDGED_CELLS, in_one=True)
     node = np.arange(len(rows)) if len(rows) == len(graph.rows) else find(tables.rows, graph.rows)
     return Events(graph, tables.sums, tables.rows, node)
+
+
+def events_apart(graph: ConstraintGraph, subgroups: Sequence[Ints], effort: float) -> Events:
+    """For a projection, where a joint table would be too large."""
+    tables = tables_apart(graph.space, wanted_rows(graph, subgroups))
+    joint = WorldColumns(Cells(graph.space, tables.rows[tables.sums.ways == 0]), 1, effort)
+    return Events(graph, tables.sums, tables.rows, find(tables.rows, graph.rows), joint)
 
 
 def wanted_rows(graph: ConstraintGraph, subgroups: Sequence[Ints]) -> Ints:

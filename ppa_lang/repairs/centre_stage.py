@@ -71,7 +71,9 @@ def _by_lowering(group: Group, first: Placement, wanted: Mask) -> list[Ints]:
 def _needs_the_general_lowering(group: Group, fitted: Fitted) -> Mask:
     """Where cells' masses are open, any choice of them that is positive serves a mean with no upper or lower end."""
     lower, upper = group.members[0].bounds
-    return np.asarray((fitted.drift.any(axis=0) & (0 < upper - lower < np.inf)) | group.coupled)
+    return np.asarray(
+        (fitted.drift.any(axis=0) & (0 < upper - lower < np.inf)) | group.coupled | (fitted.events.joint is not None)
+    )
 
 
 def _project(

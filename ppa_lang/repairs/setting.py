@@ -8,15 +8,19 @@ import numpy as np
 
 from ppa_arrays.grouping import Ints, number
 from ppa_lang import limits
+from ppa_lang.errors import LimitError
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel, check_figures
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.families import families
 from ppa_lang.model.shares.statements import Statements
-from ppa_lang.model.worlds import Events, events_for
+from ppa_lang.model.worlds import Events, events_apart, events_for
 from ppa_lang.repairs.trust import Trust
 from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
+
+_LISTED_CELLS = 256
+"""With more behind overlapping tables, generating them is faster."""
 
 
 @dataclass(frozen=True)
@@ -29,19 +33,19 @@ class Setting:
     distance: Distance
     avoids_certainty: bool
     """Whether KL takes over where least squares would take a probability or a share to 0 or 1."""
+    effort: float
 
     def with_panels(self, panels: list[Panel]) -> Setting:
         """On the tables that only these need."""
-        return replace(self, events=_events(replace(self.estimates, panels=panels)))
+        return replace(self, events=_events(replace(self.estimates, panels=panels), self.distance, self.effort))
 
 
-def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None) -> Setting:
-    return Setting(
-        estimates, Statements(estimates), _events(estimates), trust, solver, distance or "l2", distance is None
-    )
+def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None, effort: float) -> Setting:
+    events = _events(estimates, distance or "l2", effort)
+    return Setting(estimates, Statements(estimates), events, trust, solver, distance or "l2", distance is None, effort)
 
 
-def _events(estimates: Estimates) -> Events:
+def _events(estimates: Estimates, distance: Distance, effort: float) -> Events:
     """The tables hold what the dump speaks of, so their size follows the dump's structure."""
     graph, shares = estimates.graph, estimates.shares
     sized = np.concatenate([[EVERYONE], shares.base, shares.part, *map(list, graph.quantities.values())]).astype(
@@ -50,7 +54,12 @@ def _events(estimates: Estimates) -> Events:
     subgroups = [sized]
     for panel in estimates.panels:
         subgroups += [np.array([panel.layout.view.root]), _joining(estimates, panel, sized)]
-    events = events_for(graph, subgroups, families(graph.spec), limits.CELLS)
+    try:
+        # Generated cells can only confirm a repair under `l1`, so more are listed for it.
+        cells = limits.JUDGED_CELLS * effort if distance == "l1" else _LISTED_CELLS
+        events = events_for(graph, subgroups, families(graph.spec), int(cells))
+    except LimitError:
+        events = events_apart(graph, subgroups, effort)
     for per_node, columns in [(1, estimates.dump.run_count), *(panel.layout.shape[1:] for panel in estimates.panels)]:
         check_figures(events.sums.nodes * per_node, columns)
     return events

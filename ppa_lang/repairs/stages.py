@@ -91,11 +91,11 @@ class _Gathered:
 
 
 def run_stages(
-    estimates: Estimates, trust: Trust, solver: Solver = "auto", distance: Distance | None = None
+    estimates: Estimates, trust: Trust, solver: Solver = "auto", distance: Distance | None = None, effort: float = 1
 ) -> Repaired:
     """With no `distance`, it is least squares, except where that would make a certainty."""
     begin("Repairing shares")
-    setting = set_up(estimates, trust, solver, distance)
+    setting = set_up(estimates, trust, solver, distance, effort)
     population, shares = repair_shares(setting)
     as_written = cache(lambda: _as_written(setting, population, shares))
     groups = [group for group in all_groups(estimates) if group.members]

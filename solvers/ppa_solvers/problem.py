@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,37 @@ class Observations:
     """Under `kl` a stated 0 would be infinitely far from everything else. It counts as KL(x + rarest ‖ rarest), and a 1
     likewise: it stays exactly where nothing pulls it away, and otherwise moves as this figure would.
     """
+
+
+class Columns(Protocol):
+    """A set of columns that is too large to list. Each has a key, which is a row of integers."""
+
+    rounds: int
+    """How often new ones may be sought for one projection."""
+    last_used: Ints
+
+    @property
+    def basis(self) -> Floats:
+        """Orthonormal columns with the same span."""
+
+    def to_start(self) -> Ints: ...
+
+    def of(self, keys: Ints) -> Floats: ...
+
+    def cheap(self, price: Floats, near: Ints) -> tuple[Ints, Floats]:
+        """Some keys, with price·column."""
+
+    def cheapest(self, price: Floats) -> tuple[Ints, Floats] | None:
+        """The same, with the cheapest of all among them; or None, if finding that is past the limit of work."""
+
+
+@dataclass(frozen=True)
+class Generated:
+    """x[variable] × size must be a sum of the columns, each times an amount ≥ 0."""
+
+    variable: Ints
+    size: Floats
+    columns: Columns
 
 
 @dataclass(frozen=True)
@@ -79,6 +110,7 @@ class Projection:
     """By how much a solver may miss its usual accuracy, in a step that a better one will follow."""
     stiffness: Floats | None = None
     """[node, column]. The weight that a node would have if it had an estimate, if that is far from 1."""
+    generated: Generated | None = None
 
     @property
     def columns(self) -> int:
@@ -113,7 +145,9 @@ def take_columns(batch: Batch, columns: Ints | Mask | slice) -> Batch:
         for name, array in arrays.items()
         if isinstance(array, np.ndarray) and array.ndim > 1
     }
-    taken |= {name: take_columns(each, columns) for name, each in arrays.items() if isinstance(each, Observations)}
+    taken |= {
+        name: take_columns(each, columns) for name, each in arrays.items() if isinstance(each, Observations | Generated)
+    }
     return replace(batch, **taken)  # type: ignore[type-var]
 
 

@@ -15,6 +15,7 @@ from ppa_solvers.absolute import shortest_repairs
 from ppa_solvers.conic import conic
 from ppa_solvers.entropic import lower_entropic
 from ppa_solvers.entropic_newton import entropic_newton, warm_start
+from ppa_solvers.generated import within_columns
 from ppa_solvers.gradient import descend, is_fine_enough, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
@@ -59,6 +60,9 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
     for chunk in tracked(chunks(~solved, size * cost)):
         answer, solved[chunk] = method(take_columns(problem, chunk), solver)
         x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
+    for column in tracked(np.flatnonzero(solved & (problem.generated is not None))):
+        one = slice(column, column + 1)
+        x[..., one], solved[one] = within_columns(take_columns(problem, one), x[..., one])
     return Solution(x, solved)
 
 

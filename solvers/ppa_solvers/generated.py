@@ -1,0 +1,173 @@
+"""A projection whose cells must also be a sum of columns from a set that is too large to list.
+
+Every other variable follows from the cells, so what is left is non-negative least squares in the columns' amounts.
+Cheap columns join in until none lowers the objective, and constraints are met by the method of multipliers.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints, number, number_rows, ratio
+from ppa_arrays.progress import tracked
+from ppa_solvers.entropic import NEGLIGIBLE, Entropic, lower_entropic
+from ppa_solvers.highs import Sparse
+from ppa_solvers.problem import Generated, Projection, Solution
+from ppa_solvers.quadratic import FEASIBLE, Program, lower
+
+_PENALTY = 100
+"""On a constraint, against the heaviest estimate. A larger one would drown the prices in float noise."""
+_NO_GAIN, _MET = 1e-9, 1e-11
+"""A column's price that is not worth taking, and what a constraint should miss by at most."""
+_SAME, _SETTLED = 1e-10, 1e-7
+"""A move that is none: of a figure, and of its log-odds from one reweighting to the next."""
+_REWEIGHTINGS = 40
+
+
+def within_columns(problem: Projection, loose: Floats) -> Solution:
+    """For a batch of one. `loose` is the optimum without the set, so it is the answer if the set has it."""
+    assert problem.generated is not None
+    squares, nodes = lower(problem), len(loose)
+    fit, start = _Fit(problem, problem.generated, squares), np.resize(loose, len(squares.weight))
+    weight, goal = squares.weight[:, 0], squares.estimate[:, 0] if problem.distance == "l2" else start
+    x, solved = fit.nearest(weight, goal, start)
+    if problem.distance != "l2" and not fit.has_reached(x, start, weight):
+        solved = False
+        if problem.distance == "kl" and problem.observations is not None:
+            x, solved = _reweighted(fit, lower_entropic(problem, problem.observations), start)
+    return Solution(x[:nodes, None, None], np.array([solved]))
+
+
+def _reweighted(fit: _Fit, program: Entropic, start: Floats) -> tuple[Floats, bool]:
+    """Newton's method for KL: least squares on the divergence's second-order model, again and again."""
+    binary, curved, shift, stretch = (
+        each[:, 0] for each in (program.binary, program.curved, program.shift, program.stretch)
+    )
+
+    def inside(x: Floats) -> tuple[Floats, Floats]:
+        """The figure as the divergence takes it, and its complement where that counts."""
+        figure = (x + shift) / stretch
+        return figure, 1 - binary * figure
+
+    figure, complement = (np.maximum(each, NEGLIGIBLE) for each in inside(start))
+    for _ in range(_REWEIGHTINGS):
+        slope, excess = figure * complement, np.log(figure / complement) - program.goal[:, 0]
+        goal = np.where(curved, (figure - slope * excess) * stretch - shift, program.estimate[:, 0])
+        x, solved = fit.nearest(program.weight[:, 0] / np.where(curved, slope * stretch, 1), goal)
+        before, (new, new_complement) = np.log(figure / complement), inside(x)
+        figure, complement = np.maximum(new, figure / 10), np.maximum(new_complement, complement / 10)
+        if not solved or (np.abs(np.log(figure / complement) - before)[curved] <= _SETTLED).all():
+            return x, solved
+    return x, False
+
+
+class _Fit:
+    """The unknowns y ≥ 0 are the cells' amounts, then the other free variables and the bounds' slacks."""
+
+    def __init__(self, problem: Projection, generated: Generated, program: Program) -> None:
+        from scipy import sparse
+
+        self.columns, self._pool = generated.columns, generated.columns.to_start()
+        follows, self._offset, is_free = _definitions(problem, program)
+        size, lowest, highest = generated.size[:, 0], program.lower[:, 0], program.upper[:, 0]
+        is_free[generated.variable[size > 0]] = False
+        others, negative = np.flatnonzero(is_free), np.flatnonzero(is_free & (lowest < 0))
+        is_implied = np.zeros(len(lowest), np.bool_)
+        is_implied[generated.variable] = is_implied[others] = True
+        pinned = np.flatnonzero(lowest == highest)
+        floors = np.flatnonzero((lowest < highest) & np.isfinite(lowest) & ~(is_implied & (lowest == 0)))
+        ceilings = np.flatnonzero((lowest < highest) & np.isfinite(highest))
+        slacks = np.repeat([-1.0, 1.0], [len(floors), len(ceilings)])
+
+        of_cells = follows[:, generated.variable] @ sparse.diags_array(ratio(1.0, size, 0))
+        parts = [of_cells, follows[:, others], -follows[:, negative], sparse.csr_array((len(lowest), len(slacks)))]
+        self._x: Sparse = sparse.hstack(parts, "csr")
+        unknowns, bounded, matrix = (
+            sparse.eye_array(self._x.shape[1], format="csr"),
+            np.append(floors, ceilings),
+            program.matrix(),
+        )
+        with_slacks = self._x[bounded] + unknowns[self._x.shape[1] - len(slacks) :] * slacks[:, None]
+        rows = [matrix @ self._x, self._x[pinned], with_slacks, unknowns[np.flatnonzero(size == 0)]]
+        ends = (
+            np.concatenate([lowest[pinned], lowest[floors], highest[ceilings]])
+            - self._offset[np.append(pinned, bounded)]
+        )
+        self._rows: Sparse = sparse.vstack(rows, "csr")
+        self._right = np.concatenate([program.right[:, 0] - matrix @ self._offset, ends, np.zeros(np.sum(size == 0))])
+        self._cells = len(size)
+
+    def has_reached(self, x: Floats, wanted: Floats, weight: Floats) -> bool:
+        return bool((np.abs(x - wanted)[weight > 0] <= _SAME).all())
+
+    def nearest(self, weight: Floats, goal: Floats, best: Floats | None = None) -> tuple[Floats, bool]:
+        """And whether it is proved optimal. No x is better than `best`, so reaching that is a proof too."""
+        from scipy import sparse
+
+        stated = np.flatnonzero(weight > 0)
+        root = np.sqrt(weight[stated] / weight.max(initial=NEGLIGIBLE))
+        matrix = sparse.vstack([self._x[stated] * root[:, None], _PENALTY * self._rows], "csr")
+        right = np.append(root * (goal - self._offset)[stated], _PENALTY * self._right)
+        squares, last_miss = _LeastSquares(matrix, self.columns.basis), np.inf
+        for _ in tracked(range(self.columns.rounds)):
+            y, used = squares.solve(self.columns.of(self._pool), right)
+            x, miss = self._x @ y + self._offset, self._rows @ y - self._right
+            self._pool, worst = self._pool[used], np.abs(miss).max(initial=0)
+            self.columns.last_used = self._pool
+            if best is not None and worst <= _MET and self.has_reached(x, best, weight):
+                return x, True
+            price = (matrix.T @ (matrix @ y - right))[: self._cells]
+            if self._takes(*self.columns.cheap(price, self._pool)):
+                continue
+            if _MET < worst < last_miss / 2 or worst > FEASIBLE:
+                right[len(stated) :] -= _PENALTY * miss
+                last_miss = worst
+            elif (cheapest := self.columns.cheapest(price)) is None or not self._takes(*cheapest):
+                return x, cheapest is not None
+        return x, False
+
+    def _takes(self, keys: Ints, cost: Floats) -> bool:
+        """Adds the new columns that promise a gain, and says whether there are any."""
+        before, pool = len(self._pool), np.concatenate([self._pool, keys[cost < -_NO_GAIN]])
+        self._pool = pool[number_rows(pool)[1]]
+        return len(self._pool) > before
+
+
+def _definitions(problem: Projection, program: Program) -> tuple[Sparse, Floats, Any]:
+    """x = follows @ x + offset, where `follows` has entries only for the free variables; and which those are."""
+    from scipy import sparse
+
+    matrix, first = program.matrix(), number(problem.partitions.parent)[1]
+    is_free = np.ones(matrix.shape[1], np.bool_)
+    is_free[problem.partitions.parent] = False
+    of_parents = sparse.eye_array(len(is_free), format="csr")[problem.partitions.parent[first]].T
+    step = sparse.diags_array(1.0 * ~is_free) - of_parents @ matrix[first]
+    step.eliminate_zeros()
+    every = term = sparse.eye_array(len(is_free), format="csr")
+    while (term := step @ term).nnz:
+        every = every + term
+    return every, every @ (of_parents @ program.right[first, 0]), is_free
+
+
+class _LeastSquares:
+    """All the columns lie in the span of `basis`, which is far smaller than the cells, so the rows reduce to that."""
+
+    def __init__(self, matrix: Sparse, basis: Floats) -> None:
+        from scipy.linalg import qr
+
+        self._basis, cells = basis, len(basis)
+        reduced = np.hstack([matrix[:, :cells] @ basis, matrix[:, cells:].toarray()])
+        self._q, triangle = qr(reduced, mode="economic")
+        self._of_cells, self._of_others = np.hsplit(triangle, [basis.shape[1]])
+
+    def solve(self, columns: Floats, right: Floats) -> tuple[Floats, Ints]:
+        """The unknowns, and the columns that have an amount."""
+        from scipy.optimize import nnls
+
+        matrix = np.hstack([self._of_cells @ (self._basis.T @ columns), self._of_others])
+        norm = np.maximum(np.linalg.norm(matrix, axis=0), NEGLIGIBLE)
+        found = nnls(matrix / norm, self._q.T @ right, maxiter=50 * matrix.shape[1])[0] / norm
+        amounts, others = np.split(found, [columns.shape[1]])
+        return np.append(columns @ amounts, others), np.flatnonzero(amounts)
