@@ -63,7 +63,7 @@ def check_frame(estimates: Estimates, places: Sequence[tuple[Block, Ints]], with
     target = np.concatenate([block.columns.target[columns] for block, _, columns in chosen])
     kind = np.concatenate([np.full(len(checks), KINDS.index(block.kind)) for block, checks, _ in chosen])
     order = np.lexsort((kind, _place(target), run))
-    return RunFrame(run[order], pl.concat(frames)[order])
+    return RunFrame(run[order], pl.concat(frames, rechunk=True)[order])
 
 
 def _block_frame(estimates: Estimates, block: Block, checks: Ints, columns: Ints, with_terms: bool) -> pl.DataFrame:
@@ -145,4 +145,4 @@ def level_frame(checked: Checked) -> RunFrame:
             add(breakdown.columns.take(at), split, 1, value, np.full(len(at), np.nan))
     key = np.hstack(keys)
     order = np.lexsort(key)
-    return RunFrame(key[1, order], pl.concat(frames)[order])
+    return RunFrame(key[1, order], pl.concat(frames, rechunk=True)[order])

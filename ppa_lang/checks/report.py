@@ -117,7 +117,7 @@ class Report:
     def unreached_rows(self) -> RunFrame:
         return list_unreached(self._estimates)
 
-    def check_batches(self, with_passed: bool = True, size: int = 200_000) -> Iterator[RunFrame]:
+    def check_batches(self, with_passed: bool = True, size: int = 50_000) -> Iterator[RunFrame]:
         """The checks in order, about `size` at a time."""
         least, blocks = PASSED if with_passed else VIOLATED, self._checked.blocks
         counts = [np.count_nonzero(block.status >= least, axis=0) for block in blocks]

@@ -29,7 +29,8 @@ class Origins:
             self.valid[rows] = False
 
     def places(self, rows: Ints) -> pl.Series:
-        return texts([f"{name}:" for name in self.files], self.file[rows]) + pl.Series(self.line[rows]).cast(pl.String)
+        files = pl.Series([f"{name}:" for name in self.files]).gather(self.file[rows])
+        return files + pl.Series(self.line[rows]).cast(pl.String)
 
     def place(self, row: int) -> str:
         return f"{printable(self.files[self.file[row]])}:{self.line[row]}"

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cached_property
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask, join, number
+from ppa_arrays.grouping import Floats, Ints, Mask, join, number, offsets, spans
 from ppa_lang.estimates.averaging import mean_by
 
 ABSENT = -1
@@ -22,7 +22,7 @@ class Lookup:
     def __init__(
         self, key: Ints, keys: int, value: Floats, wordings: Ints, sources: Callable[[], tuple[Ints, Ints]]
     ) -> None:
-        self.key, self.wordings, self._sources = key, wordings, cache(sources)
+        self.key, self.wordings, self._sources = key, wordings, sources
         self.questions, self.columns = len(key), value.shape[-1]
         self._several = np.flatnonzero(np.bincount(key, minlength=keys)[key] > 1)
         self._pool, first = number(key[self._several])
@@ -42,12 +42,16 @@ class Lookup:
         pooled, member = join(table_rows - self.questions, self._pool)
         owner = np.concatenate([own, pooled])
         slot = np.concatenate([table_rows[own], self._several[member]]) * self.columns + columns[owner]
+        start, origins = self._rows_by_slot
+        position, item = spans(start[slot], start[slot + 1] - start[slot])
+        return owner[position], origins[item]
+
+    @cached_property
+    def _rows_by_slot(self) -> tuple[Ints, Ints]:
+        """Where the rows of each [question, column] start, and the input rows in that order."""
         slots, origins = self._sources()
-        wanted = np.zeros(self.questions * self.columns, np.bool_)
-        wanted[slot] = True
-        candidates = np.flatnonzero(wanted[slots])
-        position, item = join(slot, slots[candidates])
-        return owner[position], origins[candidates[item]]
+        counts = np.bincount(slots, minlength=self.questions * self.columns)
+        return offsets(counts), origins[np.argsort(slots, kind="stable")]
 
     def wording(self, table_rows: Ints) -> Ints:
         """A mean of wordings goes by the first of them."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, number, offsets
+from ppa_arrays.grouping import Floats, Ints, number
 
 
 class Coded(NamedTuple):
@@ -54,8 +54,8 @@ def distinct_rows(frame: pl.DataFrame, height: int) -> tuple[Ints, pl.DataFrame]
 
 def texts(labels: list[str] | pl.Series, codes: Ints) -> pl.Series:
     """Each code's label; null for a negative code."""
-    labels = pl.Series(labels, dtype=pl.String)
-    return pl.concat([labels, pl.Series([None], dtype=pl.String)]).gather(np.where(codes < 0, len(labels), codes))
+    with_null = pl.concat([pl.Series(labels, dtype=pl.String), pl.Series([None], dtype=pl.String)], rechunk=True)
+    return with_null.gather(np.where(codes < 0, len(labels), codes))
 
 
 def numbers(values: Floats) -> pl.Series:
@@ -73,7 +73,9 @@ def vectors(values: Floats) -> pl.Series:
 
 def grouped(items: pl.Series, owner: Ints, size: int) -> pl.Series:
     """A list for each of `size` owners, of the items that it owns. `owner` is sorted."""
-    counts = np.bincount(owner, minlength=size)
     found = pl.DataFrame({"owner": pl.Series(owner).set_sorted(), "item": items}).group_by("owner", maintain_order=True)
-    lists = pl.concat([pl.Series("item", [[]], pl.List(items.dtype)), found.agg("item")["item"]])
-    return lists.gather(np.where(counts > 0, offsets((counts > 0).astype(np.int64))[1:], 0))
+    lists = found.agg("item")["item"]
+    if len(lists) == size:
+        return lists
+    owns = np.bincount(owner, minlength=size) > 0
+    return pl.concat([pl.Series("item", [[]], lists.dtype), lists], rechunk=True).gather(np.cumsum(owns) * owns)

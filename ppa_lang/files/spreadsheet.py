@@ -12,7 +12,8 @@ _NUMBER = r"^[+-][0-9.]+$"
 
 def guarded(frame: pl.DataFrame) -> pl.DataFrame:
     """Puts an apostrophe before text that would start a formula. `unguarded` takes it off again."""
-    frame = frame.with_columns(relabelled(column, _guard) for column in frame if column.dtype in (pl.String, LABEL))
+    frame = frame.with_columns(relabelled(column, _guard) for column in frame if column.dtype == LABEL)
+    frame = frame.with_columns(_guard(column).replace("", None) for column in frame if column.dtype == pl.String)
     return frame.rename(dict(zip(frame.columns, _guard(pl.Series(frame.columns, dtype=pl.String)))))
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
@@ -12,6 +13,9 @@ import polars as pl
 from ppa_lang.checks.report import Report
 from ppa_lang.estimates.listing import RunFrame, with_runs
 from ppa_lang.files.writing import write_csv
+
+_PIECE = 2_000
+"""Rows of JSON written at a time: few enough for their text to stay in the processor's cache."""
 
 
 def write_check_json(report: Report, file: IO[bytes]) -> None:
@@ -38,8 +42,10 @@ def write_json(summary: dict[str, object], lists: Mapping[str, Iterable[pl.DataF
     file.write(json.dumps(summary)[:-1].encode())
     for key, frames in lists.items():
         file.write(f',\n"{key}": ['.encode())
-        for index, piece in enumerate(piece for frame in frames for piece in frame.iter_slices(50_000)):
-            file.write(b"," * (index > 0) + piece.write_json()[1:-1].encode())
+        for index, piece in enumerate(piece for frame in frames for piece in frame.iter_slices(_PIECE)):
+            piece.write_json(text := io.BytesIO())
+            file.write(b"," * (index > 0))
+            file.write(text.getbuffer()[1:-1])
         file.write(b"]")
     file.write(b"}\n")
 
