@@ -28,9 +28,7 @@ class Report:
         """Of shares, and of the targets that do not set their own."""
         self.runs = checked.estimates.dump.runs
         """The run columns' values, a row for each run."""
-        self._group_of_run, self.pooled_runs = distinct_rows(
-            self.runs.drop(run_columns(self.runs, pool, "--pool")), self._estimates.dump.run_count
-        )
+        self._pool = run_columns(self.runs, pool, "--pool")
         tally = sum(
             (np.bincount(block.status.ravel(), minlength=SKIPPED + len(REASONS)) for block in checked.blocks),
             np.zeros(SKIPPED + len(REASONS), np.int64),
@@ -49,6 +47,15 @@ class Report:
     def consistent(self) -> bool:
         """Whether something was tested, no check is violated, and every target of every run has a witness."""
         return self._checked.verdicts.overall == CONSISTENT
+
+    @property
+    def pooled_runs(self) -> pl.DataFrame:
+        return self._pooled[1]
+
+    @cached_property
+    def _pooled(self) -> tuple[Ints, pl.DataFrame]:
+        """Each run's group, and the groups."""
+        return distinct_rows(self.runs.drop(self._pool), self._estimates.dump.run_count)
 
     @cached_property
     def verdicts(self) -> pl.DataFrame:
@@ -103,7 +110,7 @@ class Report:
 
     @cached_property
     def score_rows(self) -> RunFrame:
-        return score_frame(self._checked, self._group_of_run)
+        return score_frame(self._checked, self._pooled[0])
 
     @cached_property
     def level_rows(self) -> RunFrame:

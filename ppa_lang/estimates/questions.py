@@ -42,7 +42,7 @@ def target_names(graph: ConstraintGraph) -> list[str]:
 
 def read_questions(graph: ConstraintGraph, frame: pl.DataFrame, origins: Origins) -> tuple[Ints, Questions]:
     """Each row's question. Every distinct spelling is read once, however many rows have it."""
-    spelling, distinct = distinct_rows(frame.select("target", "given", "outcome"), frame.height)
+    spelling, distinct = distinct_rows(frame["target", "given", "outcome"], frame.height)
     reader = _Reader(graph, *map(coded, distinct))
     if reader.causes:
         rows = np.flatnonzero(reader.cause[spelling] >= 0)

@@ -131,7 +131,7 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         rows,
         questions,
         runs,
-        frame.select(SPELLING),
+        frame[SPELLING],
         origins,
         tables[0].wide if len(tables) == 1 else None,
         unused,
@@ -164,10 +164,10 @@ def _only_sizes(census: Table) -> Table:
 def concatenated_tables(tables: Sequence[Table]) -> pl.DataFrame:
     """All columns but `value`. One whose letter case differs between files is one column."""
     names: dict[str, str] = {}
-    frames = [
-        t.frame.drop("value").rename({n: names.setdefault(fold(n), n) for n in t.frame.columns if n != "value"})
-        for t in tables
-    ]
+    frames = []
+    for table in tables:
+        columns = [column for column in table.frame if column.name != "value"]
+        frames.append(pl.DataFrame({names.setdefault(fold(each.name), each.name): each for each in columns}))
     return pl.concat(frames, how="diagonal")
 
 

@@ -112,13 +112,10 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     source = partitions.questions.source[partitions.first[samples.partition]]
     known, most_off = (source & KNOWN) > 0, np.array([_CENSUS_MOST_OFF.get(each, np.inf) for each in range(4)])[source]
     hopeless = samples.usable & ((samples.total == 0) | (np.abs(samples.total - 1) > most_off))
-    bad = np.flatnonzero(hopeless[samples.instance_of_entry[entry]])
-    sums = (
-        pl.Series(samples.total[samples.instance_of_entry[entry[bad]]]).round(6).cast(pl.String).str.strip_suffix(".0")
-    )
-    dump.origins.reject(
-        dump.rows.origin[answers.rows[there[bad]]], "the shares of this partition sum to " + sums + ", not 1"
-    )
+    if len(bad := np.flatnonzero(hopeless[samples.instance_of_entry[entry]])):
+        sums = pl.Series(samples.total[samples.instance_of_entry[entry[bad]]]).round(6).cast(pl.String)
+        cause = "the shares of this partition sum to " + sums.str.strip_suffix(".0") + ", not 1"
+        dump.origins.reject(dump.rows.origin[answers.rows[there[bad]]], cause)
     unit, question, value, beside = samples.normalised(hopeless)
 
     # Of the parts that the dump does not name, only those that were filled in become questions.

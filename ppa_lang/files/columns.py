@@ -22,34 +22,36 @@ LABEL = pl.Categorical(pl.Categories("labels", "ppa_lang"))
 """Text that repeats from row to row, in four bytes a cell."""
 
 
+def _filled(column: pl.Series) -> pl.Series:
+    return column.fill_null("") if column.has_nulls() else column
+
+
 def coded(column: pl.Series) -> Coded:
     """A null counts as empty text. The labels come in order of first appearance."""
     # The categories hold their labels only while a series uses them.
-    labels = column.cast(LABEL).fill_null("")
+    labels = _filled(column.cast(LABEL))
     codes, first = number(labels.to_physical().to_numpy())
     return Coded(codes, labels.gather(first).cast(pl.String))
 
 
 def relabelled(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
     """The column with a change made to each distinct label. Empty text becomes null."""
-    labels = column.unique().drop_nulls().cast(pl.String)
-    if (change(labels) == labels).all() and "" not in labels:
+    labels = column.unique().cast(pl.String)
+    if (change(labels) == labels).all() and not (labels == "").any():
         return column
     codes, labels = coded(column)
     return change(labels).replace("", None).cast(LABEL).gather(codes).rename(column.name)
 
 
 def as_text(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame.with_columns(
-        pl.col(name).cast(pl.String).fill_null("") for name, kind in frame.schema.items() if kind == LABEL
-    )
+    return pl.DataFrame([_filled(column.cast(pl.String)) if column.dtype == LABEL else column for column in frame])
 
 
 def distinct_rows(frame: pl.DataFrame, height: int) -> tuple[Ints, pl.DataFrame]:
     """Numbers the distinct rows of text columns in order of first appearance, and lists them."""
-    labels = frame.select(pl.all().cast(LABEL).fill_null(""))
+    labels = [_filled(column.cast(LABEL)) for column in frame]
     numbers, first = number(*(column.to_physical().to_numpy() for column in labels), np.zeros(height, np.int8))
-    return numbers, as_text(labels[first]) if frame.width else pl.DataFrame()
+    return numbers, pl.DataFrame([column.gather(first).cast(pl.String) for column in labels])
 
 
 def texts(labels: list[str] | pl.Series, codes: Ints) -> pl.Series:

@@ -40,9 +40,9 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None)
     """`decimal` is the decimal mark if the user has said so; `separator` is the file's, which hints at it."""
     plain = column.cast(pl.Float64, strict=False)
     value, bare = plain.to_numpy(writable=True), np.ones(len(column), np.bool_)
-    rest = np.flatnonzero((plain.is_null() & column.is_not_null()).to_numpy())
-    if column.dtype.is_numeric() or not (len(rest) or decimal == "," or separator == ";"):
-        return Numbers(value, bare, rest, rest)
+    all_read = plain.null_count() == column.null_count()
+    if column.dtype.is_numeric() or (all_read and decimal != "," and separator != ";"):
+        return Numbers(value, bare, np.zeros(0, np.int64), np.zeros(0, np.int64))
 
     codes, typed = coded(column)
     typed = typed.str.strip_chars().str.replace("−", "-", literal=True)

@@ -17,8 +17,8 @@ def guarded(frame: pl.DataFrame) -> pl.DataFrame:
     return frame.rename(dict(zip(frame.columns, _guard(pl.Series(frame.columns, dtype=pl.String)))))
 
 
-def unguarded(labels: pl.Series) -> pl.Series:
-    return labels.str.replace(f"^'({_FORMULA})", "${1}") if labels.str.starts_with("'").any() else labels
+def unguarded(labels: pl.Expr) -> pl.Expr:
+    return labels.str.replace(f"^'({_FORMULA})", "${1}")
 
 
 def _guard(column: pl.Series) -> pl.Series:

@@ -38,8 +38,7 @@ def parse_wordings(space: Space, given: pl.Series) -> tuple[Ints, dict[int, str]
     read = [reader.read(text) for text in piece.labels]
     conditions = np.array([each if isinstance(each, int) else NO_CONDITION for each in read], np.int32)[piece.codes]
     everyone = np.zeros(len(given), np.bool_)
-    alone = np.flatnonzero((conditions < 0) & (counts[owner] == 1))
-    everyone[owner[alone]] = given.gather(owner[alone]).str.to_lowercase().is_in(["", "all"]).to_numpy()
+    everyone[owner] = np.array([*map(_is_everyone, piece.labels)], np.bool_)[piece.codes] & (counts[owner] == 1)
 
     bad = np.flatnonzero((conditions < 0) & ~everyone[owner])[::-1]
     causes = {text: str(read[code]) for text, code in zip(owner[bad].tolist(), piece.codes[bad].tolist())}
@@ -66,11 +65,15 @@ def condition_text(split: str, branch: str) -> str:
 
 def conditions_in(given: str) -> list[tuple[str, str]] | None:
     """The names in a `given`, with no spec to go by. None if it is not conditions."""
-    if given.strip().lower() in ("", "all"):
+    if _is_everyone(given.strip()):
         return []
     sides = [_SIDES.fullmatch(piece) for piece in (_split_quoted(given) if '"' in given else given.split("&"))]
     found = [(_name(each[1]), _name(each[2])) for each in sides if each]
     return found if len(found) == len(sides) and all(split and branch for split, branch in found) else None
+
+
+def _is_everyone(given: str) -> bool:
+    return given.lower() in ("", "all")
 
 
 def _spelled(name: str, special: str) -> str:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -83,7 +84,24 @@ def _room(space: Space) -> int:
     return min(limits.SUBGROUPS, limits.SUBGROUPS_BY_ATTRIBUTES // max(space.axes, 1))
 
 
+@dataclass(frozen=True)
+class _Declarations:
+    """A spec as a key. Its own dicts will not do: they can be changed, and they compare without their order."""
+
+    parts: tuple[object, ...]
+    spec: Spec = field(compare=False)
+
+
 def compile_graph(spec: Spec) -> ConstraintGraph:
+    named = (tuple(each.items()) for each in (spec.attributes, spec.splits, spec.targets))
+    graph = _compile(_Declarations((*named, spec.structures, spec.requirements), spec))
+    # Reading a dump adds states to the space, which must not reach the next caller.
+    return replace(graph, spec=spec, space=graph.space.copy())
+
+
+@lru_cache(maxsize=4)
+def _compile(declarations: _Declarations) -> ConstraintGraph:
+    spec = declarations.spec
     space = Space(spec)
     structures = _with_a_tree(spec.structures)
     roots = list(dict.fromkeys([(), *(target.within for target in spec.targets.values())]))

@@ -8,6 +8,7 @@ one subgroup exactly when they give the same row.
 from __future__ import annotations
 
 import bisect
+import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +18,7 @@ import numpy as np
 from ppa_arrays.grouping import Ints, Mask, number, offsets, spans
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
-from ppa_lang.language.spec import Condition, Spec, Split
+from ppa_lang.language.spec import Attribute, Condition, Spec, Split
 from ppa_lang.language.value_sets import ValueSet, all_cuts, as_bits
 
 STATE = np.uint16
@@ -49,7 +50,7 @@ class Space:
         by_axis: dict[tuple[bool, str], list[Split]] = {}
         for split in self.splits:
             by_axis.setdefault(split.axis, []).append(split)
-        self._spec, self._by_axis = spec, by_axis
+        self._attributes, self._by_axis = dict(spec.attributes), by_axis
         self.axis_names = [name for _, name in by_axis]
         self.axis_of = np.zeros(len(self.splits), np.int64)
         self._bits: list[list[int]] = []
@@ -63,6 +64,13 @@ class Space:
             self._state_of[conditions] = [self.state(axis, bits) for bits in branches]
             self.axis_of[[self.split_number[split.name] for split in splits]] = axis
         self.within = self.wordings([split.within for split in self.splits])
+
+    def copy(self) -> Space:
+        """One that numbers further states without changing this one."""
+        other = copy.copy(self)
+        other._bits = [bits.copy() for bits in self._bits]
+        other._states = [states.copy() for states in self._states]
+        return other
 
     @property
     def axes(self) -> int:
@@ -155,7 +163,7 @@ class Space:
             return np.ones((len(rows), len(stretches)), np.bool_)
         axis, cuts = (
             list(self._by_axis).index((False, attribute)),
-            all_cuts(_value_sets(self._spec, self._by_axis[False, attribute])),
+            all_cuts(_value_sets(self._attributes, self._by_axis[False, attribute])),
         )
         places = [bisect.bisect_right(cuts, stretch.cuts[0]) if stretch.cuts else 0 for stretch in stretches]
         states, inverse = np.unique(rows[:, axis], return_inverse=True)
@@ -209,11 +217,11 @@ def _as_bits(spec: Spec, splits: Sequence[Split]) -> list[int]:
     if splits[0].attribute is None:
         count = len(splits[0].branches)
         return [(1 << count) - 1, *(1 << index for index in range(count))]
-    return as_bits(_value_sets(spec, splits))
+    return as_bits(_value_sets(spec.attributes, splits))
 
 
-def _value_sets(spec: Spec, splits: Sequence[Split]) -> list[ValueSet]:
-    domain = spec.attributes[splits[0].attribute or ""].domain
+def _value_sets(attributes: dict[str, Attribute], splits: Sequence[Split]) -> list[ValueSet]:
+    domain = attributes[splits[0].attribute or ""].domain
     return [domain.values, *(branch.values or ValueSet() for split in splits for branch in split.branches)]
 
 

@@ -30,21 +30,13 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
     """A row for each distinct question, where it first stood; each filled-in entry follows a row of its set."""
     estimates = repaired.estimates
     dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
-    sized, (value, done) = repaired.shares, values_by_row(repaired)
-    filled = filled_shares(estimates)
-    unasked = (
-        ~np.isin(np.ravel_multi_index(filled.index, sized.shape), shares.slot)
-        if len(filled.beside)
-        else filled.beside > 0
-    )
-    extras = [_extra(filled, sized, np.flatnonzero(unasked & repaired.population.solved[filled.index[1]]))]
-    if shares.known.any() or repaired.population.links is not None:
-        extras = [_without_twins(extras[0], repaired)]
+    value, done = values_by_row(repaired)
+    extras = [_extra_shares(repaired)] if len(shares.filled_slot) else []
     if len(repaired.vanished[1]):
         extras.append(_vanished(repaired))
     for panel, (values, columns) in zip(estimates.panels, repaired.panels):
-        filled = filled_outcomes(estimates, panel)
-        if len(filled.beside):
+        if len(panel.completed):
+            filled = filled_outcomes(estimates, panel)
             place = panel.layout.slot * panel.layout.entries + panel.layout.entry
             extras.append(
                 _extra(filled, values, np.flatnonzero(~np.isin(panel.completed, place) & columns[filled.index[2]]))
@@ -81,6 +73,15 @@ def _extra(filled: Filled, values: Floats, kept: Ints) -> tuple[Ints, pl.DataFra
     return filled.beside[kept], filled.spelling[kept].with_columns(
         value=numbers(value), elicited=pl.lit(None, pl.Float64)
     )
+
+
+def _extra_shares(repaired: Repaired) -> tuple[Ints, pl.DataFrame]:
+    shares, filled = repaired.estimates.shares, filled_shares(repaired.estimates)
+    unasked = ~np.isin(np.ravel_multi_index(filled.index, repaired.shares.shape), shares.slot)
+    extra = _extra(filled, repaired.shares, np.flatnonzero(unasked & repaired.population.solved[filled.index[1]]))
+    if shares.known.any() or repaired.population.links is not None:
+        return _without_twins(extra, repaired)
+    return extra
 
 
 def _vanished(repaired: Repaired) -> tuple[Ints, pl.DataFrame]:

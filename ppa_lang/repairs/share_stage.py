@@ -82,7 +82,8 @@ def _fit(setting: Setting, weight: Floats, tier: Ints, links: Links | None) -> P
         ratios = ratios.with_links(links.ratios)
         weight, tier = np.concatenate([weight, links.weight]), np.concatenate([tier, links.tier])
     ratios = replace(ratios, base=setting.events.node[ratios.base], part=setting.events.node[ratios.part])
-    laws, peopled = laws_of_rules(setting.events), _counted_bases(setting)
+    laws = laws_of_rules(setting.events) if setting.estimates.graph.spec.requirements else None
+    peopled = _counted_bases(setting)
     return fit_population(
         setting.events.sums, ratios, weight, tier, setting.solver, laws, setting.avoids_certainty, peopled
     )

@@ -33,6 +33,7 @@ from ppa_solvers.solve import Solver
 _LACKS_SHARES = "it lacks shares"
 _BREAKS_RULES = "no figures were found that obey its `require` rules with this run's shares"
 _UNSOLVED = "no solver's answer could be verified"
+_LEFT_OUT = pl.Schema({"target": pl.String(), "reason": pl.String(), "needs": pl.List(pl.String)})
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,10 @@ class _Gathered:
         wordings = full_wordings(np.tile(panel.layout.view.within, (len(first), 1)), panel.wordings[question[first]])
         needs = grouped(wording_texts(estimates.graph.space, wordings), column[first], len(columns))
         reason = np.select([lacking.any(axis=0), self.ruled[columns]], [_LACKS_SHARES, _BREAKS_RULES], _UNSOLVED)
-        frame = _left_out(
-            estimates.target_names.gather(panel.layout.target[columns]), pl.Series(reason, dtype=pl.String)
+        target = estimates.target_names.gather(panel.layout.target[columns])
+        return RunFrame(
+            panel.layout.run[columns], pl.DataFrame({"target": target, "reason": reason, "needs": needs}, _LEFT_OUT)
         )
-        return RunFrame(panel.layout.run[columns], frame.with_columns(needs=needs))
 
 
 def run_stages(
@@ -111,11 +112,13 @@ def run_stages(
             gathered[id(member.panel)].put(repair, index)
 
     unsolved = np.flatnonzero(~population.solved)
-    panels, left_out = [], [RunFrame(unsolved, _left_out(pl.repeat("share", len(unsolved), eager=True), _UNSOLVED))]
+    of_shares = pl.DataFrame([("share", _UNSOLVED, [])] * len(unsolved), _LEFT_OUT, orient="row")
+    panels, left_out = [], [RunFrame(unsolved, of_shares)]
     for each in gathered.values():
         done, columns = each.whole_targets()
         panels.append((each.value, done))
-        left_out.append(each.left_out(estimates, columns))
+        if len(columns):
+            left_out.append(each.left_out(estimates, columns))
     replaced, vanished = setting.statements.replaced_rows, _vanished(setting, population)
     return Repaired(
         estimates, replaced, shares, population, setting.events.node, panels, concatenated(left_out), vanished, by_kl
@@ -163,9 +166,3 @@ def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:
     named &= (node >= 0)[:, None] & ~empty_subgroups(identities, evident)
     subgroup, run = np.nonzero(named & hidden[node])
     return statements.wordings(subgroup), run
-
-
-def _left_out(target: pl.Series, reason: pl.Series | str) -> pl.DataFrame:
-    nothing: Ints = np.zeros(0, np.int64)
-    needs = grouped(pl.Series([], dtype=pl.String), nothing, len(target))
-    return pl.DataFrame({"target": target}).with_columns(reason=pl.lit(reason), needs=needs)

@@ -120,3 +120,20 @@ def test_a_decision_tree_is_its_own_table():
         ppa.parse(f"split s1 {{ y, n }}\n{splits}tree t: {' > '.join(f's{n}' for n in range(1, 64))}")
     )
     assert joint_tables(graph.space, graph.rows).sums.nodes == len(graph.rows) == 127
+
+
+def test_a_remembered_graph_follows_the_order_and_the_changes_of_a_spec():
+    def splits(spec):
+        return [split.name for split in compile_graph(spec).space.splits]
+
+    one, other = (ppa.parse(f"split {a} {{ y, n }}\nsplit {b} {{ y, n }}\ntree t: a") for a, b in ("ab", "ba"))
+    assert one == other
+    assert (splits(one), splits(other)) == (["a", "b"], ["b", "a"])
+    del one.splits["b"]
+    assert splits(one) == ["a"]
+
+
+def test_graphs_of_equal_specs_keep_their_own_source_and_states():
+    one, other = (compile_graph(ppa.parse("split a { x, y, z }", name)) for name in ("one", "other"))
+    assert (one.spec.source.name, other.spec.source.name) == ("one", "other")
+    assert one.space.state(0, 0b011) == other.space.state(0, 0b110)

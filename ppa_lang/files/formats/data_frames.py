@@ -13,6 +13,8 @@ from ppa_lang.files.columns import LABEL, relabelled, texts
 from ppa_lang.files.formats.cells import Sheet, named
 from ppa_lang.files.spreadsheet import unguarded
 
+_TIDIED = unguarded(pl.first().str.strip_chars().str.normalize("NFC"))
+
 
 def from_frame(source: Any, name: str) -> Sheet:
     if isinstance(source, pl.LazyFrame):
@@ -52,7 +54,7 @@ def as_labels(column: pl.Series) -> pl.Series:
         codes, first = number(column.to_numpy())
         return column.gather(first).cast(pl.String).cast(LABEL).gather(codes)
     labels = column if column.dtype == LABEL else _as_text(column).cast(LABEL)
-    return relabelled(labels, lambda distinct: unguarded(distinct.str.strip_chars().str.normalize("NFC")))
+    return relabelled(labels, lambda distinct: distinct.to_frame().select_seq(_TIDIED).to_series())
 
 
 def _as_text(column: pl.Series) -> pl.Series:
