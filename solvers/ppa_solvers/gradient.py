@@ -68,7 +68,7 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
     weight, goal = ladder.arranged(problem.weight[:, None]), ladder.arranged(problem.estimate)
     shift: Floats | float = 0.0
     if problem.offset is not None:
-        shift = ladder.arranged(_offsets(problem))
+        shift = ladder.arranged(offsets_of(problem))
         goal = goal - shift
 
     # With mixes ≥ 0, the row sums of AᵀWA bound it from above.
@@ -81,9 +81,7 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
         if problem.total is None
         else curvature.max(axis=0, keepdims=True) + 1e-300
     )
-    own = weight[: ladder.cells].reshape(cells, columns, 1)
-    lightest = np.min(problem.weight, axis=0, where=problem.weight > 0, initial=1)
-    leverage = 1 / (np.where(own > 0, own, _UNWEIGHTED * lightest[:, None]) * lightest[:, None])
+    leverage = leverage_of(problem)[:, :, None]
     confine = _confinement(problem, ladder, shape)
 
     def gradient(x: Floats) -> Floats:
@@ -140,9 +138,18 @@ def _along_simplex(turn: Floats, free: Mask, axis: int) -> Floats:
     return along
 
 
-def _offsets(problem: Projection) -> Floats:
+def leverage_of(problem: Projection) -> Floats:
+    """Over [cell, column]. For a subgradient g, Σ leverage × g² bounds the squared error of each estimated node."""
+    own = problem.weight[problem.partitions.ways == 0]
+    lightest = np.min(problem.weight, axis=0, where=problem.weight > 0, initial=1)
+    leverage: Floats = 1 / (np.where(own > 0, own, _UNWEIGHTED * lightest) * lightest)
+    return leverage
+
+
+def offsets_of(problem: Projection) -> Floats:
     """Each node's value when every cell is 0."""
-    assert problem.offset is not None
+    if problem.offset is None:
+        return np.zeros((problem.partitions.nodes, 1, 1))
     values = np.zeros(problem.weight.shape)
     for layer, ids, edges in reversed(problem.partitions.layers):
         values[layer.parent] = layer.sum(problem.mix[edges] * values[layer.child]) + problem.offset[ids]

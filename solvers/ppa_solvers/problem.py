@@ -127,7 +127,7 @@ class Projection:
     def least_trust(self) -> Floats:
         """For each column, its least relative weight, apart from what `stiffness` explains. At most 1."""
         trust = self.relative_weight if self.stiffness is None else self.relative_weight / self.stiffness
-        least: Floats = np.where(trust > 0, trust, 1).min(axis=0, initial=1)
+        least: Floats = trust.min(axis=0, where=trust > 0, initial=1)
         return least
 
 

@@ -12,6 +12,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
 from ppa_solvers import mirror
 from ppa_solvers.absolute import shortest_repairs
+from ppa_solvers.active_set import MOST_CELLS, active_set
 from ppa_solvers.conic import conic
 from ppa_solvers.entropic import lower_entropic
 from ppa_solvers.entropic_newton import entropic_newton, warm_start
@@ -38,9 +39,9 @@ _SIMPLEX_COST = 20
 
 
 def project(problem: Projection, solver: Solver = "auto") -> Solution:
-    """Under `auto`, each column goes to gradient steps, then Newton's method, then cvxpy, until one is proved right."""
+    """Under `auto`, a column goes to active sets, gradient steps, Newton's method and cvxpy, until it is proved."""
     nodes, channels, columns = problem.estimate.shape
-    x, solved = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_)
+    x, solved = Solution(np.empty(problem.estimate.shape), np.zeros(columns, np.bool_))
     size, seen = nodes * channels, problem.observations
     method, cost = _least_squares, 1 + min(size, DENSE_ROWS) // 32
     if problem.distance == "l1" and seen is not None:
@@ -51,18 +52,34 @@ def project(problem: Projection, solver: Solver = "auto") -> Solution:
             one = slice(column, column + 1)
             x[..., one], solved[one] = mirror.mirror_descent(take_columns(problem, one), take_columns(seen, one))
     elif solver == "auto" and x.size > _TINY:
-        # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
-        steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)
-        for chunk in tracked(chunks(suits(problem), size)):
-            part = take_columns(problem, chunk)
-            answer, proved = descend(part, steps, stragglers)
-            x[..., chunk], solved[chunk] = answer, proved & is_fine_enough(part, answer)
+        x, solved = _on_cells(problem)
     for chunk in tracked(chunks(~solved, size * cost)):
         answer, solved[chunk] = method(take_columns(problem, chunk), solver)
         x[..., chunk] = answer[:size].reshape(nodes, channels, -1)
     for column in tracked(np.flatnonzero(solved & (problem.generated is not None))):
         one = slice(column, column + 1)
         x[..., one], solved[one] = within_columns(take_columns(problem, one), x[..., one])
+    return Solution(x, solved)
+
+
+def _on_cells(problem: Projection) -> Solution:
+    """Least squares for the columns that constrain only their cells."""
+    nodes, channels, columns = problem.estimate.shape
+    x, solved, size = np.empty(problem.estimate.shape), np.zeros(columns, np.bool_), nodes * channels
+    # At a size where Newton's method is cheap, it takes over the few columns that are slow to settle.
+    steps, stragglers = (60, 0.02) if size <= DENSE_ROWS else (20_000, 0)
+    methods: list[tuple[Callable[[Projection], Solution], int]] = []
+    if problem.total is None and (cells := nodes - len(problem.partitions)) <= MOST_CELLS:
+        methods.append((active_set, size + cells**2))
+    methods.append((lambda part: descend(part, steps, stragglers), size))
+    left = suits(problem)
+    for method, variables in methods:
+        if np.count_nonzero(left) * size <= _TINY:
+            break
+        for chunk in tracked(chunks(left, variables)):
+            part = take_columns(problem, chunk)
+            answer, proved = method(part)
+            x[..., chunk], solved[chunk], left[chunk] = answer, proved & is_fine_enough(part, answer), ~proved
     return Solution(x, solved)
 
 

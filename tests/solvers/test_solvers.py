@@ -8,7 +8,7 @@ from pytest import approx
 
 from ppa_arrays.grouping import find, number
 from ppa_arrays.partitions import Partitions
-from ppa_solvers import gradient, hull, mirror, solve
+from ppa_solvers import active_set, gradient, hull, mirror, solve
 from ppa_solvers.problem import BINARY, Observations, Projection
 from ppa_solvers.solve import project
 
@@ -105,6 +105,53 @@ def test_pinned_distributions_stay_under_gradient_steps():
     assert gradient.descend(replace(problem, lower=lower, upper=upper), 200).x[9] == approx(problem.estimate[9])
 
 
+def varied(problem, change):
+    rng, (nodes, _, runs) = np.random.default_rng(1), problem.estimate.shape
+    if change == "weights":
+        stated = (rng.random((nodes, runs)) > 0.3) | (np.arange(nodes) >= 7)[:, None]
+        return replace(problem, weight=10 ** rng.uniform(-1, 1, (nodes, runs)) * stated)
+    if change == "a cell without an estimate":
+        return replace(problem, weight=problem.weight * (np.arange(nodes) != 9)[:, None])
+    if change == "pins":
+        pinned = (rng.random((nodes, 1, runs)) < 0.3) & (np.arange(nodes) >= 7)[:, None, None]
+        lower, upper = (np.where(pinned, problem.estimate, bound) for bound in (problem.lower, problem.upper))
+        return replace(problem, lower=lower, upper=upper)
+    if change == "offsets and negative mixes":
+        sign = rng.choice([-1, 1], problem.mix.shape)
+        return replace(problem, mix=problem.mix * sign, offset=rng.normal(0, 0.3, (7, runs)))
+    return problem
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(
+    "change", ["none", "weights", "a cell without an estimate", "pins", "offsets and negative mixes"]
+)
+def test_active_sets_agree_with_cvxpy(channels, change):
+    problem = varied(batch(60, channels), change)
+    assert gradient.suits(problem).all()
+    (x, solved), expected = active_set.active_set(problem), project(problem, "cvxpy")
+    assert expected.solved.all()
+    assert solved.mean() > 0.9
+    assert (x[7:, :, solved] == 0).any()
+    assert np.abs(x - expected.x)[..., solved].max() <= gradient.ERROR
+
+
+def test_active_sets_leave_open_cells_to_another_method():
+    problem = batch(200)
+    problem.weight[7:9, ::2] = 0
+    assert active_set.active_set(problem).solved.tolist() == [False, True] * 100
+    assert project(problem).solved.all()
+
+
+def test_active_sets_that_run_out_of_steps_prove_only_what_is_optimal(monkeypatch):
+    monkeypatch.setattr(active_set, "_STEPS", 1)
+    problem = batch(60)
+    x, solved = active_set.active_set(problem)
+    is_optimal = np.abs(x - project(problem, "cvxpy").x).max(axis=(0, 1)) <= gradient.ERROR
+    assert 0 < solved.sum() < 60
+    assert is_optimal[solved].all()
+
+
 def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
     problem, expected, sizes = batch(200), project(batch(200)).x, []
     descend, newton, conic = solve.descend, solve.newton, solve.conic
@@ -114,6 +161,7 @@ def test_only_a_column_that_is_not_proved_goes_to_cvxpy(monkeypatch):
         x[..., 7], solved[7] = 0, False
         return x, solved
 
+    monkeypatch.setattr(solve, "MOST_CELLS", 0)
     monkeypatch.setattr(solve, "descend", all_but_one)
     monkeypatch.setattr(
         solve,

@@ -22,6 +22,7 @@ from ppa_solvers.problem import (
     Observations,
     Projection,
     Solution,
+    columns_of,
     take_columns,
 )
 from ppa_solvers.solve import Solver, project
@@ -84,7 +85,8 @@ class ShareFit:
 
     def fitted(self, mass: Floats) -> Floats:
         """Each ratio's value. One of an empty base is whatever was stated."""
-        return np.where(mass[self.base] < EMPTY, self.value, ratio(mass[self.part], mass[self.base], 0))
+        base = mass[self.base]
+        return np.where(base < EMPTY, self.value, mass[self.part] / np.maximum(base, EMPTY))
 
     def solve(self, start: Floats, solver: Solver) -> Solution:
         """Shares of everyone are one convex problem. Other ratios are fitted to a minimum that is local."""
@@ -99,7 +101,8 @@ class ShareFit:
             return fit._project(fit._on_masses(mass, 0.0, mass), np.ones(mass.shape), solver)
         runs = np.flatnonzero(nonlinear & solved)
         if len(runs):
-            mass[:, runs], solved[runs] = take_columns(fit, runs)._gauss_newton(mass[:, runs], roughness, solver)
+            fit, start = take_columns(fit, runs), columns_of(mass, runs)
+            mass[:, runs], solved[runs] = fit._gauss_newton(start, roughness, solver)
         return Solution(mass, solved)
 
     def nearest(
@@ -151,7 +154,8 @@ class ShareFit:
     def _gauss_newton(self, mass: Floats, roughness: float, solver: Solver) -> Solution:
         solved, going = np.ones(mass.shape[1], np.bool_), np.arange(mass.shape[1])
         for _ in range(_STEPS):
-            mass[:, going], moved, solved[going] = take_columns(self, going)._descend(mass[:, going], solver, roughness)
+            fit, start = take_columns(self, going), columns_of(mass, going)
+            mass[:, going], moved, solved[going] = fit._descend(start, solver, roughness)
             unsettled = ((moved > _SETTLED) | (roughness > _FINE)) & solved[going]
             # A step need not be solved much more finely than the last one moved.
             roughness = min(max(float(np.median(moved)) / _SETTLED, 1), _ROUGHEST)
@@ -166,15 +170,21 @@ class ShareFit:
         linear = self._tangents(mass)
         problem = replace(self._on_ratios(mass, 0.0, mass, linear), near=True, roughness=roughness)
         goal, solved = self._project(problem, linear.unit, solver)
-        length, before = np.ones(mass.shape[1]), self._misfit(mass)
-        for _ in range(_HALVINGS):
-            moved = mass + length * (goal - mass)
-            worse = self._misfit(moved) > before * (1 + ROUNDING)
-            if not worse.any():
-                break
-            length[worse] /= 2
-        moved = np.where(worse, mass, moved)
+        moved = mass + self._helpful_length(mass, goal - mass) * (goal - mass)
         return moved, self._change(self.fitted(mass), self.fitted(moved)), solved
+
+    def _helpful_length(self, mass: Floats, step: Floats) -> Floats:
+        """For each run, the first of 1, ½, ¼, ... of the step that leaves the fit no worse; 0 if none does."""
+        fit, most = self, self._misfit(mass) * (1 + ROUNDING)
+        length, runs = np.ones(len(most)), np.arange(len(most))
+        for _ in range(_HALVINGS):
+            worse = fit._misfit(mass + length[runs] * step) > most[runs]
+            if not len(runs := runs[worse]):
+                break
+            fit, mass, step = take_columns(fit, worse), columns_of(mass, worse), columns_of(step, worse)
+            length[runs] /= 2
+        length[runs] = 0
+        return length
 
     def _misfit(self, mass: Floats) -> Floats:
         fitted = self.fitted(mass)
