@@ -71,7 +71,7 @@ def _block_frame(estimates: Estimates, block: Block, checks: Ints, columns: Ints
     evidence = block.evidence(checks, columns)
     terms, made = evidence.terms, status < SKIPPED
     frame = {
-        "target": estimates.target_names.gather(block.columns.target[columns]),
+        "target": estimates.target_names[block.columns.target[columns]],
         "outcome": estimates.outcome_names(block.columns.target[columns], block.columns.option[columns]),
         "kind": pl.repeat(block.kind, len(checks), eager=True),
         "given": wording_texts(space, evidence.given),

@@ -29,7 +29,7 @@ class Origins:
             self.valid[rows] = False
 
     def places(self, rows: Ints) -> pl.Series:
-        files = pl.Series([f"{name}:" for name in self.files]).gather(self.file[rows])
+        files = pl.Series([f"{name}:" for name in self.files])[self.file[rows]]
         return files + pl.Series(self.line[rows]).cast(pl.String)
 
     def place(self, row: int) -> str:

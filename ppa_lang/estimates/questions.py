@@ -63,7 +63,7 @@ class _Reader:
 
         shares = np.flatnonzero(self.target == SHARE)
         of_share, first = number(outcome.codes[shares])
-        labels = pl.concat([pl.Series([""]), given.labels, outcome.labels.gather(outcome.codes[shares[first]])])
+        labels = pl.concat([pl.Series([""]), given.labels, outcome.labels[outcome.codes[shares[first]]]])
         text = coded(labels)
         wordings, causes = parse_wordings(self.space, text.labels)
         wording, first = number_rows(wordings)
@@ -95,7 +95,7 @@ class _Reader:
         pair, first = number(self.target[index], column.codes[index])
         names = cache(Names)
         entries, causes = np.zeros(len(first), np.int64), {}
-        labels = column.labels.gather(column.codes[index[first]])
+        labels = column.labels[column.codes[index[first]]]
         for position, (number_, label) in enumerate(zip(self.target[index[first]].tolist(), labels)):
             target = self.targets[number_ - FIRST_TARGET] if number_ >= FIRST_TARGET else None
             known = names(target.entries if target else ("",))

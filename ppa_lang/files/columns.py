@@ -31,7 +31,7 @@ def coded(column: pl.Series) -> Coded:
     # The categories hold their labels only while a series uses them.
     labels = _filled(column.cast(LABEL))
     codes, first = number(labels.to_physical().to_numpy())
-    return Coded(codes, labels.gather(first).cast(pl.String))
+    return Coded(codes, labels[first].cast(pl.String))
 
 
 def relabelled(column: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:
@@ -51,13 +51,14 @@ def distinct_rows(frame: pl.DataFrame, height: int) -> tuple[Ints, pl.DataFrame]
     """Numbers the distinct rows of text columns in order of first appearance, and lists them."""
     labels = [_filled(column.cast(LABEL)) for column in frame]
     numbers, first = number(*(column.to_physical().to_numpy() for column in labels), np.zeros(height, np.int8))
-    return numbers, pl.DataFrame([column.gather(first).cast(pl.String) for column in labels])
+    return numbers, pl.DataFrame([column[first].cast(pl.String) for column in labels])
 
 
 def texts(labels: list[str] | pl.Series, codes: Ints) -> pl.Series:
     """Each code's label; null for a negative code."""
     with_null = pl.concat([pl.Series(labels, dtype=pl.String), pl.Series([None], dtype=pl.String)], rechunk=True)
-    return with_null.gather(np.where(codes < 0, len(labels), codes))
+    # Indexing is several times as fast as `gather`, which goes through the query engine.
+    return with_null[np.where(codes < 0, len(labels), codes)]
 
 
 def numbers(values: Floats) -> pl.Series:

@@ -201,8 +201,8 @@ class Space:
         """The axis of each condition, and the state that it leaves `rows[index]` in there."""
         axes, states = self.axis_of[self.split_of[conditions]], self._state_of[conditions]
         current = rows[index, axes]
-        hard = np.flatnonzero((current != 0) & (current != states))
-        states[hard] = self._intersect(axes[hard], current[hard], states[hard])
+        if len(hard := np.flatnonzero((current != 0) & (current != states))):
+            states[hard] = self._intersect(axes[hard], current[hard], states[hard])
         return axes, states
 
     def _intersect(self, axes: Ints, ones: Ints, others: Ints) -> Ints:
