@@ -97,7 +97,7 @@ class Generation:
         return Lowering(model_of(self.statements, self.group, events, self.leeway))
 
     def _trial(self, lowering: Lowering) -> tuple[Trials, Floats]:
-        """And the last fit, to start from. Subgroups that a rule compares are held as stated, else as they are there."""
+        """And the last fit, to start from. Subgroups that a rule compares are held as stated, else as in that."""
         trial, totals = lowering.trials, lowering.sums_of_cells
         free = trial.typical[:, totals.free(lowering.width)]
         if len(self.mass):

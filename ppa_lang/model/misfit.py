@@ -77,7 +77,7 @@ class Misfit:
         return Fit(x, margin, add_by(self._fraction, miss, self._fractions + 1)[:-1], self._rows.T @ miss)
 
     def _curvature(self) -> Floats:
-        """For each free variable. In a share near 1 the part cancels most of the base, so steep rows are written out."""
+        """For each free variable. In a share near 1 the part cancels the base, so steep rows are written out."""
         squares = self._rows.multiply(self._rows).tocsr()
         steep, gentle = np.split(np.argsort(-squares.sum(axis=1)), [_STEEP_ROWS])
         written_out = self._rows[steep] @ self._expansion

@@ -14,7 +14,7 @@ class Prices:
     """A cell costs what its cheapest member does: on each axis of the family, its cheapest vertex."""
 
     def __init__(self, cells: Cells, price: Floats, points: list[Ints], rays: dict[int, float]) -> None:
-        """`price` is over [subgroup, vertex]. `points` are each axis's, and `rays` say how much of each one may have."""
+        """`price` is over [subgroup, vertex]. `points` are each axis's, and `rays` say how far each can reach."""
         self.cells, self.price, self._points, self._rays = cells, price, points, rays
 
     def cost(self, sums: Floats) -> Floats:

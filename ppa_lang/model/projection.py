@@ -19,7 +19,7 @@ from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled, bending, rarest
 from ppa_lang.model.rules import Rule
 from ppa_lang.model.shares.masses import EMPTY
-from ppa_solvers.problem import Observations, Projection
+from ppa_solvers.problem import Generated, Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 
 
@@ -105,7 +105,15 @@ class _Lowered:
         ratios = self.fitted.ratios
         stays = ~np.isnan(ratios.value) & (self.fitted.mass[ratios.part] > 0)
         both_fixed = self.fixed[ratios.base] & self.fixed[ratios.part]
-        return replace(problem, ties=(self.masses[ratios.base], self.masses[ratios.part]), tied=stays & ~both_fixed)
+        ties = self.masses[ratios.base], self.masses[ratios.part]
+        return replace(problem, ties=ties, tied=stays & ~both_fixed, generated=self._generated())
+
+    def _generated(self) -> Generated | None:
+        events, states = self.fitted.events, self.model.worlds.states
+        if events.joint is None:
+            return None
+        size = np.repeat(self.fitted.mass[events.cells], states, axis=0)
+        return Generated(self.states[events.cells].ravel(), size, events.joint.with_states(states))
 
     def way_back(self, x: Floats, solved: Mask) -> Nearest:
         """Every figure is added up again from the cells, so that the figures agree to the last digit."""

@@ -85,7 +85,15 @@ def _fit(setting: Setting, weight: Floats, tier: Ints, links: Links | None) -> P
     laws = laws_of_rules(setting.events) if setting.estimates.graph.spec.requirements else None
     peopled = _counted_bases(setting)
     return fit_population(
-        setting.events.sums, ratios, weight, tier, setting.solver, laws, setting.avoids_certainty, peopled
+        setting.events.sums,
+        ratios,
+        weight,
+        tier,
+        setting.solver,
+        laws,
+        setting.avoids_certainty,
+        peopled,
+        setting.events.joint,
     )
 
 

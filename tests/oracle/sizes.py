@@ -22,4 +22,9 @@ def as_wide():
         yield
 
 
-SIZES = {"small": nullcontext, "large": as_large, "wide": as_wide}
+def as_apart():
+    """No joint table is listed for a repair."""
+    return patch("ppa_lang.repairs.setting.events_for", side_effect=LimitError)
+
+
+SIZES = {"small": nullcontext, "large": as_large, "wide": as_wide, "apart": as_apart}

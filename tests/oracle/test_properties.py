@@ -25,6 +25,7 @@ RUNS = {
 
 AT_OTHER_SIZES = {
     "large": ["truth_without_sds_is_accepted", "refuted_is_not_consistent", "radius_matches", "bounds_match"],
+    "apart": ["repair_matches", "repaired_is_consistent", "exact_is_unchanged"],
     "wide": ["truth_without_sds_is_accepted", "refuted_is_not_consistent", "witnessed_is_not_inconsistent"],
 }
 

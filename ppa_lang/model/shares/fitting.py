@@ -18,7 +18,9 @@ from ppa_solvers.problem import (
     ENTRY,
     ROUNDED_TO_ZERO,
     SQUARED,
+    Columns,
     Distance,
+    Generated,
     Observations,
     Projection,
     Solution,
@@ -74,6 +76,7 @@ class ShareFit:
     distance: Distance
     unpeopled: Mask
     """Over [node, run], the cells that are known to have no mass."""
+    joint: Columns | None = None
 
     @staticmethod
     def of(
@@ -262,6 +265,9 @@ class ShareFit:
             form[self.part if self._only_masses else slice(self.sums.nodes, None)] = self._form
             seen = Observations(np.arange(len(form)), problem.estimate, problem.weight, form, ROUNDED_TO_ZERO)
             problem = replace(problem, distance="kl", observations=seen)
+        if self.joint is not None:
+            cells = np.flatnonzero(self.sums.ways == 0)
+            problem = replace(problem, generated=Generated(cells, unit[cells], self.joint))
         x, solved = project(self.laws.imposed(problem, unit) if self.laws else problem, solver)
         found = x[: self.sums.nodes, 0] * unit
         fitted = self.sums.add_up(np.where(found < _NO_MASS, 0, found))

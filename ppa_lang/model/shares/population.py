@@ -12,7 +12,7 @@ from ppa_arrays.progress import tracked
 from ppa_lang.model.shares.fitting import ShareFit
 from ppa_lang.model.shares.laws import Laws
 from ppa_lang.model.shares.masses import EMPTY, ROUNDING, Ratios, work_out
-from ppa_solvers.problem import Distance, Projection, columns_of, take_columns
+from ppa_solvers.problem import Columns, Distance, Projection, columns_of, take_columns
 from ppa_solvers.solve import Solver, chunks, project
 
 _SAME_DRIFT = 1e-7
@@ -71,14 +71,16 @@ def fit_population(
     laws: Laws | None = None,
     avoids_certainty: bool = False,
     peopled: Mask | None = None,
+    joint: Columns | None = None,
 ) -> Population:
     """Each tier of ratios is fitted with the lower ones held where their own fit left them.
 
     `peopled` is over [node, run]: the bases that are known to have members, although no share says how many.
+    With `joint`, the cells' masses must be a sum of those columns.
     """
     peopled = np.zeros((1, 1), np.bool_) if peopled is None else peopled
     tier = np.zeros((1, 1), np.int8) if tier is None else tier
-    task = _Task(sums, ratios.base, ratios.part, ratios.value, ratios.links, weight, tier, peopled, solver, laws)
+    task = _Task(sums, ratios.base, ratios.part, ratios.value, ratios.links, weight, tier, peopled, solver, laws, joint)
     everything = np.ones(ratios.value.shape[1], np.bool_)
     parts = [
         _fit(take_columns(task, chunk), avoids_certainty)
@@ -106,6 +108,7 @@ class _Task:
     peopled: Mask
     solver: Solver
     laws: Laws | None
+    joint: Columns | None
 
     @property
     def ratios(self) -> Ratios:
@@ -115,14 +118,14 @@ class _Task:
         return np.asarray((self.peopled & (mass < EMPTY)).any(axis=0))
 
     def fit(self, weight: Floats, held: Mask, distance: Distance = "l2") -> ShareFit:
-        return ShareFit.of(self.sums, self.ratios, weight, held, self.laws, distance)
+        return replace(ShareFit.of(self.sums, self.ratios, weight, held, self.laws, distance), joint=self.joint)
 
 
 def _fit(task: _Task, avoids_certainty: bool) -> tuple[Floats, Floats, Floats, Mask, Mask]:
     """The fitted ratios, the masses, their drift, which runs were solved, and which by KL."""
     determined = work_out(task.sums, task.ratios).mass
     guess = evenly_divided(task.sums, task.ratios, determined)
-    disagreeing = ~_agree(task.sums, task.ratios, guess) | (task.laws is not None)
+    disagreeing = ~_agree(task.sums, task.ratios, guess) | (task.laws is not None) | (task.joint is not None)
     if (depopulated := task.is_depopulated(guess)).any():
         # Ratios that contradict each other all hold in an empty base, so such a guess agrees with anything.
         guess[:, depopulated] = _even_masses(task.sums)
