@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.grouping import Floats, Ints, Mask, find
 from ppa_arrays.partitions import Partitions
 from ppa_lang.graph.space import STATE, Space
 from ppa_lang.graph.tables import Tables, atoms_of
@@ -54,8 +54,14 @@ class Cells:
         rank = self.space.ranks(self.rows)
         rank = np.append(rank, np.full(len(cells), rank.max() + 1))
         sums = Partitions(np.arange(len(self.rows)), np.bincount(subgroup), len(self.rows) + cell, rank)
-        states = np.column_stack([atoms[own] for atoms, own in zip(self.atoms, cells.T)])
-        return Tables(np.concatenate([self.rows, states]), sums)
+        return Tables(np.concatenate([self.rows, self.as_rows(cells)]), sums)
+
+    def as_rows(self, cells: Ints) -> Ints:
+        return np.column_stack([atoms[own] for atoms, own in zip(self.atoms, cells.T)])
+
+    def containing(self, rows: Ints) -> Ints:
+        """The other way round."""
+        return np.column_stack([find(atoms, states) for atoms, states in zip(self.atoms, rows.T)])
 
     def axes_of(self, subgroups: Mask) -> list[int]:
         return list(np.flatnonzero(self.rows[subgroups].any(axis=0)).tolist())

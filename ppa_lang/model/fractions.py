@@ -160,7 +160,7 @@ class Trials:
     def terms(self) -> Floats:
         """For each trial, how many its fractions have when they are written out."""
         own, totals = self.fractions, self.cone.totals
-        return np.bincount(own.trial, totals.terms(own.top) + totals.terms(own.base), len(self))
+        return np.bincount(own.trial, totals.terms(own.top) + totals.terms(own.base), len(self)).astype(np.float64)
 
     def keeping(self, kept: Mask) -> Trials:
         return replace(self, fractions=self.fractions.take(np.flatnonzero(kept)))

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, find, number_rows
+from ppa_arrays.grouping import Floats, Ints, add_by, find, number_rows
 from ppa_arrays.progress import tracked
 from ppa_lang import limits
 from ppa_lang.errors import too_much_work
@@ -22,6 +22,7 @@ from ppa_lang.model.comparisons import holding
 from ppa_lang.model.exhaustive import Exhaustive
 from ppa_lang.model.fractions import Trials
 from ppa_lang.model.groups import Group
+from ppa_lang.model.guesses import by_least_squares, fitted_shares
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.misfit import Fit, Misfit
 from ppa_lang.model.pricing import Prices
@@ -30,7 +31,7 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, model_of, spoken_of
 from ppa_lang.model.totals import PERSON, TOTAL
 from ppa_lang.model.witness import Tally, Witness
-from ppa_lang.model.worlds import Events, possible_vertices, wanted_rows
+from ppa_lang.model.worlds import Events, events_apart, possible_vertices, wanted_rows
 
 if TYPE_CHECKING:
     from ppa_lang.model.search import Findings
@@ -50,27 +51,36 @@ class Generation:
     def __init__(self, statements: Statements, group: Group, case: int, leeway: Leeway, findings: Findings) -> None:
         self.statements, self.leeway, self.findings = statements, leeway, findings
         self.case, self.group, graph = np.array([case]), group.take(np.array([case])), statements.graph
-        spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
-        rows = wanted_rows(graph, spoken)
+        self._spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
+        rows = wanted_rows(graph, self._spoken)
         self.cells = Cells(graph.space, np.concatenate([rows, _atoms_of_targets(Cells(graph.space, rows), group)]))
         self.node, self.random = find(self.cells.rows, graph.rows), np.random.default_rng(0)
         self.anchors = _distinct(self.cells.some_in_each(1, self.random))
         """They stay, so that each subgroup holds a cell."""
-        self.pool, self.mass = self.anchors, np.zeros((0, 0))
+        self.pool = self.anchors
+        self.mass: Floats = np.zeros((0, 0))
+        """Over [cell, state], for the first cells of the pool."""
+        self._others: tuple[float, Floats] = 1.0, np.zeros(0)
+        """The last fit's mass of one member, and its flows."""
 
     def run(self, radii: bool) -> None:
         findings, case = self.findings, self.case[0]
-        self._attempt(findings.tolerance[case], limits.ROUNDS)
+        is_settled = self._attempt(findings.tolerance[case], limits.ROUNDS // 4)
+        if not is_settled:
+            self._start_from_the_projection()
+            is_settled = self._attempt(findings.tolerance[case], limits.ROUNDS)
         for part_of_gap in _RADIUS_ATTEMPTS if radii else ():
             low, high = findings.at_least[case], min(findings.at_most[case], self.leeway.largest_radius)
             if high - low > COARSE_PRECISION:
                 self._attempt(low + max(part_of_gap * (high - low), COARSE_PRECISION), limits.ROUNDS // 8)
         if not findings.witnessed[case] and not findings.refuted[case]:
-            what = f"overlapping tables with {self.cells.count(list(range(self.cells.space.axes))):.3g} cells"
-            findings.limits.append(str(too_much_work(what, 4 * self.leeway.effort)))
+            cells = self.cells.count(list(range(self.cells.space.axes)))
+            if is_settled and self.group.has_sds:
+                raise too_much_work(f"the sds of overlapping tables with {cells:,} cells", cells / limits.JUDGED_CELLS)
+            raise too_much_work(f"overlapping tables with {cells:,} cells", 4 * self.leeway.effort)
 
-    def _attempt(self, tolerance: float, rounds: int) -> None:
-        """Ends with a population within this tolerance, a proof that there is none, or the limit."""
+    def _attempt(self, tolerance: float, rounds: int) -> bool:
+        """Returns whether it found a population within this tolerance, or a proof that there is none."""
         room, findings, case = tolerance / 3, self.findings, self.case[0]
         for turn in tracked(range(int(np.ceil(rounds * self.leeway.effort)))):
             lowering = self._lowered()
@@ -79,17 +89,36 @@ class Generation:
             witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
             self._record(lowering, witness)
             if fit.margin < 0:
-                return
+                return True
             room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
             # A part gives a conflict to show, and its radius, which prices do not.
             if turn % _PART_EVERY == _PART_EVERY - 1 or findings.at_least[case] >= tolerance:
                 exhaustive = Exhaustive(self.statements, lowering.model, self.case, self.leeway, findings, False)
                 exhaustive.bound_by_a_part(0, witness, tolerance)
             if findings.at_least[case] >= tolerance:
-                return
+                return True
         # A fit is slow to settle among many equalities, though its cells may well be enough.
         if is_small(trial)[0] and (found := margins(trial, np.array([tolerance]))).feasible[0]:
             self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x))
+            return True
+        return False
+
+    def _start_from_the_projection(self) -> None:
+        """Fits creep along the edge of what is possible. Least squares lands on it, as a repair does."""
+        events = events_apart(self.statements.graph, self._spoken, self.leeway.effort)
+        model = model_of(self.statements, self.group, events, self.leeway)
+        person, joint = by_least_squares(model, fitted_shares(self.statements, model)).person, events.joint
+        assert joint is not None
+        found = joint.latest or joint
+        if not model.worlds.is_exact or not len(found.last_used):
+            return
+        cells = self.cells.containing(found.rows_of(found.last_used))
+        size = model.worlds.of_states(model.vertex_size)[found.last_used[:, -1], 0] * found.last_amounts
+        self.pool = _distinct(np.concatenate([self.anchors, cells]))
+        self.mass = add_by(
+            find(self.pool, cells), model.worlds.vertices.T[found.last_used[:, -1]] * size[:, None], len(self.pool)
+        )
+        self._others = person[0], 0 * self._others[1]
 
     def _lowered(self) -> Lowering:
         tables = self.cells.tables(self.pool)
@@ -101,7 +130,7 @@ class Generation:
         trial, totals = lowering.trials, lowering.sums_of_cells
         free = trial.typical[:, totals.free(lowering.width)]
         if len(self.mass):
-            free[0, totals.of_cells] *= 1e-6
+            free[0, totals.of_cells] *= 1e-9
             free[0, totals.of_cells][: self.mass.size] += self.mass.ravel()
             free[0, PERSON], free[0, totals.of_cells.stop :] = self._others
         start, stated = totals.completed(free), lowering.model.mass
@@ -129,7 +158,7 @@ class Generation:
                 cells, cost = prices.cheapest()
                 if gap + cost.min() > _SURE * np.abs(fit.price).sum():
                     self.findings.refute(self.case, tolerance)
-        kept = mass.any(axis=1)
+        kept = np.asarray(mass.any(axis=1))
         kept[: len(self.anchors)] = True
         self.pool, self.mass = _distinct(np.concatenate([self.pool[kept], cells[cost < 0]])), mass[kept]
         self._others = fit.x[PERSON], fit.x[totals.of_subgroups.stop :]
@@ -139,7 +168,7 @@ class Generation:
         family, price = self.group.family, np.zeros((len(self.cells.rows), lowering.model.worlds.states))
         price[lowering.subgroups] = fit.price[lowering.sums_of_cells.of_subgroups].reshape(-1, price.shape[1])
         impossible = ~possible_vertices(self.cells.space, self.cells.rows, family)
-        points = [np.flatnonzero(mass) for mass in family.masses]
+        points: list[Ints] = [np.flatnonzero(mass) for mass in family.masses]
         rays = {ray: ray_reach[ray] for ray in np.flatnonzero(family.is_ray).tolist()}
         return Prices(self.cells, price + impossible * _RULED_OUT * np.abs(price).max(), points, rays)
 
@@ -147,7 +176,7 @@ class Generation:
         """The least that the variables which are not cells can add. No flow exceeds 1, and no count everyone."""
         least_count = 1e-30
         for claims in lowering.model.of_source(Source.COUNT):
-            least_count = np.nanmax(claims.allowance.interval(tolerance)[0], initial=least_count)
+            least_count = float(np.nanmax(claims.allowance.interval(tolerance)[0], initial=least_count))
         flows = fit.price[lowering.sums_of_cells.of_subgroups.stop :]
         return float(fit.price[TOTAL] + min(fit.price[PERSON], 0) / least_count + np.minimum(flows, 0).sum())
 

@@ -57,6 +57,11 @@ class Group:
         return replace(self, members=members, run=self.run[cases])
 
     @property
+    def has_sds(self) -> bool:
+        with_means = (each for each in self.members if not each.panel.kind.is_fraction)
+        return any(not np.isnan(each.of_cases(each.panel.sd)).all() for each in with_means)
+
+    @property
     def targets(self) -> Targets:
         """Every target of every case. A group without members has the shares for its target."""
         if not self.members:

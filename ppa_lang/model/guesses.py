@@ -34,7 +34,9 @@ def fitted_shares(statements: Statements, model: Model) -> Fitted:
 
         laws = laws_of_rules(model.events)
     tier = -1 * known if known.any() else None
-    population = fit_population(model.events.sums, ratios, np.ones(ratios.value.shape), tier, "auto", laws)
+    population = fit_population(
+        model.events.sums, ratios, np.ones(ratios.value.shape), tier, "auto", laws, joint=model.events.joint
+    )
     return Fitted.of(model.events, population, run_of_case)
 
 
@@ -75,7 +77,7 @@ def by_least_squares(model: Model, fitted: Fitted) -> Witness:
         return _population(model, fitted.mass, np.ones((len(model.events.cells), 1, model.cases)))
     by_member = {each.member: each for each in model.of_source(Source.ESTIMATE)}
     estimates = [_pooled(model, fitted, by_member.get(index), index) for index in range(len(model.group.members))]
-    if model.group.coupled:
+    if model.group.coupled or model.events.joint is not None:
         mass = nearest_population(model, fitted, estimates, model.closed_rays, Method()).mass
         return Witness(mass, _one_person(model, fitted.mass))
     (member,), (own,) = model.group.members, estimates

@@ -223,7 +223,7 @@ class Rows:
 
     def _end_values(self, tolerance: Floats) -> Floats:
         least, most = self.fractions.allowance.interval(tolerance[self.fractions.trial])
-        return np.where(self._sign > 0, most[self._fraction], -least[self._fraction])
+        return np.asarray(np.where(self._sign > 0, most[self._fraction], -least[self._fraction]))
 
     def _ends(self, tolerance: Floats, slack: float = 0) -> list[_Entries]:
         end = self._end_values(tolerance)

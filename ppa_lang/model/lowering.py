@@ -246,13 +246,13 @@ class Lowering:
             len(each.question) * len(each.distribution.routes[1]) if each.distribution else 0
             for each in self.model.claims
         ]
-        return self._first_mass[-1] + offsets(np.array(counts, np.int64))
+        return int(self._first_mass[-1]) + offsets(np.array(counts, np.int64))
 
     @cached_property
     def _first_mass(self) -> Ints:
         """A distribution with many outcomes has a variable for its mass, or each entry's row would hold all of them."""
         counts = [len(each.question) * (len(each.figure) > _FEW_OUTCOMES) for each in self.model.claims]
-        return self.sums_of_cells.of_subgroups.stop + offsets(np.array(counts, np.int64))
+        return int(self.sums_of_cells.of_subgroups.stop) + offsets(np.array(counts, np.int64))
 
     def _own_masses(self, index: int) -> Sparse:
         first, stop = self._first_mass[index : index + 2].tolist()

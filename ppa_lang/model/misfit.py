@@ -128,9 +128,8 @@ class Misfit:
             matvec=lambda change: rows @ (self._expansion @ (root * change)),
             rmatvec=lambda pull: root * (self._expansion.T @ (rows.T @ pull)),
         )
-        return np.maximum(
-            self._point - root * lsqr(operator, excess[tight], atol=1e-14, btol=1e-14, iter_lim=500)[0], 0
-        )
+        change: Floats = lsqr(operator, excess[tight], atol=1e-14, btol=1e-14, iter_lim=500)[0]
+        return np.asarray(np.maximum(self._point - root * change, 0))
 
     def _margin(self, point: Floats) -> float:
         excess = self._excess(point)

@@ -147,7 +147,8 @@ def _margins(trials: Trials, tolerance: Floats) -> Margin:
 
 
 def _radii(trials: Trials, largest: float, precision: float) -> Radii:
-    radius, x = np.full(len(trials), np.nan), np.zeros(trials.size.shape)
+    radius: Floats = np.full(len(trials), np.nan)
+    x: Floats = np.zeros(trials.size.shape)
     if efforts(trials).max() <= trials.effort:
         radius, free = dinkelbach(trials.on_cells(), largest, precision)
         x = trials.cone.totals.completed(free)
@@ -170,7 +171,8 @@ def _margin_from_both_sides(trial: Trials, tolerance: Floats) -> Margin:
 
 def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> Radii:
     """A fit just above the proved radius would settle it. One further up shows more clearly which items bear on it."""
-    low, high, best = 0.0, largest, np.zeros(trial.size.shape)
+    low, high = 0.0, largest
+    best: Floats = np.zeros(trial.size.shape)
     x, chosen, stalls = trial.typical[0], np.zeros(len(trial.fractions), np.bool_), 0
     for turn in range(_RADIUS_ROUNDS):
         gap = max((high - low) / 3 * (stalls > 0), COARSE_PRECISION)
@@ -182,7 +184,7 @@ def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> 
             return Radii(np.array([low]), np.array([low]), best)
         stalls += 1
         if fit.margin >= 0 and turn:
-            chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * np.count_nonzero(chosen))
+            chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
             if _margins(trial.keeping(chosen), np.array([low + COARSE_PRECISION])).refuted[0]:
                 part = _radii(trial.keeping(chosen), largest, precision)
                 low, stalls, best = max(low, part.at_least[0]), 0, best if best.any() else part.x

@@ -54,9 +54,9 @@ def models(
 ) -> Iterator[tuple[Ints, Model | LimitError]]:
     """The group's cases, some at a time, each lot with its model. `asked` are further subgroups to hold.
 
-    Questions about those need every cell, so more effort lists more of them. A verdict can generate its cells.
+    Questions about those, and sds, need every cell, so more effort lists more. Otherwise cells can be generated.
     """
-    cells = int(limits.JUDGED_CELLS * (max(leeway.effort, 1) if asked else 1))
+    cells = int(limits.JUDGED_CELLS * (max(leeway.effort, 1) if asked or group.has_sds else 1))
     for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked, cells):
         if isinstance(events, LimitError):
             yield cases, events

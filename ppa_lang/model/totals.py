@@ -59,7 +59,7 @@ class Totals:
     def terms(self, rows: Sparse) -> Floats:
         """How many terms each row has when it is written out."""
         cells = self._cells_in[np.minimum(rows.indices, len(self._cells_in) - 1)]
-        return np.diff(np.append(0, np.cumsum(cells))[rows.indptr])
+        return np.asarray(np.diff(np.append(0, np.cumsum(cells))[rows.indptr]))
 
     @cached_property
     def _cells_in(self) -> Floats:

@@ -25,12 +25,18 @@ class WorldColumns:
     def __init__(self, cells: Cells, states: int, effort: float, like: WorldColumns | None = None) -> None:
         """`like` has had the same masses to meet, so its cells are a good start."""
         self._cells, self._states, self._effort, self._like = cells, states, effort, like
+        self.latest: WorldColumns | None = None
         self._random = np.random.default_rng(0)
         self.rounds = int(np.ceil(limits.PROJECTION_ROUNDS * effort))
         self.last_used: Ints = np.zeros((0, cells.space.axes + 1), np.int64)
+        self.last_amounts: Floats = np.zeros(0)
 
     def with_states(self, states: int) -> WorldColumns:
-        return WorldColumns(self._cells, states, self._effort, self)
+        self.latest = WorldColumns(self._cells, states, self._effort, self)
+        return self.latest
+
+    def rows_of(self, keys: Ints) -> Ints:
+        return self._cells.as_rows(keys[:, :-1])
 
     @cached_property
     def basis(self) -> Floats:

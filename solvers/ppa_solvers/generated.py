@@ -17,13 +17,14 @@ from ppa_solvers.highs import Sparse
 from ppa_solvers.problem import Generated, Projection, Solution
 from ppa_solvers.quadratic import FEASIBLE, Program, lower
 
-_PENALTY = 100
-"""On a constraint, against the heaviest estimate. A larger one would drown the prices in float noise."""
+_PENALTIES = (1e2, 1e3, 1e4)
+"""On a constraint, against the heaviest estimate. A larger one settles the multipliers sooner, but blurs the prices."""
+_MOST_NOISE = 1e-5
 _NO_GAIN, _MET = 1e-9, 1e-11
 """A column's price that is not worth taking, and what a constraint should miss by at most."""
 _SAME, _SETTLED = 1e-10, 1e-7
 """A move that is none: of a figure, and of its log-odds from one reweighting to the next."""
-_REWEIGHTINGS = 40
+_REWEIGHTINGS, _SPARE = 40, 200
 
 
 def within_columns(problem: Projection, loose: Floats) -> Solution:
@@ -97,40 +98,50 @@ class _Fit:
         )
         self._rows: Sparse = sparse.vstack(rows, "csr")
         self._right = np.concatenate([program.right[:, 0] - matrix @ self._offset, ends, np.zeros(np.sum(size == 0))])
-        self._cells = len(size)
 
     def has_reached(self, x: Floats, wanted: Floats, weight: Floats) -> bool:
         return bool((np.abs(x - wanted)[weight > 0] <= _SAME).all())
 
     def nearest(self, weight: Floats, goal: Floats, best: Floats | None = None) -> tuple[Floats, bool]:
         """And whether it is proved optimal. No x is better than `best`, so reaching that is a proof too."""
-        from scipy import sparse
-
         stated = np.flatnonzero(weight > 0)
         root = np.sqrt(weight[stated] / weight.max(initial=NEGLIGIBLE))
-        matrix = sparse.vstack([self._x[stated] * root[:, None], _PENALTY * self._rows], "csr")
-        right = np.append(root * (goal - self._offset)[stated], _PENALTY * self._right)
-        squares, last_miss = _LeastSquares(matrix, self.columns.basis), np.inf
+        estimates = self._x[stated] * root[:, None], root * (goal - self._offset)[stated]
+        multipliers, last_miss, penalties = np.zeros(len(self._right)), np.inf, list(_PENALTIES)
+        squares = _LeastSquares(estimates, self._rows, penalties.pop(0), self.columns.basis)
         for _ in tracked(range(self.columns.rounds)):
-            y, used = squares.solve(self.columns.of(self._pool), right)
+            y, price = self._solve(squares, self._right - multipliers / squares.penalty**2)
             x, miss = self._x @ y + self._offset, self._rows @ y - self._right
-            self._pool, worst = self._pool[used], np.abs(miss).max(initial=0)
-            self.columns.last_used = self._pool
-            if best is not None and worst <= _MET and self.has_reached(x, best, weight):
+            if (
+                (worst := np.abs(miss).max(initial=0)) <= _MET
+                and best is not None
+                and self.has_reached(x, best, weight)
+            ):
                 return x, True
-            price = (matrix.T @ (matrix @ y - right))[: self._cells]
-            if self._takes(*self.columns.cheap(price, self._pool)):
+            # The columns in use have a price of 0, so theirs shows the noise.
+            noise = _NO_GAIN + 3 * np.abs(price @ self.columns.of(self.columns.last_used)).max(initial=0)
+            if self._takes(*self.columns.cheap(price, self.columns.last_used), noise):
                 continue
             if _MET < worst < last_miss / 2 or worst > FEASIBLE:
-                right[len(stated) :] -= _PENALTY * miss
+                multipliers += squares.penalty**2 * miss
+                if worst > last_miss / 30 and penalties:
+                    squares = _LeastSquares(estimates, self._rows, penalties.pop(0), self.columns.basis)
                 last_miss = worst
-            elif (cheapest := self.columns.cheapest(price)) is None or not self._takes(*cheapest):
-                return x, cheapest is not None
+            elif (cheapest := self.columns.cheapest(price)) is None or not self._takes(*cheapest, noise):
+                return x, cheapest is not None and noise < _MOST_NOISE * max(np.abs(price).max(), 1)
         return x, False
 
-    def _takes(self, keys: Ints, cost: Floats) -> bool:
+    def _solve(self, squares: _LeastSquares, right: Floats) -> tuple[Floats, Floats]:
+        """The unknowns, and the cells' prices. Of the columns without an amount, only the latest stay."""
+        y, amounts, price = squares.solve(self.columns.of(self._pool), right)
+        used = amounts > 0
+        self.columns.last_used, self.columns.last_amounts = self._pool[used], amounts[used]
+        self._pool = np.concatenate([self._pool[~used][-_SPARE:], self._pool[used]])
+        return y, price
+
+    def _takes(self, keys: Ints, cost: Floats, noise: float) -> bool:
         """Adds the new columns that promise a gain, and says whether there are any."""
-        before, pool = len(self._pool), np.concatenate([self._pool, keys[cost < -_NO_GAIN]])
+        before, pool = len(self._pool), np.concatenate([self._pool, keys[cost < -noise]])
         self._pool = pool[number_rows(pool)[1]]
         return len(self._pool) > before
 
@@ -154,20 +165,24 @@ def _definitions(problem: Projection, program: Program) -> tuple[Sparse, Floats,
 class _LeastSquares:
     """All the columns lie in the span of `basis`, which is far smaller than the cells, so the rows reduce to that."""
 
-    def __init__(self, matrix: Sparse, basis: Floats) -> None:
+    def __init__(self, estimates: tuple[Sparse, Floats], constraints: Sparse, penalty: float, basis: Floats) -> None:
+        from scipy import sparse
         from scipy.linalg import qr
 
-        self._basis, cells = basis, len(basis)
-        reduced = np.hstack([matrix[:, :cells] @ basis, matrix[:, cells:].toarray()])
+        self.penalty, self._goal, self._basis = penalty, estimates[1], basis
+        self._matrix: Sparse = sparse.vstack([estimates[0], penalty * constraints], "csr")
+        reduced = np.hstack([self._matrix[:, : len(basis)] @ basis, self._matrix[:, len(basis) :].toarray()])
         self._q, triangle = qr(reduced, mode="economic")
         self._of_cells, self._of_others = np.hsplit(triangle, [basis.shape[1]])
 
-    def solve(self, columns: Floats, right: Floats) -> tuple[Floats, Ints]:
-        """The unknowns, and the columns that have an amount."""
+    def solve(self, columns: Floats, right: Floats) -> tuple[Floats, Floats, Floats]:
+        """For these right sides of the constraints: the unknowns, the columns' amounts, and the cells' prices."""
         from scipy.optimize import nnls
 
+        goal = np.append(self._goal, self.penalty * right)
         matrix = np.hstack([self._of_cells @ (self._basis.T @ columns), self._of_others])
         norm = np.maximum(np.linalg.norm(matrix, axis=0), NEGLIGIBLE)
-        found = nnls(matrix / norm, self._q.T @ right, maxiter=50 * matrix.shape[1])[0] / norm
+        found = nnls(matrix / norm, self._q.T @ goal, maxiter=50 * matrix.shape[1])[0] / norm
         amounts, others = np.split(found, [columns.shape[1]])
-        return np.append(columns @ amounts, others), np.flatnonzero(amounts)
+        y = np.append(columns @ amounts, others)
+        return y, amounts, (self._matrix.T @ (self._matrix @ y - goal))[: len(self._basis)]

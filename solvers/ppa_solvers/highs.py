@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from threading import Thread
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -131,7 +132,10 @@ def answer(highs: Any) -> Optimum | Infeasible | None:
     """What HiGHS says, unchecked."""
     import highspy
 
-    highs.run()
+    if highs.getNumNz() > _MANY_ENTRIES:
+        _run_until_interrupted(highs)
+    else:
+        highs.run()
     status = highs.getModelStatus()
     if status == highspy.HighsModelStatus.kInfeasible:
         return Infeasible()
@@ -139,3 +143,15 @@ def answer(highs: Any) -> Optimum | Infeasible | None:
         return None
     solution = highs.getSolution()
     return Optimum(np.array(solution.col_value), np.array(solution.row_dual), highs.getBasis())
+
+
+def _run_until_interrupted(highs: Any) -> None:
+    """Python acts on Ctrl-C only in its own code, so a long program runs in another thread."""
+    highs.HandleUserInterrupt = True
+    thread = Thread(target=highs.run, daemon=True)
+    thread.start()
+    try:
+        thread.join()
+    except KeyboardInterrupt:
+        highs.cancelSolve()
+        raise

@@ -46,6 +46,7 @@ class Columns(Protocol):
     rounds: int
     """How often new ones may be sought for one projection."""
     last_used: Ints
+    last_amounts: Floats
 
     @property
     def basis(self) -> Floats:

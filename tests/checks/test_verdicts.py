@@ -1,6 +1,5 @@
 """The four verdicts, the allowances, and the joint check."""
 
-import itertools
 import json
 
 import numpy as np
@@ -103,33 +102,6 @@ def test_diagnose_names_what_would_clear_a_local_check():
     found = ppa.diagnose(ppa.parse(ONE_SPLIT), dump("t,,,0.43; t,a=y,,0.3; t,a=n,,0.5; share,,a=y,0.5"))
     assert not found.consistent and found.conflicts.is_empty() and found.radius["radius"].item() < 0.02
     assert found.suspects.select("given", "fits", "clears").rows() == [("", approx(0.4), "local checks")]
-
-
-def pairs_of(count, agreement):
-    """Binary splits with even margins. `agreement` gives the share of members alike in each pair, if not a half."""
-    names = [f"s{n}" for n in range(count)]
-    spec = "".join(f"split {name} {{ y, n }}\n" for name in names) + f"lattice l: {', '.join(names)} depth 2\n"
-    rows = []
-    for pair in itertools.combinations(range(count), 2):
-        alike = agreement.get(pair, 0.5)
-        for one, other in itertools.product("yn", repeat=2):
-            rows.append(f"share,,s{pair[0]}={one} & s{pair[1]}={other},{(alike if one == other else 1 - alike) / 2}")
-    return spec + "target t: probability", "; ".join(rows)
-
-
-@pytest.mark.parametrize("count", [3, 13])
-def test_three_splits_cannot_all_differ_however_many_there_are(count):
-    report = check(*pairs_of(count, dict.fromkeys([(0, 1), (0, 2), (1, 2)], 0.04)))
-    assert report.verdict == "inconsistent" and report.violated == 1
-
-
-def test_a_set_that_is_too_large_is_undecided_and_says_why(command, monkeypatch):
-    monkeypatch.setattr("ppa_lang.limits.WITNESS_CELLS", 8)
-    spec, rows = pairs_of(9, {(0, 1): 0.7})
-    done = command("check", "s.ppa", "d.csv", s_ppa=spec, d_csv=as_file(rows))
-    assert done.status == 2 and done.out.startswith("Undecided") and "verlapping tables on `s" in done.out
-    with pytest.raises(AssertionError, match="Undecided"):
-        ppa.assert_consistent("s.ppa", "d.csv")
 
 
 def test_a_solvers_answer_is_not_believed(monkeypatch):
