@@ -102,7 +102,8 @@ def table(seed: int, folder: Path) -> Iterator[str]:
     for name, large, fewer in zip(("check", "repair"), whole, tenth):
         yield growth(f"`{name}`, ten times the runs", large, fewer)
     for output in ("json", "csv"):
-        yield timing(f"`check --format {output}`, 2 million rows", check(*files, "--format", output))
+        ours, target = check(*files, "--format", output), 2 * (output == "json")
+        yield timing(f"`check --format {output}`, 2 million rows", ours, "as text", whole[0], target)
     yield timing("the API: check and repair, the same", python(API, *files))
     for trust in ("leaves", "root", "levels", "samples"):
         yield timing(f"`repair --trust {trust}`, the same", repair(*files, "--trust", trust))
