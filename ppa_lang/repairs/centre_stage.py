@@ -16,7 +16,7 @@ from ppa_lang.model.pooled import Fitted, Method, Pooled
 from ppa_lang.model.projection import nearest_population
 from ppa_lang.model.stating import Leeway, estimate_claims, model_of
 from ppa_lang.repairs.figures import Placement, settled
-from ppa_lang.repairs.setting import Setting
+from ppa_lang.repairs.inputs import Inputs
 from ppa_solvers.problem import ROUNDED_TO_ZERO
 
 _CERTAIN = 1e-9
@@ -31,7 +31,7 @@ class Centres(NamedTuple):
     """The cases in which least squares would have made a certainty."""
 
 
-def repair_centres(setting: Setting, group: Group, placements: list[Placement], wanted: list[Mask]) -> Centres:
+def repair_centres(inputs: Inputs, group: Group, placements: list[Placement], wanted: list[Mask]) -> Centres:
     """Only each member's `wanted` cases take part."""
     estimates = [_pooled(placement, own) for placement, own in zip(placements, wanted)]
     values = [placement.centre.copy() for placement in placements]
@@ -39,18 +39,18 @@ def repair_centres(setting: Setting, group: Group, placements: list[Placement], 
 
     def solve(cases: Ints, method: Method) -> None:
         own, taken = [each.take(cases) for each in placements], [each.take(cases) for each in estimates]
-        on_nodes, solved[cases] = _project(setting, group.take(cases), own, taken, method)
+        on_nodes, solved[cases] = _project(inputs, group.take(cases), own, taken, method)
         for value, placement, pooled, found in zip(values, own, taken, on_nodes):
             value[..., cases] = settled(
                 placement.centre, placement.written(pooled, found), placement.unit(placement.centre)
             )
 
     for cases in _by_lowering(group, placements[0], np.any(wanted, axis=0)):
-        solve(cases, Method(setting.distance, setting.solver))
-        if setting.avoids_certainty:
+        solve(cases, Method(inputs.distance, inputs.solver))
+        if inputs.avoids_certainty:
             certain = np.any([_made_certain(*each) for each in zip(placements, values)], axis=0)
             if len(again := cases[certain[cases] & solved[cases]]):
-                solve(again, Method("kl", setting.solver, ROUNDED_TO_ZERO))
+                solve(again, Method("kl", inputs.solver, ROUNDED_TO_ZERO))
                 by_kl[again] = True
     return Centres(values, solved, by_kl)
 
@@ -77,7 +77,7 @@ def _needs_the_general_lowering(group: Group, fitted: Fitted) -> Mask:
 
 
 def _project(
-    setting: Setting, group: Group, placements: list[Placement], estimates: list[Pooled], method: Method
+    inputs: Inputs, group: Group, placements: list[Placement], estimates: list[Pooled], method: Method
 ) -> tuple[list[Floats], Mask]:
     fitted = placements[0].fitted
     if not _needs_the_general_lowering(group, fitted).any():
@@ -85,8 +85,8 @@ def _project(
             fitted, estimates[0], group.members[0].panel.kind, group.members[0].bounds, method
         )
         return [value], solved
-    model = model_of(setting.statements, group, fitted.events, Leeway())
-    closed, empty = model.closed_rays, setting.statements.empty.take(group.run, axis=1)
+    model = model_of(inputs.statements, group, fitted.events, Leeway())
+    closed, empty = model.closed_rays, inputs.statements.empty.take(group.run, axis=1)
     while True:
         found = nearest_population(model, fitted, estimates, closed, method)
         # An open-ended bin that ends at 0 adds nothing to a mean, just as one that was stated so.

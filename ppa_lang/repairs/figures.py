@@ -15,7 +15,7 @@ from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
 from ppa_lang.model.groups import Member
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
-from ppa_lang.repairs.setting import Setting
+from ppa_lang.repairs.inputs import Inputs
 from ppa_solvers.problem import Observations
 
 _UNCHANGED = 4e-9
@@ -28,8 +28,8 @@ _RARE = 4e-3
 class Placement:
     """Arrays are over [node, case], [question, case] or [question, entry, case]."""
 
-    def __init__(self, setting: Setting, fitted: Fitted, member: Member) -> None:
-        self.setting, self.fitted, self.member, self.panel = setting, fitted, member, member.panel
+    def __init__(self, inputs: Inputs, fitted: Fitted, member: Member) -> None:
+        self.inputs, self.fitted, self.member, self.panel = inputs, fitted, member, member.panel
         self.sums, view = fitted.events.sums, member.panel.layout.view
         node = fitted.events.node[self.panel.subgroup]
         self.root, self.node = int(fitted.events.node[view.root]), np.maximum(node, 0)
@@ -44,7 +44,7 @@ class Placement:
     def take(self, cases: Ints) -> Placement:
         if len(cases) == len(self.member.column):
             return self
-        return Placement(self.setting, self.fitted.take(cases), replace(self.member, column=self.member.column[cases]))
+        return Placement(self.inputs, self.fitted.take(cases), replace(self.member, column=self.member.column[cases]))
 
     @property
     def _in_proportion(self) -> Mask:
@@ -93,11 +93,11 @@ class Placement:
 
     def pool(self, value: Floats, usable: Mask, repeats: Callable[[], Repeats]) -> Pooled:
         """With the weights and tiers of the policy of trust. `repeats` is over the panel's columns."""
-        trust, layout, mass = self.setting.trust, self.panel.layout, self.fitted.mass
+        trust, layout, mass = self.inputs.trust, self.panel.layout, self.fitted.mass
         stated = usable & ~np.isnan(value[:, 0])
         weight, stiffness = stated.astype(np.float64), None
-        if self.setting.estimates.dump.weight is not None:
-            given = self.setting.estimates.dump.trust_in(layout.rows, layout.slot, (len(self.node), len(layout.run)))
+        if self.inputs.estimates.dump.weight is not None:
+            given = self.inputs.estimates.dump.trust_in(layout.rows, layout.slot, (len(self.node), len(layout.run)))
             weight *= np.nan_to_num(self.member.of_cases(np.asarray(given)))
         if trust.policy == "samples":
             weight *= np.nan_to_num(self.member.of_cases(trust.weights(repeats())))
@@ -109,9 +109,9 @@ class Placement:
 
     def _tiers(self, stated: Mask) -> Ints | None:
         events, empty = self.fitted.events, self.fitted.empty
-        if self.setting.trust.policy == "leaves":
+        if self.inputs.trust.policy == "leaves":
             empty = empty[events.node] & (events.node >= 0)[:, None]
-        by_question = self.setting.trust.tiers(events.graph, self.panel.layout.view, self.panel.subgroup, stated, empty)
+        by_question = self.inputs.trust.tiers(events.graph, self.panel.layout.view, self.panel.subgroup, stated, empty)
         if by_question is None:
             return None
         tier = np.zeros(self.fitted.mass.shape, np.int64)

@@ -16,7 +16,7 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
 from ppa_lang.repairs.centre_stage import repair_centres
 from ppa_lang.repairs.figures import Placement
-from ppa_lang.repairs.setting import Setting
+from ppa_lang.repairs.inputs import Inputs
 from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 
 _AS_GOOD_AS_EXACT = 1e-7
@@ -32,17 +32,17 @@ class GroupRepair:
     """Lists are over the group's members, and arrays end in its cases."""
 
     def __init__(
-        self, setting: Setting, group: Group, fitted: Fitted, has_shares: Mask, as_written: Callable[[], Statements]
+        self, inputs: Inputs, group: Group, fitted: Fitted, has_shares: Mask, as_written: Callable[[], Statements]
     ) -> None:
         """`as_written` gives the repaired shares, as `check` would read them."""
         self.group, self._as_written = group, as_written
-        self.placements = [Placement(setting, fitted, member) for member in group.members]
+        self.placements = [Placement(inputs, fitted, member) for member in group.members]
         self.lacking = [placement.lacking_shares for placement in self.placements]
         """Over [question, case], the estimates whose shares it would take."""
         wanted = [
             has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
         ]
-        centres = repair_centres(setting, group, self.placements, wanted)
+        centres = repair_centres(inputs, group, self.placements, wanted)
         self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
         self.values = [_with_sds(*each) for each in zip(self.placements, centres.values)]
 

@@ -15,7 +15,7 @@ from ppa_lang.model.laws_of_rules import laws_of_rules
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
-from ppa_lang.repairs.setting import Setting
+from ppa_lang.repairs.inputs import Inputs
 
 _KNOWN = -1
 """The tier of known shares, which are fitted before any other."""
@@ -31,41 +31,41 @@ are still far below `EMPTY`.
 """
 
 
-def repair_shares(setting: Setting) -> tuple[Population, Floats]:
+def repair_shares(inputs: Inputs) -> tuple[Population, Floats]:
     """The population, and the repaired value of each share or count over [question, run]."""
-    shares = setting.estimates.shares
-    stated = ~np.isnan(setting.statements.value) & (shares.base != shares.part)[:, None]
-    weight, tier = _weights(setting), _tiers(setting, stated)
+    shares = inputs.estimates.shares
+    stated = ~np.isnan(inputs.statements.value) & (shares.base != shares.part)[:, None]
+    weight, tier = _weights(inputs), _tiers(inputs, stated)
     links = count_links(shares, weight, tier)
-    population = _fit(setting, weight * stated, tier, links)
-    repaired = _written_shares(setting, population)
+    population = _fit(inputs, weight * stated, tier, links)
+    repaired = _written_shares(inputs, population)
     if shares.known.any():
-        _refuse_moved_census(setting, np.fmax(np.abs(repaired - shares.value), _link_moves(setting, population, links)))
+        _refuse_moved_census(inputs, np.fmax(np.abs(repaired - shares.value), _link_moves(inputs, population, links)))
     if shares.counted.any():
-        counts = written_counts(shares, population.mass[setting.events.node[shares.part]], tier)
+        counts = written_counts(shares, population.mass[inputs.events.node[shares.part]], tier)
         repaired = np.where(shares.counted[:, None], counts, repaired)
     return population, repaired
 
 
-def _weights(setting: Setting) -> Floats:
+def _weights(inputs: Inputs) -> Floats:
     """Over [question, run]."""
-    shares, trust = setting.estimates.shares, setting.trust
-    weight = setting.estimates.dump.trust_in(shares.answers.rows, shares.slot, shares.value.shape)
+    shares, trust = inputs.estimates.shares, inputs.trust
+    weight = inputs.estimates.dump.trust_in(shares.answers.rows, shares.slot, shares.value.shape)
     if trust.policy == "samples":
         weight = weight * trust.weights(Repeats(*(each[:, None] for each in shares.repeats)))
     return np.broadcast_to(weight, shares.value.shape)
 
 
-def _tiers(setting: Setting, stated: Mask) -> Ints:
+def _tiers(inputs: Inputs, stated: Mask) -> Ints:
     """Over [question, run]."""
-    shares, graph = setting.estimates.shares, setting.estimates.graph
-    tier = setting.trust.tiers(graph, graph.views[()], shares.part, stated, setting.statements.empty)
+    shares, graph = inputs.estimates.shares, inputs.estimates.graph
+    tier = inputs.trust.tiers(graph, graph.views[()], shares.part, stated, inputs.statements.empty)
     own = 0 if tier is None else tier.astype(np.int64)
     return np.broadcast_to(np.where(shares.known[:, None], _KNOWN, own), stated.shape)
 
 
-def _fit(setting: Setting, weight: Floats, tier: Ints, links: Links | None) -> Population:
-    statements, order = setting.statements, setting.statements.order
+def _fit(inputs: Inputs, weight: Floats, tier: Ints, links: Links | None) -> Population:
+    statements, order = inputs.statements, inputs.statements.order
     # Least squares on several wordings of one share is least squares on their mean, with their weights added.
     pooled = add_by(statements.pair, weight, len(statements.base))
     value = ratio(add_by(statements.pair, weight * np.nan_to_num(statements.value), len(pooled)), pooled)
@@ -81,37 +81,37 @@ def _fit(setting: Setting, weight: Floats, tier: Ints, links: Links | None) -> P
     if links is not None:
         ratios = ratios.with_links(links.ratios)
         weight, tier = np.concatenate([weight, links.weight]), np.concatenate([tier, links.tier])
-    ratios = replace(ratios, base=setting.events.node[ratios.base], part=setting.events.node[ratios.part])
-    laws = laws_of_rules(setting.events) if setting.estimates.graph.spec.requirements else None
-    peopled = _counted_bases(setting)
+    ratios = replace(ratios, base=inputs.events.node[ratios.base], part=inputs.events.node[ratios.part])
+    laws = laws_of_rules(inputs.events) if inputs.estimates.graph.spec.requirements else None
+    peopled = _counted_bases(inputs)
     return fit_population(
-        setting.events.sums,
+        inputs.events.sums,
         ratios,
         weight,
         tier,
-        setting.solver,
+        inputs.solver,
         laws,
-        setting.avoids_certainty,
+        inputs.avoids_certainty,
         peopled,
-        setting.events.joint,
+        inputs.events.joint,
     )
 
 
-def _counted_bases(setting: Setting) -> Mask | None:
+def _counted_bases(inputs: Inputs) -> Mask | None:
     """Over [node, run], the bases short of everyone within which some members were counted."""
-    shares = setting.estimates.shares
+    shares = inputs.estimates.shares
     questions = np.flatnonzero(shares.counted & (shares.base != EVERYONE))
     if not len(questions):
         return None
-    peopled = np.zeros((setting.events.sums.nodes, shares.value.shape[1]), np.bool_)
-    combine_at(np.logical_or, peopled, setting.events.node[shares.base[questions]], shares.counts[questions] > 0)
+    peopled = np.zeros((inputs.events.sums.nodes, shares.value.shape[1]), np.bool_)
+    combine_at(np.logical_or, peopled, inputs.events.node[shares.base[questions]], shares.counts[questions] > 0)
     return peopled
 
 
-def _written_shares(setting: Setting, population: Population) -> Floats:
+def _written_shares(inputs: Inputs, population: Population) -> Floats:
     """Over [question, run]. Those of an empty base stay, and so do all of a run that hardly moved."""
-    statements, shares, given = setting.statements, setting.estimates.shares, setting.estimates.shares.value
-    base, part = (population.mass[setting.events.node[each]] for each in (shares.base, shares.part))
+    statements, shares, given = inputs.statements, inputs.estimates.shares, inputs.estimates.shares.value
+    base, part = (population.mass[inputs.events.node[each]] for each in (shares.base, shares.part))
     by_pair = np.full((len(statements.base), given.shape[1]), np.nan)
     by_pair[statements.order] = population.ratios.value
     fitted = by_pair[statements.pair]
@@ -126,18 +126,18 @@ def _written_shares(setting: Setting, population: Population) -> Floats:
     return np.where(changed & (move > _NOISE * unit(given)), fitted, given)
 
 
-def _link_moves(setting: Setting, population: Population, links: Links | None) -> Floats:
+def _link_moves(inputs: Inputs, population: Population, links: Links | None) -> Floats:
     """Over [question, run], how far the known link that sizes its base has moved."""
-    shares = setting.estimates.shares
-    moves = np.zeros((len(setting.events.node), shares.value.shape[1]))
+    shares = inputs.estimates.shares
+    moves = np.zeros((len(inputs.events.node), shares.value.shape[1]))
     if links is not None and population.links is not None:
         moved = np.where(links.tier == _KNOWN, np.abs(population.links.value - links.ratios.value), 0)
         combine_at(np.fmax, moves, links.ratios.part, moved)
     return moves[shares.base] * shares.counted[:, None]
 
 
-def _refuse_moved_census(setting: Setting, moved: Floats) -> None:
-    shares, dump = setting.estimates.shares, setting.estimates.dump
+def _refuse_moved_census(inputs: Inputs, moved: Floats) -> None:
+    shares, dump = inputs.estimates.shares, inputs.estimates.dump
     by_row = np.nan_to_num((moved * shares.known[:, None]).ravel()[shares.slot])
     if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])

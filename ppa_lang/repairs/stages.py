@@ -24,7 +24,7 @@ from ppa_lang.model.shares.population import Population
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.repairs.figures import Placement
 from ppa_lang.repairs.group_repair import GroupRepair
-from ppa_lang.repairs.setting import Setting, set_up
+from ppa_lang.repairs.inputs import Inputs, set_up
 from ppa_lang.repairs.share_stage import repair_shares
 from ppa_lang.repairs.trust import Trust
 from ppa_solvers.problem import Distance
@@ -96,17 +96,17 @@ def run_stages(
 ) -> Repaired:
     """With no `distance`, it is least squares, except where that would make a certainty."""
     begin("Repairing shares")
-    setting = set_up(estimates, trust, solver, distance, effort)
-    population, shares = repair_shares(setting)
-    as_written = cache(lambda: _as_written(setting, population, shares))
+    inputs = set_up(estimates, trust, solver, distance, effort)
+    population, shares = repair_shares(inputs)
+    as_written = cache(lambda: _as_written(inputs, population, shares))
     groups = [group for group in all_groups(estimates) if group.members]
     gathered, by_kl = {id(panel): _Gathered(panel) for panel in estimates.panels}, int(population.by_kl.sum())
-    for group, (own_setting, own) in zip(groups, _populations(setting, population, groups)):
+    for group, (own_inputs, own) in zip(groups, _populations(inputs, population, groups)):
         begin(
             "Repairing linked targets" if group.coupled else f"Repairing {group.members[0].panel.layout.kind} targets"
         )
         has_shares = (population.solved & own.solved)[group.run]
-        repair = GroupRepair(own_setting, group, Fitted.of(own_setting.events, own, group.run), has_shares, as_written)
+        repair = GroupRepair(own_inputs, group, Fitted.of(own_inputs.events, own, group.run), has_shares, as_written)
         by_kl += int(repair.by_kl[group.targets.case].sum())
         for index, member in enumerate(group.members):
             gathered[id(member.panel)].put(repair, index)
@@ -119,49 +119,49 @@ def run_stages(
         panels.append((each.value, done))
         if len(columns):
             left_out.append(each.left_out(estimates, columns))
-    replaced, vanished = setting.statements.replaced_rows, _vanished(setting, population)
+    replaced, vanished = inputs.statements.replaced_rows, _vanished(inputs, population)
     return Repaired(
-        estimates, replaced, shares, population, setting.events.node, panels, concatenated(left_out), vanished, by_kl
+        estimates, replaced, shares, population, inputs.events.node, panels, concatenated(left_out), vanished, by_kl
     )
 
 
-def _populations(setting: Setting, population: Population, groups: list[Group]) -> list[tuple[Setting, Population]]:
+def _populations(inputs: Inputs, population: Population, groups: list[Group]) -> list[tuple[Inputs, Population]]:
     """Each group's. Targets that lack shares can tie many attributes into one table, which the rest need not."""
-    whole = [(setting, population)] * len(groups)
-    if len(setting.estimates.panels) < 2 or not population.drift.any() or any(group.coupled for group in groups):
+    whole = [(inputs, population)] * len(groups)
+    if len(inputs.estimates.panels) < 2 or not population.drift.any() or any(group.coupled for group in groups):
         return whole
     placements = (
-        Placement(setting, Fitted.of(setting.events, population, group.run), group.members[0]) for group in groups
+        Placement(inputs, Fitted.of(inputs.events, population, group.run), group.members[0]) for group in groups
     )
     rest = {id(each.panel): each.panel for each in placements if not each.lacking_shares.any(axis=0).all()}
-    if len(rest) in (0, len(setting.estimates.panels)):
+    if len(rest) in (0, len(inputs.estimates.panels)):
         return whole
-    smaller = setting.with_panels(list(rest.values()))
+    smaller = inputs.with_panels(list(rest.values()))
     own = smaller, repair_shares(smaller)[0]
-    return [own if id(group.members[0].panel) in rest else (setting, population) for group in groups]
+    return [own if id(group.members[0].panel) in rest else (inputs, population) for group in groups]
 
 
-def _as_written(setting: Setting, population: Population, repaired: Floats) -> Statements:
+def _as_written(inputs: Inputs, population: Population, repaired: Floats) -> Statements:
     """With counts as the shares that they stand for."""
-    shares, mass, node = setting.estimates.shares, population.mass, setting.events.node
+    shares, mass, node = inputs.estimates.shares, population.mass, inputs.events.node
     with np.errstate(invalid="ignore", divide="ignore"):
         value = np.where(shares.counted[:, None], mass[node[shares.part]] / mass[node[shares.base]], repaired)
     counts = repaired.ravel()[shares.slot[len(shares.slot) - len(shares.answers.count) :]]
     shares = replace(
         shares, value=np.where(np.isnan(shares.value), np.nan, value), answers=replace(shares.answers, count=counts)
     )
-    return Statements(replace(setting.estimates, shares=shares))
+    return Statements(replace(inputs.estimates, shares=shares))
 
 
-def _vanished(setting: Setting, population: Population) -> tuple[Ints, Ints]:
+def _vanished(inputs: Inputs, population: Population) -> tuple[Ints, Ints]:
     """Their estimates are kept as given, so the file must say that they have no members."""
-    statements, shares, node = setting.statements, setting.estimates.shares, setting.events.node
+    statements, shares, node = inputs.statements, inputs.estimates.shares, inputs.events.node
     hidden = (population.mass < EMPTY) & population.solved
     if not hidden.any():
         return np.zeros((0, 0), np.int64), np.zeros(0, np.int64)
-    identities = setting.estimates.graph.identities
+    identities = inputs.estimates.graph.identities
     evident = work_out(identities, replace(statements.ratios, value=population.ratios.value)).mass
-    named = estimated_subgroups(setting.estimates.panels, evident.shape)
+    named = estimated_subgroups(inputs.estimates.panels, evident.shape)
     combine_at(np.logical_or, named, shares.base, ~np.isnan(shares.value))
     named &= (node >= 0)[:, None] & ~empty_subgroups(identities, evident)
     subgroup, run = np.nonzero(named & hidden[node])

@@ -47,7 +47,7 @@ def repair_variances(placement: Placement, means: Floats, sd: Floats, whole: boo
     unit = np.maximum(unit, (1e-5 * placement.largest) ** 2)
     unit[unit == 0] = 1
     most = largest_variance(law.mean, *np.array(placement.member.bounds)) * (1 + 1e-12)
-    variance, solved = law.nearest(own, np.minimum(least, most), most, unit, placement.setting.solver)
+    variance, solved = law.nearest(own, np.minimum(least, most), most, unit, placement.inputs.solver)
     variance[variance < _NOISE * unit] = 0
     variance = np.where(np.abs(variance - own.estimate[:, 0]) < _NOISE * unit, own.estimate[:, 0], variance)
 
@@ -80,7 +80,7 @@ def _law(placement: Placement, mean: Floats, estimated: Mask) -> TotalVariance:
     if not is_tree or not free.any():
         return law
     mean = law.mean.copy()
-    mean[:, free] = flattest_means(fitted.take(np.flatnonzero(free)), mean[:, free], placement.setting.solver)
+    mean[:, free] = flattest_means(fitted.take(np.flatnonzero(free)), mean[:, free], placement.inputs.solver)
     return TotalVariance.of(law.identities, weights(replace(fitted, drift=fitted.drift * ~free), law.identities), mean)
 
 

@@ -24,7 +24,7 @@ def as_wide():
 
 def as_apart():
     """No joint table is listed for a repair."""
-    return patch("ppa_lang.repairs.setting.events_for", side_effect=LimitError)
+    return patch("ppa_lang.repairs.inputs.events_for", side_effect=LimitError)
 
 
 SIZES = {"small": nullcontext, "large": as_large, "wide": as_wide, "apart": as_apart}

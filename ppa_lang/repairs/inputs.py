@@ -24,7 +24,7 @@ _LISTED_CELLS = 256
 
 
 @dataclass(frozen=True)
-class Setting:
+class Inputs:
     estimates: Estimates
     statements: Statements
     events: Events
@@ -35,14 +35,14 @@ class Setting:
     """Whether KL takes over where least squares would take a probability or a share to 0 or 1."""
     effort: float
 
-    def with_panels(self, panels: list[Panel]) -> Setting:
+    def with_panels(self, panels: list[Panel]) -> Inputs:
         """On the tables that only these need."""
         return replace(self, events=_events(replace(self.estimates, panels=panels), self.distance, self.effort))
 
 
-def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None, effort: float) -> Setting:
+def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None, effort: float) -> Inputs:
     events = _events(estimates, distance or "l2", effort)
-    return Setting(estimates, Statements(estimates), events, trust, solver, distance or "l2", distance is None, effort)
+    return Inputs(estimates, Statements(estimates), events, trust, solver, distance or "l2", distance is None, effort)
 
 
 def _events(estimates: Estimates, distance: Distance, effort: float) -> Events:
