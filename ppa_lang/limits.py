@@ -15,12 +15,16 @@ JUDGED_CELLS = 2**12
 """A larger joint table behind overlapping subgroups is not listed: its cells are generated."""
 TERMS = 20_000_000
 """The limits of work, which `--effort` multiplies. For a set as a whole: the sum of its subgroups' cells × outcomes."""
+CELLS_WITH_SDS = 256
+"""Behind overlapping tables, for a program over all their variances."""
 PROGRAM = 10**10
 """For one linear program: its figures × their terms."""
 ROUNDS, PRICED_CELLS = 40, 2**24
 """For a table that is not listed: rounds of generating cells, and the cells that a proof goes through."""
-PROJECTION_ROUNDS = 400
-"""Of generating cells, for one stage of a repair."""
+PROJECTION_ROUNDS, CELLS_APART = 400, 5_000
+"""For a repair that generates cells: the rounds of one stage, and the cells of all the small tables."""
+GENERATED_SUBGROUPS = 15_000
+"""For a verdict that generates cells."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
 QUESTIONS = 100_000

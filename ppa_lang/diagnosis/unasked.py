@@ -18,7 +18,8 @@ from ppa_solvers.highs import Sparse
 
 SLACKS = (1e-11, 1e-9, 1e-7, 1e-5)
 """Figures that fit exactly do so only up to float noise. Each of these is tried where the last left no room."""
-_DIGITS = 9
+_DIGITS, _FURTHER_DIGITS = 9, 3
+_NOISE, _SMALL = 1e-9, 1e-5
 
 
 class Asked(NamedTuple):
@@ -75,4 +76,7 @@ def magnitude(member: Member) -> Floats:
 def without_noise(values: Floats, magnitude: Floats) -> Floats:
     """Rounded to as many digits of the magnitude as a linear program gets right."""
     decimals = _DIGITS - np.ceil(np.log10(magnitude)).astype(np.int64)
+    # A figure far smaller than the others keeps a few digits of its own, unless it is no more than noise.
+    is_small = (np.abs(values) > _NOISE * magnitude) & (np.abs(values) < _SMALL * magnitude)
+    decimals += _FURTHER_DIGITS * is_small
     return np.array([round(value, places) + 0.0 for value, places in zip(values.tolist(), decimals.tolist())])

@@ -13,7 +13,7 @@ from ppa_arrays.partitions import Partitions
 from ppa_lang.graph.space import STATE, Space
 from ppa_lang.graph.tables import Tables, atoms_of
 
-_AT_ONCE = 2**18
+_AT_ONCE, _SAMPLE = 2**18, 800
 
 
 class Cells:
@@ -47,6 +47,12 @@ class Cells:
             cells[:, :, axis] = random.integers(len(atoms), size=cells.shape[:2])
             cells[users, :, axis] = (random.random((len(users), count, len(atoms))) + meets[:, None]).argmax(axis=2)
         return cells.reshape(-1, self.space.axes)
+
+    def covering(self, random: np.random.Generator) -> Ints:
+        """Cells at random, of which each subgroup holds at least one."""
+        own = self.some_in_each(1, random)
+        some = own[random.permutation(len(own))[:_SAMPLE]]
+        return np.concatenate([some, own[(self.mismatches(some) > 0).all(axis=1)]])
 
     def tables(self, cells: Ints) -> Tables:
         """One table with only these cells, of which each subgroup must hold some. Its populations are true ones."""

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang import limits
 from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.model.claims import Source
 from ppa_lang.model.comparisons import decide, holding
 from ppa_lang.model.fractions import Trials
-from ppa_lang.model.guesses import fitted_shares
+from ppa_lang.model.guesses import fitted_shares, with_variances
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.model import Model
 from ppa_lang.model.moments import Moments
@@ -106,7 +107,20 @@ class Exhaustive:
             self._measure(trials, every, np.flatnonzero(~refuted), is_all=~has_sds)
         for case in np.flatnonzero(has_sds & (is_near | decision.feasible)):
             own = np.array([case])
+            if self.model.events.overlap_much and self._settles_many_cells(lowering, own, decision.x[own]):
+                continue
             self._settle_sds(own, self._held(lowering, trials, own, nearest.take(own), nearness[case]))
+
+    def _settles_many_cells(self, lowering: Lowering, own: Ints, x: Floats) -> bool:
+        """Tries the sds at a population that has the other figures. Returns whether that is all there is to do."""
+        model, cells = self.model.take(own), len(self.model.events.cells)
+        self.findings.record(self.cases[own], Tally(model, with_variances(model, lowering.witness(own, x))).distance())
+        is_witnessed, effort = self.findings.witnessed[self.cases[own[0]]], cells / limits.CELLS_WITH_SDS
+        if effort > self.leeway.effort and not is_witnessed:
+            self.findings.limits.append(
+                str(too_much_work(f"the sds of overlapping tables with {cells:,} cells", effort))
+            )
+        return effort > self.leeway.effort or (is_witnessed and not self.wants_radii)
 
     def _at_radius(self, lowering: Lowering, trials: Trials, own: Ints) -> tuple[Floats, Witness]:
         precision = min(_HELD_PRECISION, float(self._tolerance[own].min()) / 10)

@@ -22,7 +22,7 @@ from ppa_lang.model.comparisons import holding
 from ppa_lang.model.exhaustive import Exhaustive
 from ppa_lang.model.fractions import Trials
 from ppa_lang.model.groups import Group
-from ppa_lang.model.guesses import by_least_squares, fitted_shares
+from ppa_lang.model.guesses import by_least_squares, fitted_shares, with_variances
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.misfit import Fit, Misfit
 from ppa_lang.model.pricing import Prices
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 _STEPS, _STARTS = 60, 400
 """Of the fit, and of the local search, in each round."""
 _PART_EVERY = 4
+_PROJECTED = 3_000
+"""Subgroups × vertices. A projection on more would take longer than all the rounds."""
 _RADIUS_ATTEMPTS = (0, 0.3, 0.3)
 """How far up the proved interval each further attempt aims."""
 _RULED_OUT = 1e6
@@ -53,9 +55,11 @@ class Generation:
         self.case, self.group, graph = np.array([case]), group.take(np.array([case])), statements.graph
         self._spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
         rows = wanted_rows(graph, self._spoken)
+        if len(rows) > limits.GENERATED_SUBGROUPS * leeway.effort:
+            raise too_much_work(f"{len(rows):,} overlapping subgroups", len(rows) / limits.GENERATED_SUBGROUPS)
         self.cells = Cells(graph.space, np.concatenate([rows, _atoms_of_targets(Cells(graph.space, rows), group)]))
         self.node, self.random = find(self.cells.rows, graph.rows), np.random.default_rng(0)
-        self.anchors = _distinct(self.cells.some_in_each(1, self.random))
+        self.anchors = _distinct(self.cells.covering(self.random))
         """They stay, so that each subgroup holds a cell."""
         self.pool = self.anchors
         self.mass: Floats = np.zeros((0, 0))
@@ -67,7 +71,8 @@ class Generation:
         findings, case = self.findings, self.case[0]
         is_settled = self._attempt(findings.tolerance[case], limits.ROUNDS // 4)
         if not is_settled:
-            self._start_from_the_projection()
+            if len(self.cells.rows) * len(self.group.family.axis_of_vertex) <= _PROJECTED * self.leeway.effort:
+                self._start_from_the_projection()
             is_settled = self._attempt(findings.tolerance[case], limits.ROUNDS)
         for part_of_gap in _RADIUS_ATTEMPTS if radii else ():
             low, high = findings.at_least[case], min(findings.at_most[case], self.leeway.largest_radius)
@@ -76,7 +81,9 @@ class Generation:
         if not findings.witnessed[case] and not findings.refuted[case]:
             cells = self.cells.count(list(range(self.cells.space.axes)))
             if is_settled and self.group.has_sds:
-                raise too_much_work(f"the sds of overlapping tables with {cells:,} cells", cells / limits.JUDGED_CELLS)
+                raise too_much_work(
+                    f"the sds of overlapping tables with {cells:,} cells", cells / limits.CELLS_WITH_SDS
+                )
             raise too_much_work(f"overlapping tables with {cells:,} cells", 4 * self.leeway.effort)
 
     def _attempt(self, tolerance: float, rounds: int) -> bool:
@@ -87,7 +94,7 @@ class Generation:
             trial, start = self._trial(lowering)
             fit = Misfit(trial, tolerance, start).fit(room, _STEPS)
             witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
-            self._record(lowering, witness)
+            self._record(lowering, witness, fit.margin < 0)
             if fit.margin < 0:
                 return True
             room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
@@ -99,7 +106,7 @@ class Generation:
                 return True
         # A fit is slow to settle among many equalities, though its cells may well be enough.
         if is_small(trial)[0] and (found := margins(trial, np.array([tolerance]))).feasible[0]:
-            self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x))
+            self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x), True)
             return True
         return False
 
@@ -137,12 +144,13 @@ class Generation:
         mass = np.where(np.isnan(stated), lowering.node_masses(start), stated)
         return holding(lowering, np.zeros(1, np.int64), mass), start[0]
 
-    def _record(self, lowering: Lowering, witness: Witness) -> None:
-        """The variances of so many cells are not looked for, so a case with sds has no witness."""
-        if not lowering.model.has_sds[0]:
-            mass = witness.mass / Tally(lowering.model, witness).mass[0]
-            scaled = replace(witness, mass=mass, person=witness.person * mass.sum() / witness.mass.sum())
-            self.findings.record(self.case, Tally(lowering.model, scaled).distance())
+    def _record(self, lowering: Lowering, witness: Witness, with_sds: bool) -> None:
+        """Variances take a projection of their own, so they are looked for only once the other figures fit."""
+        model = lowering.model
+        if with_sds or not model.has_sds[0]:
+            total = Tally(model, witness).mass[0]
+            scaled = replace(witness, mass=witness.mass / total, person=witness.person / total)
+            self.findings.record(self.case, Tally(model, with_variances(model, scaled)).distance())
 
     def _renew_pool(self, lowering: Lowering, fit: Fit, tolerance: float) -> bool:
         """Drops the cells without mass, and adds cheap ones. Returns whether there were any that promise a gain."""

@@ -71,6 +71,14 @@ def from_the_leaves(statements: Statements, model: Model) -> Witness:
     return _population(model, mass, np.nan_to_num(value[cells], nan=1 / value.shape[1]))
 
 
+def evenly(model: Model) -> Witness:
+    """Only a place for a fit to start from."""
+    from ppa_lang.model.variables import Variables
+
+    variables = Variables(model)
+    return variables.witness(np.arange(model.cases), variables.typical(variables.sizes()))
+
+
 def by_least_squares(model: Model, fitted: Fitted) -> Witness:
     """What repair would write, except that open masses stay as they were fitted, unless links or rules bear on them."""
     if not model.group.members:

@@ -20,8 +20,8 @@ _EXACT = 1e-10
 _SLIGHT = 1e-6
 """Of its size: the least that a variable counts for in those terms."""
 _STEEP_ROWS = 100
-_STALLED, _PATIENCE = 0.97, 12
-"""A fit ends if that many steps leave more than this of its misfit."""
+_STALLED, _PATIENCE = 0.97, 25
+"""A fit ends if one in so many of its steps, the latest, leave more than this of its misfit."""
 
 
 class Fit(NamedTuple):
@@ -55,9 +55,10 @@ class Misfit:
         slope = np.where((own.slope[ends] > 0) & (growth > 0), growth, own.slope[ends])
         ease = np.append(slope * own.mass[ends], np.zeros(2 * equalities.shape[0]))
         self._strict = ease > 0
-        self._rows = scaled_rows(
-            rows, ratio(1.0, np.where(self._strict, ease, abs(rows) @ (trial.typical[0] + _SLIGHT * trial.size[0])), 0)
-        )
+        unit = np.where(self._strict, ease, abs(rows) @ (trial.typical[0] + _SLIGHT * trial.size[0]))
+        # A population of nobody would meet most rows, so the first equality, for the total, must outweigh them all.
+        unit[[len(ends), len(ends) + equalities.shape[0]]] /= np.sqrt(len(unit))
+        self._rows = scaled_rows(rows, ratio(1.0, unit, 0))
         self._is_equality = np.append(least == most, True)[self._fraction]
         # Jacobi's preconditioner: each variable is measured in what moves the rows by about 1.
         size = trial.size[0, self._free]
@@ -97,6 +98,8 @@ class Misfit:
         fixed, aim, misfits = self._point * (self._unit == 0), room * self._strict, []
         back, forth, is_near = self._rows.T, self._expansion.T, [self._is_near(self._excess(self._point), room, loose)]
 
+        patience = max(steps // _PATIENCE, 12)
+
         def misfit(scaled: Floats) -> tuple[float, Floats]:
             excess = self._excess(fixed + scaled * self._unit * room)
             is_near.append(self._is_near(excess, room, loose))
@@ -105,7 +108,7 @@ class Misfit:
 
         def watch(intermediate_result: Any) -> None:
             misfits.append(intermediate_result.fun)
-            if is_near[-1] or (len(misfits) > _PATIENCE and misfits[-1] > _STALLED * misfits[-1 - _PATIENCE]):
+            if is_near[-1] or (len(misfits) > patience and misfits[-1] > _STALLED * misfits[-1 - patience]):
                 raise StopIteration
 
         if not is_near[-1]:

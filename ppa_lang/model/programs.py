@@ -25,7 +25,7 @@ PRECISION, COARSE_PRECISION = 1e-7, 1e-5
 """Of a small trial's radius, and of a large one's."""
 _MANY_FRACTIONS, _MANY_TERMS = 200, 15_000
 _ROUNDS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 24, 300, 60
-"""Each round takes so many steps of a fit, and twice as many further fractions as the last."""
+"""The first round takes so many steps of a fit, and so many fractions. Later ones take more of both."""
 _STALLS, _STRICT_PART = 4, 0.2
 _RADIUS_COST = 100
 """A radius takes many programs, and an interval will do for it, so it may have only this part of the limit."""
@@ -158,7 +158,7 @@ def _radii(trials: Trials, largest: float, precision: float) -> Radii:
 def _margin_from_both_sides(trial: Trials, tolerance: Floats) -> Margin:
     misfit, chosen = Misfit(trial, tolerance[0], trial.typical[0]), np.zeros(len(trial.fractions), np.bool_)
     for turn in range(_ROUNDS):
-        fit = misfit.fit(tolerance[0] / 4 / 4**turn, _STEPS)
+        fit = misfit.fit(tolerance[0] / 4 / 2**turn, _STEPS * 2 ** min(turn, 3))
         if fit.margin < 0:
             return Margin(np.array([fit.margin]), fit.x[None], 0 * fit.miss)
         chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS * 2**turn)
@@ -185,6 +185,8 @@ def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> 
         stalls += 1
         if fit.margin >= 0 and turn:
             chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
+            if not is_small(trial.keeping(chosen))[0]:
+                break
             if _margins(trial.keeping(chosen), np.array([low + COARSE_PRECISION])).refuted[0]:
                 part = _radii(trial.keeping(chosen), largest, precision)
                 low, stalls, best = max(low, part.at_least[0]), 0, best if best.any() else part.x

@@ -112,7 +112,7 @@ class _Lowered:
         events, states = self.fitted.events, self.model.worlds.states
         if events.joint is None:
             return None
-        size = np.repeat(self.fitted.mass[events.cells], states, axis=0)
+        size = np.repeat((self.fitted.mass * ~self.fitted.empty)[events.cells], states, axis=0)
         return Generated(self.states[events.cells].ravel(), size, events.joint.with_states(states))
 
     def way_back(self, x: Floats, solved: Mask) -> Nearest:

@@ -11,7 +11,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
 from ppa_lang.errors import LimitError
 from ppa_lang.model.groups import Group
-from ppa_lang.model.guesses import by_least_squares, fitted_shares, from_the_leaves, with_variances
+from ppa_lang.model.guesses import by_least_squares, evenly, fitted_shares, from_the_leaves, with_variances
 from ppa_lang.model.model import Model
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 NO_RADIUS = 1e-7
 """A radius is found to this precision, so a smaller one is 0."""
+_LEAST_SQUARES_CELLS = 64
+"""With more behind overlapping tables, least squares is too slow for a guess."""
 
 
 @dataclass(frozen=True)
@@ -77,17 +79,24 @@ def _generate(
 
 
 def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, findings: Findings, radii: bool) -> None:
-    witness = None
+    is_slow = model.events.overlap_much and (
+        len(model.events.cells) > _LEAST_SQUARES_CELLS or not _needs_held_figures(model)
+    )
     if not model.group.coupled:
-        witness = from_the_leaves(statements, model)
-        model, cases, witness = _unsettled(model, cases, witness, findings, radii)
-    if len(cases) and (witness is None or not model.events.overlap_much or model.has_sds.any()):
-        witness = by_least_squares(model, fitted_shares(statements, model))
-        model, cases, witness = _unsettled(model, cases, witness, findings, radii)
-    if len(cases) and witness is not None:
+        model, cases, witness = _unsettled(model, cases, from_the_leaves(statements, model), findings, radii)
+    elif is_slow:
+        witness = evenly(model)
+    if len(cases) and not is_slow:
+        guess = by_least_squares(model, fitted_shares(statements, model))
+        model, cases, witness = _unsettled(model, cases, guess, findings, radii)
+    if len(cases):
         from ppa_lang.model.exhaustive import Exhaustive
 
         Exhaustive(statements, model, cases, leeway, findings, radii).run(nearest=witness)
+
+
+def _needs_held_figures(model: Model) -> bool:
+    return bool(model.has_sds.any()) or any(rule.compares for rule in model.rules)
 
 
 def _unsettled(

@@ -27,6 +27,7 @@ _MEAN_NOISE = 1e-9
 """Of the run's largest mean. It matters for a mean of 0, which may not move."""
 VARIANCE_NOISE = 1e-7
 """Of the square of the run's spread. A variance is a difference of two moments, each known to about this."""
+_CELLS_PER_SUBGROUP = 8
 _FIGURES_AT_ONCE = 1_000_000
 """Enough to spread the cost of a call, and few enough to keep the memory small."""
 
@@ -73,7 +74,9 @@ def _with_events(
     subgroups, spoken = spoken_of(statements, group.take(cases))
     try:
         used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
-        yield cases, events_for(statements.graph, [*used, *asked], [group.family], cells)
+        # A tree or lattice with gaps is listed too, however large.
+        most = max(cells, _CELLS_PER_SUBGROUP * len(np.unique(np.concatenate(used))))
+        yield cases, events_for(statements.graph, [*used, *asked], [group.family], most)
     except LimitError as error:
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:

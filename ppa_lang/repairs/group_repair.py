@@ -52,7 +52,9 @@ class GroupRepair:
                 is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
                 doubtful[cases] |= ~is_sure | group.coupled
         self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)))
-        self._keep_if_consistent(has_shares, doubtful | group.coupled | fitted.drift.any(axis=0))
+        self._keep_if_consistent(
+            has_shares, doubtful | group.coupled | fitted.drift.any(axis=0) | (fitted.events.joint is not None)
+        )
 
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ppa_arrays.grouping import Ints, number
 from ppa_lang import limits
-from ppa_lang.errors import LimitError
+from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel, check_figures
-from ppa_lang.graph.constraint_graph import EVERYONE
+from ppa_lang.graph.constraint_graph import EVERYONE, ConstraintGraph
 from ppa_lang.model.families import families
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.worlds import Events, events_apart, events_for
@@ -19,7 +21,7 @@ from ppa_lang.repairs.trust import Trust
 from ppa_solvers.problem import Distance
 from ppa_solvers.solve import Solver
 
-_LISTED_CELLS = 256
+_LISTED_CELLS = 64
 """With more behind overlapping tables, generating them is faster."""
 
 
@@ -54,15 +56,27 @@ def _events(estimates: Estimates, distance: Distance, effort: float) -> Events:
     subgroups = [sized]
     for panel in estimates.panels:
         subgroups += [np.array([panel.layout.view.root]), _joining(estimates, panel, sized)]
-    try:
-        # Generated cells can only confirm a repair under `l1`, so more are listed for it.
-        cells = limits.JUDGED_CELLS * effort if distance == "l1" else _LISTED_CELLS
-        events = events_for(graph, subgroups, families(graph.spec), int(cells))
-    except LimitError:
-        events = events_apart(graph, subgroups, effort)
+    # Generated cells can only confirm a repair under `l1`, so more are listed for it.
+    events = _listed_or_apart(
+        graph, subgroups, int(limits.JUDGED_CELLS * effort) if distance == "l1" else _LISTED_CELLS, effort
+    )
     for per_node, columns in [(1, estimates.dump.run_count), *(panel.layout.shape[1:] for panel in estimates.panels)]:
         check_figures(events.sums.nodes * per_node, columns)
     return events
+
+
+def _listed_or_apart(graph: ConstraintGraph, subgroups: Sequence[Ints], cells: int, effort: float) -> Events:
+    """A joint table with more cells is listed only if small tables would have as many, as in a tree with gaps."""
+    with suppress(LimitError):
+        return events_for(graph, subgroups, families(graph.spec), cells)
+    apart = events_apart(graph, subgroups, effort)
+    with suppress(LimitError):
+        return events_for(graph, subgroups, families(graph.spec), len(apart.cells))
+    if len(apart.cells) > limits.CELLS_APART * effort:
+        raise too_much_work(
+            f"overlapping tables with {len(apart.cells):,} cells in all", len(apart.cells) / limits.CELLS_APART
+        )
+    return apart
 
 
 def _joining(estimates: Estimates, panel: Panel, sized: Ints) -> Ints:

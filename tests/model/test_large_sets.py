@@ -40,13 +40,19 @@ def figures_of_members(splits, depth, outcome=""):
     """Of made-up members whose attributes and target all follow one hidden trait."""
     rng = np.random.default_rng(splits)
     trait = rng.normal(size=3000)
-    is_yes, value = rng.normal(size=(splits, 3000)) < trait / 2, 1 / (1 + np.exp(-trait))
-    rows = []
+    return figures_of(rng.normal(size=(splits, 3000)) < trait / 2, 1 / (1 + np.exp(-trait)), depth, outcome)
+
+
+def figures_of(is_yes, value, depth, outcome=""):
+    rows, splits = [], len(is_yes)
     for chosen in itertools.chain(*(itertools.combinations(range(splits), size) for size in range(depth + 1))):
         for branches in itertools.product((True, False), repeat=len(chosen)):
             inside = (is_yes[list(chosen)] == np.array(branches)[:, None]).all(axis=0)
             text = " & ".join(f"s{split}={'y' if branch else 'n'}" for split, branch in zip(chosen, branches))
-            rows += [("t", text, outcome, value[inside].mean()), *[("share", "", text, inside.mean())] * bool(text)]
+            if inside.any():
+                rows.append(("t", text, outcome, value[inside].mean()))
+            if text:
+                rows.append(("share", "", text, inside.mean()))
     return frame_of(rows)
 
 
@@ -85,10 +91,35 @@ def test_past_the_limit_of_work_the_verdict_is_undecided(command, monkeypatch):
     assert command("check", "s.ppa", "d.csv", "--tolerance", "0.015", "--effort", "4").status == 1
 
 
-def test_sds_need_their_cells_listed():
-    frame = pl.concat([figures_of_members(13, 2, "mean"), frame_of([("t", "", "sd", 1.0)])])
-    report = ppa.check(ppa.parse(spec_of(13, target="numeric")), frame)
-    assert report.verdict == "undecided" and "--effort 2" in report.limits_met[0]
+@pytest.mark.parametrize(("sd", "verdict"), [(0.45, "consistent"), (0.01, "undecided")])
+def test_sds_over_many_cells_are_only_tried_at_one_population(sd, verdict):
+    frame = pl.concat([figures_of_members(10, 2, "mean"), frame_of([("t", "", "sd", sd)])])
+    report = ppa.check(ppa.parse(spec_of(10, target="numeric 0..1")), frame)
+    assert report.verdict == verdict and all("--effort 4" in limit for limit in report.limits_met)
+
+
+def test_a_survey_with_empty_and_rare_subgroups_is_judged_and_comes_back_unchanged():
+    rng = np.random.default_rng(1)
+    trait = rng.normal(size=400)
+    is_yes = trait + rng.normal(0, 0.4, (9, 400)) > np.linspace(-2, 2, 9)[:, None]
+    spec, frame = ppa.parse(spec_of(9)), figures_of(is_yes, 1.0 * (trait + rng.normal(size=400) > 0), 2)
+    assert frame.filter(target="share", value=0).height > 5
+    assert ppa.check(spec, frame.with_columns(pl.col("value").round(2)), rounded=0.01).consistent
+    result = ppa.repair(spec, frame)
+    assert result.complete and result.estimates["change"].abs().max() < 1e-9
+
+
+def test_a_deep_tree_with_gaps_is_listed():
+    names = [f"s{n}" for n in range(13)]
+    spec = (
+        "".join(f"split {name} {{ y, n }}\n" for name in names)
+        + f"tree main: {' > '.join(names)}\ntarget t: probability"
+    )
+    paths = [" & ".join(f"{name}=y" for name in names[:depth]) for depth in range(14)]
+    rows = [("t", path, "", 0.4) for path in paths] + [("share", "", path, 0.8**n) for n, path in enumerate(paths) if n]
+    assert ppa.check(ppa.parse(spec), frame_of(rows)).consistent
+    result = ppa.repair(ppa.parse(spec), with_value(frame_of(rows), "", 0.05), distance="l2")
+    assert result.complete and ppa.check(ppa.parse(spec), result.estimates, tolerance=1e-6).consistent
 
 
 @pytest.mark.parametrize("distance", [None, "kl"])
