@@ -119,15 +119,16 @@ class _Fit:
             ):
                 return x, True
             # The columns in use have a price of 0, so theirs shows the noise.
-            noise = _NO_GAIN + 3 * np.abs(price @ self.columns.of(self.columns.last_used)).max(initial=0)
-            if self._takes(*self.columns.cheap(price, self.columns.last_used), noise):
+            used = self.columns.of(self.columns.last_used)
+            noise = _NO_GAIN + 3 * np.abs(price @ used / squares.steepness(used)).max(initial=0)
+            if self._takes(*self.columns.cheap(price, self.columns.last_used), noise, squares):
                 continue
             if _MET < worst < last_miss / 2 or worst > FEASIBLE:
                 multipliers += squares.penalty**2 * miss
                 if worst > last_miss / 30 and penalties:
                     squares = _LeastSquares(estimates, self._rows, penalties.pop(0), self.columns.basis)
                 last_miss = worst
-            elif (cheapest := self.columns.cheapest(price)) is None or not self._takes(*cheapest, noise):
+            elif (cheapest := self.columns.cheapest(price)) is None or not self._takes(*cheapest, noise, squares):
                 return x, cheapest is not None and noise < _MOST_NOISE * max(np.abs(price).max(), 1)
         return x, False
 
@@ -139,9 +140,10 @@ class _Fit:
         self._pool = np.concatenate([self._pool[~used][-_SPARE:], self._pool[used]])
         return y, price
 
-    def _takes(self, keys: Ints, cost: Floats, noise: float) -> bool:
+    def _takes(self, keys: Ints, cost: Floats, noise: float, squares: _LeastSquares) -> bool:
         """Adds the new columns that promise a gain, and says whether there are any."""
-        before, pool = len(self._pool), np.concatenate([self._pool, keys[cost < -noise]])
+        gains = cost < -noise * squares.steepness(self.columns.of(keys))
+        before, pool = len(self._pool), np.concatenate([self._pool, keys[gains]])
         self._pool = pool[number_rows(pool)[1]]
         return len(self._pool) > before
 
@@ -169,20 +171,30 @@ class _LeastSquares:
         from scipy import sparse
         from scipy.linalg import qr
 
-        self.penalty, self._goal, self._basis = penalty, estimates[1], basis
+        self.penalty, self._goal, self._cells = penalty, estimates[1], len(basis)
         self._matrix: Sparse = sparse.vstack([estimates[0], penalty * constraints], "csr")
-        reduced = np.hstack([self._matrix[:, : len(basis)] @ basis, self._matrix[:, len(basis) :].toarray()])
+        # Each cell is measured in what moves the rows by 1, or a common one's float noise would swamp a rare one.
+        of_cells = self._matrix[:, : len(basis)]
+        scale = np.maximum(abs(of_cells).max(axis=0).toarray(), penalty)[:, None]
+        self._steepness = scale / penalty
+        orthonormal = qr(basis * scale, mode="economic")[0]
+        self._coordinates = (orthonormal * scale).T
+        reduced = np.hstack([of_cells @ (orthonormal / scale), self._matrix[:, len(basis) :].toarray()])
         self._q, triangle = qr(reduced, mode="economic")
         self._of_cells, self._of_others = np.hsplit(triangle, [basis.shape[1]])
+
+    def steepness(self, columns: Floats) -> Floats:
+        """A column in a rare cell moves the rows that much more, so its price is worth that much less."""
+        return np.asarray((columns * self._steepness).max(axis=0))
 
     def solve(self, columns: Floats, right: Floats) -> tuple[Floats, Floats, Floats]:
         """For these right sides of the constraints: the unknowns, the columns' amounts, and the cells' prices."""
         from scipy.optimize import nnls
 
         goal = np.append(self._goal, self.penalty * right)
-        matrix = np.hstack([self._of_cells @ (self._basis.T @ columns), self._of_others])
+        matrix = np.hstack([self._of_cells @ (self._coordinates @ columns), self._of_others])
         norm = np.maximum(np.linalg.norm(matrix, axis=0), NEGLIGIBLE)
         found = nnls(matrix / norm, self._q.T @ goal, maxiter=50 * matrix.shape[1])[0] / norm
         amounts, others = np.split(found, [columns.shape[1]])
         y = np.append(columns @ amounts, others)
-        return y, amounts, (self._matrix.T @ (self._matrix @ y - goal))[: len(self._basis)]
+        return y, amounts, (self._matrix.T @ (self._matrix @ y - goal))[: self._cells]
