@@ -17,7 +17,7 @@ from populations import Lattice
 import ppa_lang as ppa
 
 PLAIN = Path(__file__).with_name("plain_cvxpy.py")
-PATIENCE = 30
+PATIENCE = 20
 """Seconds, for the plain script."""
 
 
