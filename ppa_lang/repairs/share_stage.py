@@ -11,7 +11,6 @@ from ppa_arrays.partitions import combine_at
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import EVERYONE
-from ppa_lang.model.laws_of_rules import laws_of_rules
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
@@ -82,7 +81,11 @@ def _fit(inputs: Inputs, weight: Floats, tier: Ints, links: Links | None) -> Pop
         ratios = ratios.with_links(links.ratios)
         weight, tier = np.concatenate([weight, links.weight]), np.concatenate([tier, links.tier])
     ratios = replace(ratios, base=inputs.events.node[ratios.base], part=inputs.events.node[ratios.part])
-    laws = laws_of_rules(inputs.events) if inputs.estimates.graph.spec.requirements else None
+    laws = None
+    if inputs.estimates.graph.spec.requirements:
+        from ppa_lang.model.laws_of_rules import laws_of_rules
+
+        laws = laws_of_rules(inputs.events)
     peopled = _counted_bases(inputs)
     return fit_population(
         inputs.events.sums,
