@@ -93,7 +93,9 @@ class Moments:
 
     def _held_figures(self) -> Fractions:
         x, cases = self.lowering.solution(self.held), np.zeros(1, np.int64)
-        own = self.lowering.trials.plus(*self.lowering.comparisons(cases, self.lowering.node_masses(x))).fractions
+        # Sizes that the shares leave open are not held, or a rule across subgroups would refute sds at made-up ones.
+        mass = np.where(np.isnan(self.lowering.model.mass), np.nan, self.lowering.node_masses(x))
+        own = self.lowering.trials.plus(*self.lowering.comparisons(cases, mass)).fractions
         value, base = own.at(x)
         is_figure, has_members = own.entry >= 0, base > _NOBODY
         low, high = (np.where(is_figure & has_members, value, end) for end in (own.allowance.low, own.allowance.high))

@@ -177,3 +177,10 @@ def test_rounding_explains_a_share_that_was_worked_out_from_a_small_one():
 def test_a_suspect_goes_only_as_far_as_it_must():
     found = ppa.diagnose(ppa.parse(MEANS), dump("t,,mean,50; t,,sd,5; t,a=y,mean,80; t,a=n,mean,20"))
     assert found.suspects.select("outcome", "fits").rows() == [("sd", approx(30, abs=1e-3))]
+
+
+def test_sds_are_not_refuted_at_made_up_shares():
+    """The shares are 0.2, 0.4 and 0.4, which no row says. Other shares give the same means and other sds."""
+    spec = "split a { u, v, w }\ntarget t: numeric\nrequire mean(t | a=w) >= mean(t | a=u)"
+    means = "t,,mean,20; t,a=u,mean,10; t,a=v,mean,15; t,a=w,mean,30"
+    assert check(spec, f"{means}; t,,variance,71; t,a=u,sd,1; t,a=v,sd,1; t,a=w,sd,1").verdict == "consistent"
