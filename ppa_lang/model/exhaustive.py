@@ -105,6 +105,9 @@ class Exhaustive:
             findings.record(cases[unverified], Tally(without_sds.take(unverified), witness).distance())
         if self.wants_radii:
             self._measure(trials, every, np.flatnonzero(~refuted), is_all=~has_sds)
+        if has_sds.any():
+            # Sizes that nobody stated must not push the means, at which the sds are judged, off the stated ones.
+            trials = holding(lowering, every, np.where(np.isnan(self.model.mass), np.nan, mass))
         for case in np.flatnonzero(has_sds & (is_near | decision.feasible)):
             own = np.array([case])
             if self.model.events.overlap_much and self._settles_many_cells(lowering, own, decision.x[own]):

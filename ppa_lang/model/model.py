@@ -85,9 +85,12 @@ class Model:
             axis = self.axis_of(claims)
             typical[axis] = np.fmax(typical[axis], np.fmax.reduce(magnitudes, axis=0, initial=0))
         for rule in self.rules:
-            for figure, coefficient in zip(rule.figure, rule.coefficient):
-                axis = family.axis_of_vertex[np.abs(figure).argmax()]
-                typical[axis] = np.where(typical[axis] > 0, typical[axis], abs(rule.constant / coefficient))
+            # A mean that has no estimate must be able to match the rule's other terms.
+            axes, factors = family.axis_of_vertex[np.abs(rule.figure).argmax(axis=1)], np.abs(rule.coefficient)[:, None]
+            of_ranges = np.abs(rule.figure * ~family.is_ray).max(axis=1, keepdims=True)
+            terms = factors * np.where(typical[axes] > 0, typical[axes], of_ranges)
+            reach = abs(rule.constant) or terms.max(axis=0)
+            typical[axes] = np.where(typical[axes] > 0, typical[axes], reach / factors)
         return np.vstack([axis.size(each) for axis, each in zip(family.axes, typical)])
 
     @cached_property

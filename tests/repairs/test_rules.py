@@ -143,3 +143,9 @@ def test_rounding_is_reported(command):
         "repair", "s.ppa", "d.csv", "-o", "out.csv", "--decimals", "1", s_ppa=ONE_SPLIT, d_csv=dump(ROWS).write_csv()
     )
     assert "they pass at tolerance" in done.out
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e12])
+def test_a_mean_without_a_range_can_exceed_one_of_any_size(unit):
+    targets = f"target t: numeric\ntarget u: numeric {10 * unit:g}..{90 * unit:g}"
+    assert len(ppa.parse(f"split a {{ y, n }}\n{targets}\nrequire mean(t) >= mean(u)").requirements) == 1
