@@ -11,11 +11,11 @@ from ppa_arrays.grouping import Ints, Mask, join
 from ppa_lang.checks.block import NOT_MADE, PASSED, UNSETTLED, VIOLATED, Block, Columns, Evidence, Terms
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.graph.space import NO_CONDITION, widened
+from ppa_lang.model.findings import Findings
 from ppa_lang.model.groups import Group
-from ppa_lang.model.search import Findings
 
 if TYPE_CHECKING:
-    from ppa_lang.model.exhaustive import Proof
+    from ppa_lang.model.proofs import Proof
 
 
 def joint_block(estimates: Estimates, group: Group, findings: Findings, could_fail: Mask) -> Block:

@@ -22,9 +22,9 @@ from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import grouped, numbers, texts
 from ppa_lang.model.conflicts import Argument, argue, find_conflicts
-from ppa_lang.model.exhaustive import Proof
 from ppa_lang.model.groups import Group, all_groups
 from ppa_lang.model.programs import COARSE_PRECISION
+from ppa_lang.model.proofs import Proof
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.search import NO_RADIUS, search
 from ppa_lang.model.subsets import Subsets

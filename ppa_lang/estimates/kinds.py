@@ -14,7 +14,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, ratio
 from ppa_lang.language.spec import Target
-from ppa_solvers.hull import best_addition
+from ppa_solvers.hull import best_addition, transport_routes
 from ppa_solvers.problem import BINARY, ENTRY, SQUARED
 
 _RAREST = 1e-12
@@ -62,15 +62,7 @@ class Distribution:
     @property
     def routes(self) -> tuple[Floats, Floats]:
         """The distance as a network: what a unit of flow along each route adds to each outcome, and each one's toll."""
-        outcomes, both_ways = np.eye(len(self.on_scale)), []
-        if self.ordered:
-            steps = np.diff(outcomes[:, self.on_scale], axis=1)
-            both_ways.append((steps, np.full(steps.shape[1], 1 / max(steps.shape[1], 1))))
-        if not self.has_positions:
-            # Through a hub that is half a unit from every outcome.
-            both_ways.append((outcomes, np.full(len(outcomes), 0.5)))
-        routes, tolls = (np.hstack(each) for each in zip(*both_ways))
-        return np.hstack([routes, -routes]), np.tile(tolls, 2)
+        return transport_routes(np.array(self.on_scale) & self.ordered)
 
     @property
     def has_positions(self) -> bool:

@@ -20,7 +20,7 @@ from ppa_lang.language.targets import resolve_target, resolve_tolerance
 DUMP_COLUMNS = ("target", "given", "outcome", "value", "sample", "elicited", "change")
 """Columns with a meaning of their own, which cannot tell runs apart."""
 
-Inputs = TypeVar("Inputs", syntax.Population, syntax.Tolerance, syntax.Runs, syntax.Weight)
+Once = TypeVar("Once", syntax.Population, syntax.Tolerance, syntax.Runs, syntax.Weight)
 
 
 def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
@@ -72,8 +72,8 @@ def _is_broken_structure(statement: syntax.Statement) -> bool:
     return isinstance(statement, syntax.Broken) and statement.keyword in ("tree", "lattice", "")
 
 
-def _setting(kind: type[Inputs], statements: Sequence[syntax.Statement], findings: Findings) -> Inputs | None:
-    found: list[Inputs] = [statement for statement in statements if isinstance(statement, kind)]
+def _setting(kind: type[Once], statements: Sequence[syntax.Statement], findings: Findings) -> Once | None:
+    found: list[Once] = [statement for statement in statements if isinstance(statement, kind)]
     for again in found[1:]:
         line, _ = findings.source.position(found[0].span.start)
         findings.add(

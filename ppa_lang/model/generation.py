@@ -8,7 +8,6 @@ prove that no population fits: Farkas's lemma.
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,12 +18,13 @@ from ppa_lang.errors import too_much_work
 from ppa_lang.graph.cells import Cells
 from ppa_lang.model.claims import Source
 from ppa_lang.model.comparisons import holding
-from ppa_lang.model.exhaustive import Exhaustive
+from ppa_lang.model.findings import Findings
 from ppa_lang.model.fractions import Trials
 from ppa_lang.model.groups import Group
 from ppa_lang.model.guesses import by_least_squares, fitted_shares, with_variances
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.misfit import Fit, Misfit
+from ppa_lang.model.parts import bound_by_a_part
 from ppa_lang.model.pricing import Prices
 from ppa_lang.model.programs import COARSE_PRECISION, is_small, margins
 from ppa_lang.model.shares.statements import Statements
@@ -32,9 +32,6 @@ from ppa_lang.model.stating import Leeway, model_of, spoken_of
 from ppa_lang.model.totals import PERSON, TOTAL
 from ppa_lang.model.witness import Tally, Witness
 from ppa_lang.model.worlds import Events, events_apart, possible_vertices, wanted_rows
-
-if TYPE_CHECKING:
-    from ppa_lang.model.search import Findings
 
 _STEPS, _STARTS = 60, 400
 """Of the fit, and of the local search, in each round."""
@@ -100,8 +97,8 @@ class Generation:
             room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
             # A part gives a conflict to show, and its radius, which prices do not.
             if turn % _PART_EVERY == _PART_EVERY - 1 or findings.at_least[case] >= tolerance:
-                exhaustive = Exhaustive(self.statements, lowering.model, self.case, self.leeway, findings, False)
-                exhaustive.bound_by_a_part(0, witness, tolerance)
+                tally = Tally(lowering.model.without_sds(), witness)
+                bound_by_a_part(self.statements, tally, self.case, tolerance, self.leeway, findings)
             if findings.at_least[case] >= tolerance:
                 return True
         # A fit is slow to settle among many equalities, though its cells may well be enough.

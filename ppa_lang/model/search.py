@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.grouping import Floats, Ints
 from ppa_arrays.progress import tracked
 from ppa_lang.errors import LimitError
+from ppa_lang.model.findings import Findings
 from ppa_lang.model.groups import Group
 from ppa_lang.model.guesses import by_least_squares, evenly, fitted_shares, from_the_leaves, with_variances
 from ppa_lang.model.model import Model
@@ -17,41 +15,10 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
 from ppa_lang.model.witness import Tally, Witness
 
-if TYPE_CHECKING:
-    from ppa_lang.model.exhaustive import Proof
-    from ppa_lang.model.moments import Moments
-
 NO_RADIUS = 1e-7
 """A radius is found to this precision, so a smaller one is 0."""
 _LEAST_SQUARES_CELLS = 64
 """With more behind overlapping tables, least squares is too slow for a guess."""
-
-
-@dataclass(frozen=True)
-class Findings:
-    """Arrays over a group's cases."""
-
-    tolerance: Floats
-    at_least: Floats
-    at_most: Floats
-    """What is known of the radius."""
-    witnessed: Mask
-    refuted: Mask
-    proofs: list[Proof] = field(default_factory=list)
-    moments: dict[int, Moments] = field(default_factory=dict)
-    """For the cases whose sds needed a program of their own."""
-    limits: list[str] = field(default_factory=list)
-    """The limits that were met."""
-
-    def record(self, cases: Ints, distance: Floats) -> None:
-        """Takes the verified distances of some populations. Rounding keeps float noise from deciding a tie."""
-        self.at_most[cases] = np.minimum(self.at_most[cases], distance)
-        self.witnessed[cases] |= distance.round(12) < self.tolerance[cases]
-
-    def refute(self, cases: Ints, tolerance: Floats | float) -> None:
-        """Takes a proof that no population is within this tolerance."""
-        self.refuted[cases] |= tolerance >= self.tolerance[cases]
-        self.at_least[cases] = np.maximum(self.at_least[cases], tolerance)
 
 
 def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway, radii: bool = False) -> Findings:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ppa_arrays.grouping import Ints, Mask, find
-from ppa_lang.model.exhaustive import Proof
 from ppa_lang.model.fractions import NO_ITEM, Trials
 from ppa_lang.model.programs import margins
+from ppa_lang.model.proofs import Proof
 
 Items = frozenset[int]
 Test = tuple[int, Items]

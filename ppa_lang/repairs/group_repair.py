@@ -9,9 +9,10 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
+from ppa_lang.model.findings import Findings
 from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.pooled import Fitted
-from ppa_lang.model.search import Findings, search
+from ppa_lang.model.search import search
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
 from ppa_lang.repairs.centre_stage import repair_centres

@@ -13,11 +13,10 @@ from ppa_lang.errors import OptionError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.language.names import suggestion
+from ppa_lang.model.mixtures import RECOMPUTED
 from ppa_lang.text import shown
 
 POLICIES = ("equal", "leaves", "level=N", "root", "levels", "samples")
-RECOMPUTED = 1000
-"""The tier of an estimate that finer ones add up to."""
 _PRIOR_REPEATS = 2
 
 

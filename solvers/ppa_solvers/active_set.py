@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_solvers.factors import Factors
 from ppa_solvers.gradient import ERROR, leverage_of, offsets_of
 from ppa_solvers.problem import Projection, Solution, columns_of, take_columns
 from ppa_solvers.quadratic import CANCELLATION
@@ -33,34 +34,6 @@ class _Cells:
     upper: Floats
     leverage: Floats
     on_simplex: bool
-
-
-class _Factors:
-    """L D Lᵀ of the `free` rows and columns of a symmetric matrix, for every channel and column at once."""
-
-    def __init__(self, matrix: Floats, free: Mask) -> None:
-        least = _LEAST_PIVOT * np.einsum("ii...->i...", matrix).max(axis=0) + 1e-300
-        self.regular = np.ones(matrix.shape[-1], np.bool_)
-        self._steps: list[tuple[Floats, Floats]] = []
-        for is_free in free:
-            self.regular &= ((matrix[0, 0] > least) | ~is_free).all(axis=0)
-            reciprocal = is_free / np.maximum(matrix[0, 0], least)
-            below = matrix[0, 1:] * reciprocal
-            self._steps.append((reciprocal, below))
-            matrix = matrix[1:, 1:] - below[:, None] * matrix[0, 1:]
-
-    def solve(self, right: Floats) -> Floats:
-        """Overwrites `right`. An unknown that is not free comes out as 0."""
-        for row, (reciprocal, below) in enumerate(self._steps):
-            right[row + 1 :] -= below * right[row]
-            right[row] *= reciprocal
-        for row, (_, below) in reversed(list(enumerate(self._steps[:-1]))):
-            right[row] -= np.einsum("i...,i...->...", below, right[row + 1 :])
-        return right
-
-    def inverse(self) -> Floats:
-        size, shape = len(self._steps), self._steps[0][0].shape
-        return np.stack([self.solve(unit[:, None, None] + np.zeros(shape)) for unit in np.eye(size)])
 
 
 def active_set(problem: Projection) -> Solution:
@@ -120,13 +93,13 @@ def _iterate(cells: _Cells, x: Floats, error: float) -> Solution:
 
 def _minimum(cells: _Cells, x: Floats, free: Mask) -> tuple[Floats, Floats | float, Mask]:
     """The best values of the free entries, the multipliers of the cells' sums, and where both are determined."""
-    factors = _Factors(cells.hessian, free)
+    factors = Factors(cells.hessian, free, _LEAST_PIVOT)
     goal = x + factors.solve(cells.linear - _times(cells.hessian, x))
     if not cells.on_simplex:
         return goal, 0.0, factors.regular
     inverse = factors.inverse()
     response = np.broadcast_to(inverse, (len(x), *x.shape)).sum(axis=2, keepdims=True)
-    of_sums = _Factors(response, np.asarray(free.any(axis=1, keepdims=True)))
+    of_sums = Factors(response, np.asarray(free.any(axis=1, keepdims=True)), _LEAST_PIVOT)
     level = of_sums.solve(goal.sum(axis=1, keepdims=True) - 1)
     return goal - _times(inverse, level), level, factors.regular & of_sums.regular
 

@@ -60,16 +60,16 @@ def _on_segment(goal: Floats, start: Floats, end: Floats, cumulative: bool) -> F
 
 def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:
     """What to add to the fixed part. NaN if no optimum was proved."""
-    (count, width, outcomes), (routes, tolls) = corners.shape, _routes(on_scale)
-    # Variables: the corners' weights, the free distribution, and the flows along each route, forth and back.
+    (count, width, outcomes), (routes, tolls) = corners.shape, transport_routes(on_scale)
+    # Variables: the corners' weights, the free distribution, and the flows along each route.
     adds = np.concatenate([corners.transpose(0, 2, 1), free[:, None, None] * np.eye(outcomes)], axis=2)
-    blocks = np.zeros((count, outcomes + 2, width + outcomes + 2 * len(tolls)))
+    blocks = np.zeros((count, outcomes + 2, width + outcomes + len(tolls)))
     blocks[:, :outcomes, : width + outcomes] = adds
-    blocks[:, :outcomes, width + outcomes :] = np.hstack([routes, -routes])
+    blocks[:, :outcomes, width + outcomes :] = routes
     blocks[:, outcomes, :width] = usable
     blocks[:, outcomes + 1, width : width + outcomes] = 1
     right: Floats = np.column_stack([wanted, usable.any(axis=1), np.ones(count)]).astype(np.float64).ravel()
-    cost = np.tile(np.concatenate([np.zeros(width + outcomes), tolls, tolls]), count)
+    cost = np.tile(np.concatenate([np.zeros(width + outcomes), tolls]), count)
     upper = np.column_stack([usable, np.full((count, blocks.shape[2] - width), np.inf)]).ravel()
     found = minimise(LinearProgram(cost, _block_diagonal(blocks), right, right, np.zeros(len(upper)), upper))
     if not isinstance(found, Optimum):
@@ -78,16 +78,17 @@ def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Ma
     return added
 
 
-def _routes(on_scale: Mask) -> tuple[Floats, Floats]:
-    """Over [outcome, route], what a unit of flow changes; and its cost.
+def transport_routes(on_scale: Mask) -> tuple[Floats, Floats]:
+    """Over [outcome, route], what a unit of flow adds; and each route's toll. Every route comes in both directions.
 
-    Mass moves between neighbours on the scale, or through a hub that is half a unit from every outcome.
+    Mass moves between neighbours on the scale. If an outcome is off it, also through a hub half a unit from them all.
     """
-    to_hub = np.eye(len(on_scale))
-    to_neighbour = np.diff(to_hub[:, on_scale], axis=1)
-    steps = to_neighbour.shape[1]
-    tolls = np.concatenate([np.full(steps, 1 / max(steps, 1)), np.full(len(on_scale), 0.5)])
-    return np.hstack([to_neighbour, to_hub]), tolls
+    outcomes = np.eye(len(on_scale))
+    routes = np.diff(outcomes[:, on_scale], axis=1)
+    tolls = np.full(routes.shape[1], 1 / max(routes.shape[1], 1))
+    if not on_scale.all():
+        routes, tolls = np.hstack([routes, outcomes]), np.append(tolls, np.full(len(outcomes), 0.5))
+    return np.hstack([routes, -routes]), np.tile(tolls, 2)
 
 
 def _block_diagonal(blocks: Floats) -> Sparse:

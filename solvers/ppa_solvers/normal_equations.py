@@ -5,12 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from ppa_arrays.grouping import Floats, join, number
+from ppa_solvers.factors import Factors
 from ppa_solvers.quadratic import Pattern, Scatter
 
 DENSE_ROWS = 160
 """Up to this size a dense factorisation is faster than a sparse one."""
 _FEW_ROWS, _MANY_COLUMNS = 16, 100
-"""For many systems this small, LAPACK's calls cost more than their arithmetic."""
+"""So many systems this small are factorised all at once."""
 DAMPING = 1e-12
 """Relative to the diagonal. It lets constraints repeat each other, and costs only a further step now and then."""
 
@@ -39,18 +40,9 @@ class NormalEquations:
         return self._by_dense_factors(values, right)
 
     def _by_elimination(self, values: Floats, right: Floats) -> Floats:
-        """Gaussian elimination on all columns at once. The matrices are positive definite, and need no pivoting."""
-        matrix, y = np.zeros((self.size, *right.shape)), right.copy()
-        matrix[self._rows, self._columns] = values
-        for pivot in range(self.size):
-            for row in range(pivot + 1, self.size):
-                factor = matrix[pivot, row] / matrix[pivot, pivot]
-                matrix[row, row:] -= factor * matrix[pivot, row:]
-                y[row] -= factor * y[pivot]
-        for pivot in reversed(range(self.size)):
-            y[pivot] /= matrix[pivot, pivot]
-            y[:pivot] -= matrix[:pivot, pivot] * y[pivot]
-        return y
+        matrix = np.zeros((self.size, self.size, 1, right.shape[1]))
+        matrix[self._rows, self._columns, 0] = values
+        return Factors(matrix, np.ones((self.size, 1, 1), np.bool_)).solve(right[:, None].copy())[:, 0]
 
     def _by_dense_factors(self, values: Floats, right: Floats) -> Floats:
         # With a unit diagonal, pivoting cannot mix a large row into a tiny one.

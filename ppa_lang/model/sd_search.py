@@ -1,0 +1,96 @@
+"""Judges one case's sds. They make the problem non-convex, so the shares and means are held while they are tried."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppa_arrays.grouping import Floats, Ints
+from ppa_lang import limits
+from ppa_lang.errors import too_much_work
+from ppa_lang.model.claims import Source
+from ppa_lang.model.findings import Findings
+from ppa_lang.model.fractions import Trials
+from ppa_lang.model.guesses import fitted_shares, with_variances
+from ppa_lang.model.lowering import Lowering
+from ppa_lang.model.model import Model
+from ppa_lang.model.moments import Moments
+from ppa_lang.model.programs import margins
+from ppa_lang.model.proofs import FINE_PRECISION, at_radius, measure, prove
+from ppa_lang.model.shares.statements import Statements
+from ppa_lang.model.stating import Leeway
+from ppa_lang.model.witness import Tally, Witness
+
+_FAR_NEARER = 4
+
+
+@dataclass(frozen=True)
+class SdSearch:
+    statements: Statements
+    model: Model
+    case: Ints
+    """Its one case, in the group."""
+    leeway: Leeway
+    findings: Findings
+    wants_radii: bool
+
+    @property
+    def _tolerance(self) -> Floats:
+        return self.findings.tolerance[self.case]
+
+    @property
+    def _is_witnessed(self) -> bool:
+        return bool(self.findings.witnessed[self.case[0]])
+
+    def run(self, trial: Trials, feasible: Witness, least_squares: Witness) -> None:
+        """`trial` has the other figures, which `feasible` meets, unless `least_squares` does."""
+        if not self.model.events.overlap_much or self._needs_a_program(feasible):
+            self._judge_at(self._held(trial, least_squares))
+
+    def _needs_a_program(self, feasible: Witness) -> bool:
+        """With many cells, the sds are first tried at a population that has the other figures."""
+        self.findings.record(self.case, Tally(self.model, with_variances(self.model, feasible)).distance())
+        cells = len(self.model.events.cells)
+        if (effort := cells / limits.CELLS_WITH_SDS) <= self.leeway.effort:
+            return self.wants_radii or not self._is_witnessed
+        if not self._is_witnessed:
+            what = f"the sds of overlapping tables with {cells:,} cells"
+            self.findings.limits.append(str(too_much_work(what, effort)))
+        return False
+
+    def _held(self, trial: Trials, least_squares: Witness) -> Witness:
+        """The shares and means at which the sds are judged.
+
+        Least squares spreads the moves evenly, but it holds open masses, so it may miss a far nearer population.
+        """
+        (nearness,), (tolerance,) = Tally(self.model.without_sds(), least_squares).distance(), self._tolerance
+        if nearness < FINE_PRECISION:
+            return least_squares
+        lowering, first = Lowering(self.model), np.zeros(1, np.int64)
+        (radius,), x = at_radius(trial.without_rounding(), tolerance, self.leeway)
+        if nearness < min(tolerance, _FAR_NEARER * radius):
+            return least_squares
+        if radius < tolerance:
+            return lowering.witness(first, x)
+        if nearness < tolerance:
+            return least_squares
+        return lowering.witness(first, at_radius(trial, tolerance, self.leeway)[1])
+
+    def _judge_at(self, held: Witness) -> None:
+        fitted = fitted_shares(self.statements, self.model).with_masses(Tally(self.model, held).mass)
+        moments = self.findings.moments[int(self.case[0])] = Moments(Lowering(self.model), held, fitted)
+        refuted = self._refutes(moments)
+        if not self._is_witnessed and (self.leeway.step or self.model.of_source(Source.COUNT)):
+            moments = replace(moments, within_rounding=True)
+            refuted = self._refutes(moments)
+        # If the held figures alone seem not to fit, a solver has failed, and that proves nothing of the sds.
+        if refuted and margins(moments.without_sds, self._tolerance).feasible[0]:
+            prove(self.findings, moments.lowering, moments.trials, np.zeros(1, np.int64), self.case, self.leeway)
+        elif self.wants_radii and not refuted:
+            measure(self.findings, moments.trials, self.case, self.leeway)
+
+    def _refutes(self, moments: Moments) -> bool:
+        found = margins(moments.trials, self._tolerance)
+        self.findings.record(self.case, Tally(self.model, moments.witness(found.x)).distance())
+        return bool(found.refuted[0] and not self._is_witnessed)
