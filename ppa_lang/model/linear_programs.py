@@ -11,12 +11,11 @@ import numpy as np
 from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
-from ppa_arrays.progress import tracked
 from ppa_lang.model.fractions import Fractions, Trials, row_values
 from ppa_lang.model.totals import FIRST_CELL, TOTAL
 from ppa_solvers.cones import minimise_in_cones
 from ppa_solvers.highs import Basis, LinearProgram, Optimum, Sparse, minimise
-from ppa_solvers.series import Series
+from ppa_solvers.ratios import Ratios, least_in_turn
 
 _STRICT = -1e-11
 """A margin must be below this to count as negative, so that a tie with the tolerance fails."""
@@ -190,16 +189,10 @@ class Rows:
         count, first = top.shape[0], np.zeros(top.shape[0], np.int64)
         (fixed, unit), free = self._scales(top, base, first), np.full(2 * count, np.inf)
         own_rows = self._side_by_side(sparse.vstack([base, top], "csr"), np.tile(first, 2))
-        series = Series(self._program(self._ends(tolerance, slack), own_rows, (-free, free), np.zeros(self.size.size)))
-        x, has_rays, divisor = np.full((count, self.size.size), np.nan), self.trials.cone.carriers.nnz > 0, 0
-        for index in tracked(range(count)):
-            # While the base stays the same, so does its row, and the last answer is still feasible.
-            divisor = index if (base[[index]] != base[[divisor]]).nnz else divisor
-            rows = len(self._sign) + np.array([divisor, count + index])
-            least, most = np.array([fixed[index], -_UNBOUNDED * unit[index]]), np.array([fixed[index], np.inf])
-            cost, bound = top[[index]].toarray()[0] / unit[index], slice(1 + has_rays)
-            if (found := series.minimise(cost, rows[bound], least[bound], most[bound])) is not None:
-                x[index] = found
+        program = self._program(self._ends(tolerance, slack), own_rows, (-free, free), np.zeros(self.size.size))
+        has_rays = self.trials.cone.carriers.nnz > 0
+        floor = -_UNBOUNDED * unit if has_rays else np.full(count, -np.inf)
+        x = least_in_turn(program, Ratios(top, base, len(self._sign), fixed, unit, floor))
         return _least(row_values(top, x, np.arange(count)) + 0 * x[:, TOTAL], fixed, unit), np.nan_to_num(x)
 
     def _scales(self, top: Sparse, base: Sparse, trial: Ints) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ on the few items that the fit misses most shows that it cannot. The whole progra
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from scipy import sparse
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.progress import tracked
+from ppa_arrays.threads import in_threads
 from ppa_lang import limits
 from ppa_lang.errors import too_much_work
 from ppa_lang.model.fractions import NO_ITEM, Trials
@@ -24,9 +26,11 @@ from ppa_solvers.highs import Sparse
 PRECISION, COARSE_PRECISION = 1e-7, 1e-5
 """Of a small trial's radius, and of a large one's."""
 _MANY_FRACTIONS, _MANY_TERMS = 200, 15_000
-_ROUNDS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 24, 300, 60
+_ROUNDS, _PARTS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 4, 24, 300, 60
 """The first round takes so many steps of a fit, and so many fractions. Later ones take more of both."""
-_STALLS, _STRICT_PART = 4, 0.2
+_STALLS, _WORTHWHILE = 4, 0.1
+"""A search for a radius ends after so many rounds that close less than this of the gap."""
+_STRICT_PART = 0.2
 _RADIUS_COST = 100
 """A radius takes many programs, and an interval will do for it, so it may have only this part of the limit."""
 
@@ -46,18 +50,24 @@ class Radii(NamedTuple):
 def margins(trials: Trials, tolerance: Floats) -> Margin:
     """Whether each trial can hold strictly at its tolerance."""
     found = Margin(np.zeros(len(trials)), np.zeros(trials.size.shape), np.zeros(len(trials.fractions)))
-    for lot, is_large in tracked(_lots(trials, _suits_a_fit(trials) & (tolerance > 0))):
+
+    def solve(lot: Ints, is_large: bool) -> None:
         own = (_margin_from_both_sides if is_large else _margins)(trials.take(lot), tolerance[lot])
         found.margin[lot], found.x[lot], found.pressure[trials.fractions_of(lot)[1]] = own
+
+    _by_size(solve, trials, _suits_a_fit(trials) & (tolerance > 0))
     return found
 
 
 def radii(trials: Trials, largest: float, precision: float = PRECISION) -> Radii:
     """The least tolerance at which each trial can hold, from above and at most `largest`; and an x there."""
     found = Radii(np.zeros(len(trials)), np.zeros(len(trials)), np.zeros(trials.size.shape))
-    for lot, is_large in tracked(_lots(trials, _suits_a_fit(trials) & (precision >= PRECISION))):
+
+    def solve(lot: Ints, is_large: bool) -> None:
         own = (_radius_from_both_sides if is_large else _radii)(trials.take(lot), largest, precision)
         found.at_least[lot], found.at_most[lot], found.x[lot] = own
+
+    _by_size(solve, trials, _suits_a_fit(trials) & (precision >= PRECISION))
     return found
 
 
@@ -79,11 +89,13 @@ def least_ratios(trials: Trials, tolerance: Floats, asked: Questions, slack: flo
     top, base = (totals.written_out(each, width) for each in (asked.top, asked.base))
     is_allowed = efforts(trials) <= trials.effort
     small = np.flatnonzero((is_allowed & ~is_large)[asked.trial])
-    for own in tracked([small[lot] for lot in trials.lots(asked.trial[small])]):
-        at = tolerance[asked.trial[own]]
-        least[own], free[own] = Rows(trials.take(asked.trial[own]).on_cells(), at).least_ratios(
-            at, top[own], base[own], slack
-        )
+
+    def solve(lot: Ints) -> None:
+        own, at = small[lot], tolerance[asked.trial[small[lot]]]
+        rows = Rows(trials.take(asked.trial[own]).on_cells(), at)
+        least[own], free[own] = rows.least_ratios(at, top[own], base[own], slack)
+
+    _lot_by_lot(solve, trials.lots(asked.trial[small]))
     for trial in np.intersect1d(np.flatnonzero(is_allowed & is_large), asked.trial)[:, None]:
         own, rows = np.flatnonzero(asked.trial == trial), Rows(trials.take(trial).on_cells(), tolerance[trial])
         least[own], free[own] = rows.least_ratios_in_turn(tolerance[trial], top[own], base[own], slack)
@@ -133,10 +145,18 @@ def _suits_a_fit(trials: Trials) -> Mask:
     return np.asarray(_is_large(trials) & ((strict > _STRICT_PART * np.diff(trials.start)) | ~is_small(trials)))
 
 
-def _lots(trials: Trials, is_large: Mask) -> list[tuple[Ints, bool]]:
-    alone = [(np.array([trial]), True) for trial in np.flatnonzero(is_large)]
+def _by_size(solve: Callable[[Ints, bool], None], trials: Trials, is_large: Mask) -> None:
     small = np.flatnonzero(~is_large)
-    return [*((small[lot], False) for lot in trials.lots(small)), *alone]
+    _lot_by_lot(lambda lot: solve(small[lot], False), trials.lots(small))
+    for alone in tracked(np.flatnonzero(is_large)[:, None]):
+        solve(alone, True)
+
+
+def _lot_by_lot(solve: Callable[[Ints], None], lots: list[Ints]) -> None:
+    """A trial that fills a lot on its own may take long, so it stays where Ctrl-C reaches it."""
+    in_threads(solve, [lot for lot in lots if len(lot) > 1])
+    for lot in tracked([lot for lot in lots if len(lot) == 1]):
+        solve(lot)
 
 
 def _margins(trials: Trials, tolerance: Floats) -> Margin:
@@ -161,11 +181,15 @@ def _margin_from_both_sides(trial: Trials, tolerance: Floats) -> Margin:
         fit = misfit.fit(tolerance[0] / 4 / 2**turn, _STEPS * 2 ** min(turn, 3))
         if fit.margin < 0:
             return Margin(np.array([fit.margin]), fit.x[None], 0 * fit.miss)
-        chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS * 2**turn)
-        if (part := _margins(trial.keeping(chosen), tolerance)).refuted[0]:
-            pressure = np.zeros(len(chosen))
-            pressure[chosen] = part.pressure
-            return part._replace(pressure=pressure)
+        # A part costs far less than a fit, so a fit that is far off leads to several, each larger than the last.
+        for _ in range(1 if fit.margin < tolerance[0] else _PARTS):
+            chosen = _with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
+            if (part := _margins(own := trial.keeping(chosen), tolerance)).refuted[0]:
+                pressure = np.zeros(len(chosen))
+                pressure[chosen] = part.pressure
+                return part._replace(pressure=pressure)
+            if not is_small(own)[0]:
+                break
     return _margins(trial, tolerance)
 
 
@@ -184,19 +208,20 @@ def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> 
             return Radii(np.array([low]), np.array([low]), best)
         stalls += 1
         if fit.margin >= 0 and turn:
-            chosen = with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
+            chosen = _with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
             if not is_small(trial.keeping(chosen))[0]:
                 break
             if _margins(trial.keeping(chosen), np.array([low + COARSE_PRECISION])).refuted[0]:
                 part = _radii(trial.keeping(chosen), largest, precision)
-                low, stalls, best = max(low, part.at_least[0]), 0, best if best.any() else part.x
+                stalls = 0 if part.at_least[0] - low > _WORTHWHILE * (high - low) else stalls
+                low, best = max(low, part.at_least[0]), best if best.any() else part.x
         if stalls > _STALLS:
             break
     whole = _radii(replace(trial, effort=trial.effort / _RADIUS_COST), largest, precision)
     return Radii(np.array([low]), np.array([high]), best) if np.isnan(whole.found[0]) else whole
 
 
-def with_worst(trial: Trials, chosen: Mask, miss: Floats, count: int) -> Mask:
+def _with_worst(trial: Trials, chosen: Mask, miss: Floats, count: int) -> Mask:
     """The chosen fractions, and about so many more: those of the items that miss most, wide subgroups first."""
     item = trial.fractions.item
     worst = np.argsort(-miss * np.sqrt(trial.fractions.mass) * ~chosen, kind="stable")[
