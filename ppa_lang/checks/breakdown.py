@@ -9,6 +9,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_arrays.partitions import combine_at
 from ppa_lang.checks.block import (
     IS_EMPTY,
     NO_WEIGHTS,
@@ -102,6 +103,8 @@ class Breakdown:
         self.rounding = Rounding(panel, statements, weights, step) if step else None
         self.empty: Mask = statements.empty.take(columns.run, axis=1)
         self.weight: Floats = weights.value.take(columns.run, axis=1)
+        if isinstance(panel.kind, Mean) and self.empty.any():
+            self.weight = self._with_tiny_weights(weights.exact.take(columns.run, axis=1))
         self.weightless: Mask = self.weight == 0
         self.lacks_weights = self.identities.any(np.isnan(self.weight))
         unsolved = self.lacks_weights & weights.unsolved[:, columns.run]
@@ -115,6 +118,12 @@ class Breakdown:
             self.sd = Measure(self, "sd", panel.sd, ~of_centre)
         elif isinstance(self.kind, Probability):
             self.kind = Probability(log_odds)
+
+    def _with_tiny_weights(self, exact: Floats) -> Floats:
+        """A mean has no bound, so one that is stated counts however few members it has."""
+        has_mean = np.zeros(self.empty.shape, np.bool_)
+        combine_at(np.logical_or, has_mean, self.panel.subgroup, ~np.isnan(self.panel.centre[:, 0]))
+        return np.where((self.weight == 0) & (exact > 0) & has_mean[self.identities.child], exact, self.weight)
 
     def mixed(self, on_edges: Floats) -> Floats:
         """Σ weight × value over each identity's children."""

@@ -24,12 +24,13 @@ from ppa_lang.files.wordings import parse_wordings
 from ppa_lang.graph.tables import including
 from ppa_lang.language.names import Names
 from ppa_lang.model.comparisons import holding
-from ppa_lang.model.fractions import ENTRIES_AT_ONCE, Trials
+from ppa_lang.model.fractions import ENTRIES_AT_ONCE, Trials, row_values
 from ppa_lang.model.groups import Group, Member, all_groups
 from ppa_lang.model.guesses import fitted_shares
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.programs import PRECISION, Questions, radii, ranges, require_effort
 from ppa_lang.model.rules import rules_of
+from ppa_lang.model.shares.masses import EMPTY
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
@@ -123,11 +124,18 @@ def _bounds(
         case, question = join(cases, asked.case)
         own = asked.take(question)._replace(case=case)
         found[:2, question] = _extremes(lowering, trials, member, own, room, unit[question])
+        _refuse_unsolved(found[:2, question], row_values(own.rows(lowering, member)[1], x, case))
         found[2:, question] = radius[case], room[case]
     lower, upper = (without_noise(each, unit) for each in found[:2])
     # A subgroup with no members may have any value.
     least, most = member.bounds
     return np.array([np.fmin(np.fmax(lower, least), most), np.fmax(np.fmin(upper, most), least), *found[2:]])
+
+
+def _refuse_unsolved(bounds: Floats, mass: Floats) -> None:
+    """A subgroup that some population gives members has bounds, so the whole range would hide a solver's failure."""
+    if (np.isnan(bounds).any(axis=0) & (mass > EMPTY)).any():
+        raise DumpError("no solver's bounds could be verified. Give the figures a little room, as with --within 1e-6.")
 
 
 def _with_rules(statements: Statements, lowering: Lowering) -> Trials:

@@ -24,6 +24,12 @@ from ppa_lang.graph.space import NO_CONDITION, Space
 from ppa_lang.text import listed, shown
 
 
+class TooManyCellsError(LimitError):
+    def __init__(self, cells: int, message: str) -> None:
+        super().__init__(message)
+        self.cells = cells
+
+
 @dataclass(frozen=True)
 class Tables:
     """Subgroups, each split down to the cells of a table. Any masses ≥ 0 that add up along `sums` are a population.
@@ -133,8 +139,8 @@ class _Cutter:
 
     def check_size(self, axes: Sequence[int], cells: int) -> None:
         free = [axis for axis in axes if not self.space.context[axis]]
-        if math.prod(len(self.atoms(axis)) for axis in free) > cells:
-            raise self._too_many_cells(axes, cells)
+        if (needed := math.prod(len(self.atoms(axis)) for axis in free)) > cells:
+            raise self._too_many_cells(axes, cells, needed)
 
     def close(self, seeds: Ints, axes: Sequence[int]) -> tuple[Ints, Partitions, Ints]:
         """The seeds and their parts, each cut along the first axis that divides it; the sums; each sum's axis."""
@@ -154,7 +160,7 @@ class _Cutter:
             uncut = np.concatenate([uncut, len(rows) + np.arange(len(first))])
             rows = np.concatenate([rows, division.rows[twin < 0][first]])
             if len(uncut) > 16 * limits.CELLS:
-                raise self._too_many_cells(axes, limits.CELLS)
+                raise self._too_many_cells(axes, limits.CELLS, len(uncut))
             steps.append(Partitions(parents, division.arity, children, children[:0]))
             along.append(np.full(len(parents), axis))
         return rows, stacked(steps, uncut[:0]), np.concatenate(along)
@@ -186,11 +192,12 @@ class _Cutter:
             ]
         return inside
 
-    def _too_many_cells(self, axes: Sequence[int], cells: int) -> LimitError:
+    def _too_many_cells(self, axes: Sequence[int], cells: int, needed: int) -> TooManyCellsError:
         names = listed([shown(self.space.axis_names[axis]) for axis in axes])
-        return LimitError(
+        return TooManyCellsError(
+            needed,
             f"the overlapping tables on {names} need a joint table of more than {cells:,} cells. "
-            "Use `depth 1`, or lattices of fewer splits each."
+            "Use `depth 1`, or lattices of fewer splits each.",
         )
 
 

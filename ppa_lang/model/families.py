@@ -11,12 +11,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
-from ppa_lang.language.spec import Requirement, Spec, Target
+from ppa_lang.language.spec import Attribute, Requirement, Spec, Target
 from ppa_lang.language.value_sets import MISSING, Domain, ValueSet
 
 Key = tuple[str, str]
@@ -31,7 +31,7 @@ class Axis:
     figures: dict[Key, Floats]
     attribute: str | None = None
     stretches: tuple[ValueSet, ...] = ()
-    """If there is an attribute, each vertex's values."""
+    """Each vertex's values, if they are an attribute's. `attribute` is set if splits on it rule vertices out."""
     values: Floats | None = None
     """If a mean is taken, each vertex's number."""
     whole: bool = False
@@ -39,7 +39,7 @@ class Axis:
 
     @cached_property
     def in_stretch(self) -> Mask:
-        """Over [stretch, vertex]. Without an attribute, all the vertices are of one stretch."""
+        """Over [stretch, vertex]. Without stretches, all the vertices are of one stretch."""
         if not self.stretches:
             return np.ones((1, len(self.mass)), np.bool_)
         return np.array([[own == each for own in self.stretches] for each in dict.fromkeys(self.stretches)])
@@ -172,18 +172,28 @@ def linked_axes(spec: Spec) -> list[Axis]:
     for name, targets in tied.items():
         attribute = spec.attributes[name]
         cuts = [branch.values for split in spec.splits.values() if split.attribute == name for branch in split.branches]
-        # Bins say nothing of a mean that leaves out those with no value.
-        if attribute.domain.values.missing and attribute.default in (None, "missing"):
+        domain, is_mean = attribute.domain, [target.kind == "numeric" for target in targets]
+        if domain.values.missing and attribute.default in (None, "missing"):
+            # Bins and splits say nothing of a mean that leaves out those with no value.
+            present = replace(attribute, domain=replace(domain, values=domain.values - MISSING))
+            if any(is_mean) and _has_gaps(present):
+                axis = _attribute_axis(spec, present, list(compress(targets, is_mean)), [])
+                axes.append(replace(axis, attribute=None))
             targets = [target for target in targets if target.kind != "numeric"]
+        elif any(is_mean) and _has_gaps(attribute):
+            cuts.append(domain.values)
         if len(targets) > 1 or (targets and cuts):
-            axis = _attribute_axis(name, attribute.domain, attribute.default, targets, [each for each in cuts if each])
-            axes.append(replace(axis, whole=any(is_whole(spec, target) for target in targets)))
+            axes.append(_attribute_axis(spec, attribute, targets, [each for each in cuts if each]))
     return axes
 
 
-def _attribute_axis(
-    name: str, domain: Domain, default: str | None, targets: Sequence[Target], cuts: Sequence[ValueSet]
-) -> Axis:
+def _has_gaps(attribute: Attribute) -> bool:
+    """A mean that lies in a gap between the values needs a variance to get there."""
+    return len(attribute.domain.values.cuts) > 2
+
+
+def _attribute_axis(spec: Spec, attribute: Attribute, targets: Sequence[Target], cuts: Sequence[ValueSet]) -> Axis:
+    domain, default = attribute.domain, attribute.default
     events = {
         target.name: [target.event]
         if target.event is not None
@@ -211,7 +221,8 @@ def _attribute_axis(
         else mass * np.array([[bool(vertex[0] & event) for vertex in vertices] for event in events[target.name]])
         for target in targets
     }
-    return Axis(mass, figures, name, tuple(vertex[0] for vertex in vertices), value if has_mean else None)
+    whole = any(is_whole(spec, target) for target in targets)
+    return Axis(mass, figures, attribute.name, tuple(each[0] for each in vertices), value if has_mean else None, whole)
 
 
 def _ends(low: float, high: float) -> tuple[list[float], list[float]]:

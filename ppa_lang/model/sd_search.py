@@ -20,7 +20,7 @@ from ppa_lang.model.programs import margins
 from ppa_lang.model.proofs import FINE_PRECISION, at_radius, measure, prove
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
-from ppa_lang.model.witness import Tally, Witness
+from ppa_lang.model.witness import Tally, Witness, with_less_noise
 
 _FAR_NEARER = 4
 
@@ -84,6 +84,8 @@ class SdSearch:
         if not self._is_witnessed and (self.leeway.step or self.model.of_source(Source.COUNT)):
             moments = replace(moments, within_rounding=True)
             refuted = self._refutes(moments)
+        if not refuted and not self._is_witnessed:
+            self._refutes(replace(moments, lowering=Lowering(_as_a_witness_needs(self.model))))
         # If the held figures alone seem not to fit, a solver has failed, and that proves nothing of the sds.
         if refuted and margins(moments.without_sds, self._tolerance).feasible[0]:
             prove(self.findings, moments.lowering, moments.trials, np.zeros(1, np.int64), self.case, self.leeway)
@@ -94,3 +96,12 @@ class SdSearch:
         found = margins(moments.trials, self._tolerance)
         self.findings.record(self.case, Tally(self.model, moments.witness(found.x)).distance())
         return bool(found.refuted[0] and not self._is_witnessed)
+
+
+def _as_a_witness_needs(model: Model) -> Model:
+    """With finer allowances for small sds than a solver is sure to meet, so that only a solution counts."""
+    claims = [
+        replace(each, allowance=with_less_noise(each).allowance) if each.source is Source.SD else each
+        for each in model.claims
+    ]
+    return replace(model, claims=claims)

@@ -9,20 +9,20 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, number_rows, ratio
 from ppa_lang import limits
-from ppa_lang.errors import LimitError
+from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.estimates.kinds import Distribution, Mean
 from ppa_lang.estimates.panels import Panel
+from ppa_lang.graph.tables import TooManyCellsError
 from ppa_lang.model.allowances import SQUARED, Allowance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
 from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import rules_of
-from ppa_lang.model.shares.masses import EMPTY
+from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE
+from ppa_lang.model.shares.masses import EMPTY, ROUNDING
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.worlds import Events, Worlds, events_for
 
-KNOWN_SHARE_NOISE = 1e-6
-"""Known shares are published to six decimals or so, so they may disagree with each other by this much."""
 _MEAN_NOISE = 1e-9
 """Of the run's largest mean. It matters for a mean of 0, which may not move."""
 VARIANCE_NOISE = 1e-7
@@ -80,10 +80,16 @@ def _with_events(
     except LimitError as error:
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:
-            yield cases, error
+            yield cases, _as_work(error)
             return
         for half in (pattern < len(first) // 2, pattern >= len(first) // 2):
             yield from _with_events(statements, group, cases[half], asked, cells)
+
+
+def _as_work(error: LimitError) -> LimitError:
+    if isinstance(error, TooManyCellsError) and error.cells <= limits.CELLS:
+        return too_much_work(f"overlapping tables with {error.cells:,} cells", error.cells / limits.JUDGED_CELLS)
+    return error
 
 
 def spoken_of(statements: Statements, group: Group) -> tuple[list[Ints], list[Mask]]:
@@ -113,12 +119,14 @@ def model_of(statements: Statements, group: Group, events: Events, leeway: Leewa
     return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty, leeway.effort)
 
 
-def ratio_claims(group: Group, source: Source, base: Ints, part: Ints, stated: Floats, empty: Mask) -> Claims:
+def _ratio_claims(group: Group, source: Source, base: Ints, part: Ints, stated: Floats, empty: Mask) -> Claims:
     """Shares that may not move. `stated` is over [claim, case], and `empty` over [subgroup, case]."""
     stated = stated[:, None]
     noise = KNOWN_SHARE_NOISE * np.clip(25 * stated, 1e-6, 1)
     everyone = group.family.masses[:1]
-    allowance = Allowance.between(stated, stated)
+    # A share near 1 has lost the digits of its complement, which another share may have kept.
+    lost = ROUNDING * ((stated > 0.99) & (stated < 1))
+    allowance = Allowance.between(stated - lost, stated + lost)
     return Claims(source, np.arange(len(base)), part, base, everyone, stated, allowance, noise, empty[base])
 
 
@@ -128,10 +136,10 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
     telling = (shares.base != shares.part)[:, None]
 
     def claims(source: Source, made: Mask, stated: Floats) -> Claims:
-        return ratio_claims(group, source, shares.base, shares.part, np.where(made, stated, np.nan), empty)
+        return _ratio_claims(group, source, shares.base, shares.part, np.where(made, stated, np.nan), empty)
 
     if shares.known.any():
-        yield claims(Source.KNOWN_SHARE, shares.known[:, None] & telling, value)
+        yield claims(Source.KNOWN_SHARE, telling, statements.known_value.take(group.run, axis=1))
 
     estimated = (~shares.known & ~shares.counted)[:, None] & telling & shares.answered.take(group.run, axis=1)
     own = claims(Source.SHARE, estimated, value)

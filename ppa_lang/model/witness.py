@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from ppa_lang.model.rules import Rule
 
 _RELATIVE_NOISE, _ABSOLUTE_NOISE = 1e-8, 1e-12
 """Two sums that must be equal, or a rule's two sides, may differ by this much of their size, and this much."""
+_VARIANCE_NOISE, _OF_LEAST_VARIANCE, _OF_NOISE = 1e-7, 1e-3, 1e-5
+"""Of a variance itself; the most of the least stated one; and the least of the programs' noise: that of floats."""
 _NOBODY = 1e-11
 """A subgroup with less mass has no members."""
 
@@ -67,6 +69,7 @@ class Tally:
         """Over [claim, case], the tolerance at which each claim holds."""
         base = np.where(claims.base[:, None] == ONE_PERSON, self.witness.person, self.mass[self.node[claims.base]])
         if claims.source is Source.SD:
+            claims = with_less_noise(claims)
             actual = self._variances(claims)[self.node[claims.part], None]
         else:
             actual = ratio(self.total(claims.figure)[self.node[claims.part]], base[:, None])
@@ -114,7 +117,7 @@ class Tally:
         variance[cells] = np.clip(self.witness.variance[axis], *self.room_for_variance(claims))
         for layer, identities, edges in reversed(sums.layers):
             variance[layer.parent] = layer.sum(weight[edges] * variance[layer.child]) + between[identities]
-        noise = 10 * claims.noise[0]
+        noise = 10 * (claims.noise[0] + _VARIANCE_NOISE * variance[sums.parent])
         valid = np.abs(variance[sums.parent] - sums.sum(weight * variance[sums.child]) - between) <= noise
         if axis in self.witness.at_open_mean:
             lesser = self.witness.at_open_mean[axis]
@@ -141,6 +144,14 @@ class Tally:
         on_nodes = np.zeros((self.sums.nodes, *on_cells.shape[1:]))
         on_nodes[self.model.events.cells] = on_cells
         return self.sums.add_up(on_nodes)
+
+
+def with_less_noise(sds: Claims) -> Claims:
+    """Programs allow each variance a noise that follows the largest. In a witness, that may not drown the smallest."""
+    least = np.min(sds.stated, axis=0, where=sds.stated > 0, initial=np.inf, keepdims=True)
+    noise = np.clip(_OF_LEAST_VARIANCE * least**2, _OF_NOISE * sds.noise, sds.noise)
+    low, high = np.sqrt(np.maximum(sds.stated**2 - noise, 0)), np.sqrt(sds.stated**2 + noise)
+    return replace(sds, allowance=replace(sds.allowance, low=low, high=high), noise=noise)
 
 
 def _same(one: Floats, other: Floats, size: Floats | float) -> Mask:

@@ -71,6 +71,12 @@ class Placement:
         """For each case, whether it estimates a subgroup whose share is not determined."""
         return np.asarray((self.answered & self.moves & ~self._in_proportion).any(axis=0))
 
+    @property
+    def is_fragile(self) -> Mask:
+        """For each case, whether it has so small a subgroup or figure that kept estimates' errors are magnified."""
+        is_small = (self.answered & self.moves & (self.fitted.mass[self.node] < _RARE)).any(axis=0)
+        return np.asarray(is_small | (self.panel.kind.is_fraction and rarest(self.centre) < _RARE**2))
+
     @cached_property
     def lacking_shares(self) -> Mask:
         """The estimates that overlap another whose size relative to theirs is not known."""

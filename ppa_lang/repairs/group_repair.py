@@ -97,7 +97,8 @@ class GroupRepair:
         """Figures that a population has come back as they are.
 
         Where the shares leave estimated subgroups' sizes open, other sizes than the fitted ones may fit exactly. And
-        where the objective is nearly flat, `is_delicate`, a slight move may be a solver's error.
+        where the objective is nearly flat, `is_delicate`, a slight move may be a solver's error, and in a fragile case
+        any move.
         """
         is_open = np.any([placement.has_open_masses for placement in self.placements], axis=0)
         if not (has_shares & (is_open | is_delicate)).any():
@@ -107,9 +108,10 @@ class GroupRepair:
             [each.largest_move(value) for each, value in zip(self.placements, self._repaired_values())], axis=0
         )
         left_out = np.any([~done & (member.column >= 0) for done, member in zip(self.done, self.group.members)], axis=0)
+        is_fragile = np.any([placement.is_fragile for placement in self.placements], axis=0)
         may_fit = (
             (is_open & (move > 0))
-            | (is_delicate & (move > 0) & (move < _SLIGHT))
+            | (is_delicate & (move > 0) & ((move < _SLIGHT) | is_fragile))
             | ((is_open | is_delicate) & left_out)
         )
         if len(cases := np.flatnonzero(has_shares & may_fit)):

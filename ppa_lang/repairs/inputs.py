@@ -36,18 +36,26 @@ class Inputs:
     avoids_certainty: bool
     """Whether KL takes over where least squares would take a probability or a share to 0 or 1."""
     effort: float
+    listed_cells: int
 
     def with_panels(self, panels: list[Panel]) -> Inputs:
         """On the tables that only these need."""
-        return replace(self, events=_events(replace(self.estimates, panels=panels), self.distance, self.effort))
+        return replace(self, events=_events(replace(self.estimates, panels=panels), self.listed_cells, self.effort))
+
+    def with_more_cells(self) -> Inputs:
+        """With as many cells listed as the limit allows. That is slower than generating them, but more exact."""
+        cells = int(limits.JUDGED_CELLS * self.effort)
+        return replace(self, events=_events(self.estimates, cells, self.effort), listed_cells=cells)
 
 
 def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None, effort: float) -> Inputs:
-    events = _events(estimates, distance or "l2", effort)
-    return Inputs(estimates, Statements(estimates), events, trust, solver, distance or "l2", distance is None, effort)
+    # Generated cells can only confirm a repair under `l1`, so more are listed for it.
+    cells = int(limits.JUDGED_CELLS * effort) if distance == "l1" else _LISTED_CELLS
+    events, statements = _events(estimates, cells, effort), Statements(estimates)
+    return Inputs(estimates, statements, events, trust, solver, distance or "l2", distance is None, effort, cells)
 
 
-def _events(estimates: Estimates, distance: Distance, effort: float) -> Events:
+def _events(estimates: Estimates, cells: int, effort: float) -> Events:
     """The tables hold what the dump speaks of, so their size follows the dump's structure."""
     graph, shares = estimates.graph, estimates.shares
     sized = np.concatenate([[EVERYONE], shares.base, shares.part, *map(list, graph.quantities.values())]).astype(
@@ -56,10 +64,7 @@ def _events(estimates: Estimates, distance: Distance, effort: float) -> Events:
     subgroups = [sized]
     for panel in estimates.panels:
         subgroups += [np.array([panel.layout.view.root]), _joining(estimates, panel, sized)]
-    # Generated cells can only confirm a repair under `l1`, so more are listed for it.
-    events = _listed_or_apart(
-        graph, subgroups, int(limits.JUDGED_CELLS * effort) if distance == "l1" else _LISTED_CELLS, effort
-    )
+    events = _listed_or_apart(graph, subgroups, cells, effort)
     for per_node, columns in [(1, estimates.dump.run_count), *(panel.layout.shape[1:] for panel in estimates.panels)]:
         check_figures(events.sums.nodes * per_node, columns)
     return events

@@ -11,6 +11,7 @@ from ppa_arrays.partitions import combine_at
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import EVERYONE
+from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
@@ -18,8 +19,6 @@ from ppa_lang.repairs.inputs import Inputs
 
 _KNOWN = -1
 """The tier of known shares, which are fitted before any other."""
-_KNOWN_MAY_MOVE = 1e-6
-"""The tolerance at which a repaired file must pass its checks."""
 _UNCHANGED = 4e-9
 """Shares that are consistent to 1e-9 would move by no more than this, and come back as they are."""
 _NOISE = 1e-13
@@ -142,7 +141,7 @@ def _link_moves(inputs: Inputs, population: Population, links: Links | None) -> 
 def _refuse_moved_census(inputs: Inputs, moved: Floats) -> None:
     shares, dump = inputs.estimates.shares, inputs.estimates.dump
     by_row = np.nan_to_num((moved * shares.known[:, None]).ravel()[shares.slot])
-    if by_row.max(initial=0) > _KNOWN_MAY_MOVE:
+    if by_row.max(initial=0) > KNOWN_SHARE_NOISE:
         place = dump.origins.place(dump.rows.origin[shares.answers.rows[by_row.argmax()]])
         raise DumpError(
             f"{place}: the known shares disagree with each other or with a `require`, this one by "

@@ -95,8 +95,17 @@ def run_stages(
     estimates: Estimates, trust: Trust, solver: Solver = "auto", distance: Distance | None = None, effort: float = 1
 ) -> Repaired:
     """With no `distance`, it is least squares, except where that would make a certainty."""
-    begin("Repairing shares")
     inputs = set_up(estimates, trust, solver, distance, effort)
+    repaired = _repaired(inputs)
+    if inputs.events.joint is not None and (repaired.left_out.frame["reason"] != _LACKS_SHARES).any():
+        listed = inputs.with_more_cells()
+        return repaired if listed.events.joint is not None else _repaired(listed)
+    return repaired
+
+
+def _repaired(inputs: Inputs) -> Repaired:
+    begin("Repairing shares")
+    estimates = inputs.estimates
     population, shares = repair_shares(inputs)
     as_written = cache(lambda: _as_written(inputs, population, shares))
     groups = [group for group in all_groups(estimates) if group.members]

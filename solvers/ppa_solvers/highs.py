@@ -25,6 +25,8 @@ _ACCEPTED = 1e-8
 """What a scaled row, a reduced cost or the duality gap may miss by, against the size of its terms."""
 _MANY_ENTRIES = 150_000
 """In a matrix this large the simplex method wanders among rows that hardly matter, unless it has a warm start."""
+_PIVOTS = 3
+"""For each row and variable. The simplex method needs more only when rounding errors keep it going in circles."""
 _MANY_ROWS = 2_000
 """It does so too with this many rows and far more variables."""
 
@@ -109,6 +111,7 @@ def scaled_program(program: LinearProgram) -> tuple[LinearProgram, Floats, Float
 
 def _run(program: LinearProgram, method: str, start: Basis) -> Optimum | Infeasible | None:
     highs = loaded(program, method)
+    highs.setOptionValue("simplex_iteration_limit", _PIVOTS * (100 + sum(program.matrix.shape)))
     if start is not None:
         highs.setBasis(start)
     return answer(highs)

@@ -13,6 +13,7 @@ from ppa_lang.estimates.lookup import ABSENT, Choice, Lookup, first_at
 from ppa_lang.graph.branches import Branches, Phrasing
 from ppa_lang.graph.constraint_graph import View
 from ppa_lang.graph.space import stacked_wordings
+from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE, coherent
 from ppa_lang.model.shares.masses import Masses, Ratios, empty_subgroups, work_out
 
 
@@ -101,6 +102,13 @@ class Statements:
     def known_empty(self) -> Mask:
         """The subgroups that the known shares leave no members."""
         return empty_subgroups(self.graph.identities, self._census[1])
+
+    @cached_property
+    def known_value(self) -> Floats:
+        """Over [question, run], the known shares, with their rounding taken out where that is all they differ by."""
+        fitted = coherent(self.graph, Ratios(self.base, self.part, self._census[0]))[self.pair]
+        value = np.where(self.shares.known[:, None], self.value, np.nan)
+        return np.where(np.abs(fitted - value) <= KNOWN_SHARE_NOISE, fitted, value)
 
     @cached_property
     def _census(self) -> tuple[Floats, Floats]:

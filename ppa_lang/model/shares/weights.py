@@ -26,6 +26,8 @@ class Weights:
     branches: Branches
     value: Floats
     """Over [edge, run]; NaN where the shares do not determine it."""
+    exact: Floats
+    """The same, but an empty child keeps what little it has."""
     routes: list[Choice]
     route: Ints
     """Over [identity, run], which of `routes` gave the weights, or `WORKED_OUT`."""
@@ -75,7 +77,7 @@ def find_weights(statements: Statements, view: View, estimated: Mask) -> Weights
                 _solve_for(weight, lacking, statements, branches)
         except LimitError:
             unsolved = lacking
-    return Weights(branches, without_negligible(identities, weight, statements.empty), routes, route, unsolved)
+    return Weights(branches, without_negligible(identities, weight, statements.empty), weight, routes, route, unsolved)
 
 
 def _routes(statements: Statements, branches: Branches) -> list[Ints]:

@@ -17,7 +17,8 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
     where += f" ({run})" if run else ""
     name = ": ".join(filter(None, [check["target"], check["outcome"]]))
-    head = f"{name}, {check['kind']}, off by {figure(check['discrepancy'])}: {where}"
+    at_least = "at least " * (not check["terms"])
+    head = f"{name}, {check['kind']}, off by {at_least}{figure(check['discrepancy'])}: {where}"
     roles: dict[str, list[Row]] = {}
     for term in check["terms"]:
         roles.setdefault(term["role"], []).append(term)

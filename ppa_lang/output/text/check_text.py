@@ -16,6 +16,10 @@ from ppa_lang.text import counted, printable
 _SCORE_LINES = 24
 _WORST = 5
 _LEVEL_LINES = 16
+_TOO_FINE = (
+    "No limit of work was met. The figures are too unlike in size, or too near the edge of what is possible, for the "
+    "solvers' precision. Try another --tolerance, or leave out the smallest subgroups."
+)
 _SEE_JSON = " (see --format json)"
 
 
@@ -60,7 +64,7 @@ def verdict(report: Report) -> list[str]:
         lines.append(
             "Undecided means that ppa found neither a population with the figures nor a proof that there is none."
         )
-        lines += [printable(limit[0].upper() + limit[1:]) for limit in report.limits_met[:1]]
+        lines += [printable(limit[0].upper() + limit[1:]) for limit in report.limits_met[:1]] or [_TOO_FINE]
     return lines
 
 
