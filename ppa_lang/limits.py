@@ -23,6 +23,10 @@ ROUNDS, PRICED_CELLS = 40, 2**24
 """For a table that is not listed: rounds of generating cells, and the cells that a proof goes through."""
 PROJECTION_ROUNDS, CELLS_APART = 400, 5_000
 """For a repair that generates cells: the rounds of one stage, and the cells of all the small tables."""
+LISTED_WORLDS = 1024
+"""Kinds of world that related events tell apart. More are generated."""
+WORLD_ROUNDS, BRANCHINGS = 400, 20_000
+"""For those: the rounds of one program, and the branchings of an integer program that seeks the cheapest."""
 GENERATED_SUBGROUPS = 15_000
 """For a verdict that generates cells."""
 FIGURES = 300_000_000

@@ -231,6 +231,10 @@ def analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
     try:
         if not findings.errors:
             check_size(spec)
+        if not findings.errors and spec.has_logic:
+            from ppa_lang.graph.laws import check_logic
+
+            spec = check_logic(statements, spec, findings)
         if not findings.errors and spec.requirements:
             from ppa_lang.model.clashes import check_requirements
 

@@ -105,6 +105,8 @@ class Breakdown:
         self.weight: Floats = weights.value.take(columns.run, axis=1)
         if isinstance(panel.kind, Mean) and self.empty.any():
             self.weight = self._with_tiny_weights(weights.exact.take(columns.run, axis=1))
+        if panel.layout.is_conditional:
+            self.weight = np.where(self.weight == 0, 0, np.nan)
         self.weightless: Mask = self.weight == 0
         self.lacks_weights = self.identities.any(np.isnan(self.weight))
         unsolved = self.lacks_weights & weights.unsolved[:, columns.run]

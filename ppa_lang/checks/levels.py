@@ -32,6 +32,8 @@ def aggregates(breakdown: Breakdown, statements: Statements) -> Iterator[Aggrega
     view, centre, kind = breakdown.branches.view, breakdown.centre, breakdown.kind
     direct = centre.choice(np.array([view.root])).values()
     for level, along_path in _path_shares(breakdown):
+        if level.depth and breakdown.panel.layout.is_conditional:
+            continue
         own = [_own_shares(breakdown, statements, level, base) for base in sorted({EVERYONE, view.root})]
         share = first_present([*own, along_path])
         worded = _worded(breakdown.panel.wordings, breakdown.panel.subgroup, level, level.wordings)

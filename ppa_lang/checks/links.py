@@ -15,7 +15,7 @@ from ppa_lang.checks.block import IS_EMPTY, NOT_MADE, Block, Evidence, Terms, ju
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.estimates.kinds import Mean
 from ppa_lang.estimates.lookup import ABSENT
-from ppa_lang.model.families import Axis
+from ppa_lang.model.axes import Axis
 from ppa_lang.model.groups import Group, Member
 
 

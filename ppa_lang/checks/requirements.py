@@ -61,8 +61,10 @@ def requirements(
     tolerance: float | None,
     step: float,
 ) -> Iterator[Block]:
-    for rule in statements.graph.spec.requirements:
-        if _can_fail(rule, statements.graph.spec):
+    spec = statements.graph.spec
+    for rule in spec.requirements:
+        # A figure that nobody is asked for is left to the joint check.
+        if not any(each.target in spec.unasked for each, _ in rule.terms) and _can_fail(rule, spec):
             figures = [_Figure(quantity, statements, groups, breakdowns) for quantity, _ in rule.terms]
             yield _block(rule, figures, statements, tolerance, step)
 

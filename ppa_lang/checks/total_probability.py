@@ -17,6 +17,9 @@ from ppa_solvers.hull import nearest_mixture
 
 def total_probability(breakdown: Breakdown) -> Iterator[Block]:
     centre = breakdown.centre
+    if breakdown.panel.layout.is_conditional:
+        yield _hull(breakdown, ~breakdown.parent_is_empty & ~centre.lacks_parent)
+        return
     implied = breakdown.mixed(centre.children)
     distance = breakdown.parent_distance(implied, centre.children, lambda: breakdown.mixed(np.abs(centre.children)))
     lacking = (breakdown.parent_is_empty, IS_EMPTY), (centre.lacks_parent, NO_PARENT), (centre.lacks_child, NO_CHILD)

@@ -141,7 +141,7 @@ def _refuse_unsolved(bounds: Floats, mass: Floats) -> None:
 def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
     """A rule that compares subgroups holds their sizes where repair puts them, which the shares must determine."""
     model = lowering.model
-    if not (compared := [rule for rule in model.rules if rule.compares]):
+    if not (compared := [rule for rule in model.rules if rule.compares and not rule.is_conditional.any()]):
         return lowering.trials
     fitted = fitted_shares(statements, model)
     for rule in compared:

@@ -38,10 +38,11 @@ class Asked(NamedTuple):
         return Asked(*(each[index] for each in self))
 
     def rows(self, lowering: Lowering, member: Member) -> tuple[Sparse, Sparse]:
-        """Each figure's total, and its subgroup's mass."""
-        subgroups, index = np.unique(self.subgroup, return_inverse=True)
-        figure = lowering.model.group.family.figures(member.key)
-        return lowering.totals(subgroups, figure)[index * len(figure) + self.entry], lowering.masses(subgroups)[index]
+        """Each figure's total, and its subgroup's mass or its condition's."""
+        (subgroups, index), family = np.unique(self.subgroup, return_inverse=True), lowering.model.group.family
+        figure, divisor = (each(member.key) for each in (family.figures, family.divisor))
+        top = lowering.totals(subgroups, figure)[index * len(figure) + self.entry]
+        return top, lowering.totals(subgroups, divisor)[index]
 
     def named(self, estimates: Estimates, group: Group, member: Member, given: str | None = None) -> RunFrame:
         layout, column = member.panel.layout, member.column[self.case]

@@ -20,6 +20,7 @@ from ppa_lang.language.spec import Condition, Target, TargetKind
 
 MEAN, SD, VARIANCE = range(3)
 MOST_OFF = 0.5
+_Shape = tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...], bool]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Layout:
     view: View
     on_scale: tuple[bool, ...]
     """For each entry, whether it is not excluded from an ordinal's scale."""
+    is_conditional: bool
+    """Such probabilities mix by the shares of their conditions, which no share states."""
     wording: Ints
     """Rows of the dump's wordings."""
     run: Ints
@@ -150,12 +153,12 @@ class Panel:
 
 def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
     targets = list(graph.spec.targets.values())
-    shapes: dict[tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]], int] = {}
+    shapes: dict[_Shape, int] = {}
     panel_of = [-1] * FIRST_TARGET + [shapes.setdefault(_shape(target), len(shapes)) for target in targets]
     has_options = np.array([False] * FIRST_TARGET + [bool(each.outcomes) and _one_entry(each) for each in targets])
     questions, layouts = dump.questions, []
     panel = np.array(panel_of, np.int32)[questions.target][dump.rows.question]
-    for (kind, on_scale, within), index in shapes.items():
+    for (kind, on_scale, within, is_conditional), index in shapes.items():
         rows = np.flatnonzero(panel == index)
         if not len(rows):
             continue
@@ -170,9 +173,8 @@ def lay_out(graph: ConstraintGraph, dump: Dump) -> list[Layout]:
         )
         of_columns = run[columns], questions.target[first], option[first]
         slot = wording * len(columns) + column
-        layouts.append(
-            Layout(kind, view, on_scale, questions.given[question[wordings]], *of_columns, rows, slot, entry[question])
-        )
+        own = questions.given[question[wordings]]
+        layouts.append(Layout(kind, view, on_scale, is_conditional, own, *of_columns, rows, slot, entry[question]))
     return layouts
 
 
@@ -180,9 +182,14 @@ def _one_entry(target: Target) -> bool:
     return isinstance(kind_of(target), Probability)
 
 
-def _shape(target: Target) -> tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...]]:
+def _shape(target: Target) -> _Shape:
     entries = ("",) if _one_entry(target) else target.entries
-    return target.kind, tuple(entry not in target.off_scale for entry in entries), target.within
+    return (
+        target.kind,
+        tuple(entry not in target.off_scale for entry in entries),
+        target.within,
+        target.condition is not None,
+    )
 
 
 def check_figures(per_run: int, runs: int) -> None:

@@ -85,22 +85,26 @@ def _room(space: Space) -> int:
 
 
 @dataclass(frozen=True)
-class _Declarations:
+class Declarations:
     """A spec as a key. Its own dicts will not do: they can be changed, and they compare without their order."""
 
     parts: tuple[object, ...]
     spec: Spec = field(compare=False)
 
+    @staticmethod
+    def of(spec: Spec) -> Declarations:
+        named = (tuple(each.items()) for each in (spec.attributes, spec.splits, spec.targets, spec.unasked))
+        return Declarations((*named, spec.structures, spec.requirements, spec.laws), spec)
+
 
 def compile_graph(spec: Spec) -> ConstraintGraph:
-    named = (tuple(each.items()) for each in (spec.attributes, spec.splits, spec.targets))
-    graph = _compile(_Declarations((*named, spec.structures, spec.requirements), spec))
+    graph = _compile(Declarations.of(spec))
     # Reading a dump adds states to the space, which must not reach the next caller.
     return replace(graph, spec=spec, space=graph.space.copy())
 
 
 @lru_cache(maxsize=4)
-def _compile(declarations: _Declarations) -> ConstraintGraph:
+def _compile(declarations: Declarations) -> ConstraintGraph:
     spec = declarations.spec
     space = Space(spec)
     structures = _with_a_tree(spec.structures)

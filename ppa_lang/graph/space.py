@@ -18,6 +18,7 @@ import numpy as np
 from ppa_arrays.grouping import Ints, Mask, number, offsets, spans
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
+from ppa_lang.language.events import positions
 from ppa_lang.language.spec import Attribute, Condition, Spec, Split
 from ppa_lang.language.value_sets import ValueSet, all_cuts, as_bits
 
@@ -169,6 +170,13 @@ class Space:
         states, inverse = np.unique(rows[:, axis], return_inverse=True)
         met = [[self._bits[axis][state] >> place & 1 for place in places] for state in states.tolist()]
         return np.array(met, np.bool_).reshape(len(states), len(places))[inverse]
+
+    def meets_branches(self, rows: Ints, split: str, pieces: Sequence[ValueSet]) -> Mask:
+        """The same for sets of the branches of a split that has no attribute."""
+        axis = int(self.axis_of[self.split_number[split]])
+        bits = [sum(1 << index for index in positions(piece)) for piece in pieces]
+        states, inverse = np.unique(rows[:, axis], return_inverse=True)
+        return np.array([[bool(self._bits[axis][state] & own) for own in bits] for state in states.tolist()])[inverse]
 
     def describe(self, rows: Ints) -> Ints:
         """A wording for subgroups that nothing has worded: on each axis, the conditions that hold throughout."""

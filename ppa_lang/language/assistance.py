@@ -13,6 +13,8 @@ from ppa_lang.language.parser import keywords, lex, parse
 from ppa_lang.language.symbols import Reference, Symbol, references
 from ppa_lang.language.tokens import STATEMENTS, span_of, statements
 
+_BEFORE_AN_EVENT = ("require", "of", "not", "and", "or", "implies", "given", "(", "{", ",", "&", "|")
+
 
 class Assistant:
     def __init__(self, source: Source) -> None:
@@ -56,14 +58,20 @@ class Assistant:
         words = [str(each) for each in (tokens[:-1] if re.fullmatch(r"\w", typed[-1:]) else tokens)]
         if not words:
             return [(word, "keyword") for word in STATEMENTS]
-        kind: Symbol = ()
-        if words[-1] in ("on", "of"):
-            kind = ("attribute",)
-        elif words[-1] == "=" and len(words) > 1:
-            kind = ("branch", unquote(words[-2]) if words[-2].startswith('"') else words[-2])
-        elif words[-1] in ("within", "&") or (words[0] in ("tree", "lattice") and words[-1] in (":", ",", ">")):
-            kind = ("split",)
-        elif words[0] == "require" and words[-1] in ("(", "|"):
-            kind = ("split",) if words[-1] == "|" or words[-2] == "share" else ("target",)
-        names = [(spelled(each[-1]), each[0]) for each in self._declared if each[:-1] == (kind or ("outcomes",))]
-        return sorted(names) + ([] if kind else [(word, "keyword") for word in keywords() if word not in STATEMENTS])
+        kinds = _expected(words)
+        names = [(spelled(each[-1]), each[0]) for each in self._declared if each[:-1] in (kinds or [("outcomes",)])]
+        return sorted(names) + ([] if kinds else [(word, "keyword") for word in keywords() if word not in STATEMENTS])
+
+
+def _expected(words: list[str]) -> list[Symbol]:
+    """The kinds of name that can follow these words of a line."""
+    last = words[-1]
+    if last == "=" and len(words) > 1:
+        return [("branch", unquote(words[-2]) if words[-2].startswith('"') else words[-2])]
+    in_subgroup = "within" in words or "share" in words or words[0] in ("tree", "lattice")
+    if in_subgroup and last in ("within", "&", "(", "|", ":", ",", ">"):
+        return [("split",)]
+    has_events = words[0] == "require" or ("probability" in words and "of" in words)
+    if has_events and last in _BEFORE_AN_EVENT:
+        return [("target",), ("split",), ("attribute",)]
+    return [("attribute",)] if last in ("on", "of") else []

@@ -14,6 +14,7 @@ class Code(Enum):
     DUPLICATE = "E202"
     RESERVED_NAME = "E203"
     CIRCULAR_WITHIN = "E204"
+    CIRCULAR_EVENT = "E205"
     GAP = "E301"
     OVERLAP = "E302"
     EMPTY_SET = "E303"
@@ -38,6 +39,7 @@ class Code(Enum):
     MANY_QUESTIONS = "W110"
     BAD_IGNORE = "W111"
     COMMA_BETWEEN_VALUES = "W112"
+    CONSTANT_EVENT = "W113"
 
     @property
     def severity(self) -> str:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from ppa_lang.errors import PpaError
 from ppa_lang.language.codes import Code
-from ppa_lang.text import printable
+from ppa_lang.text import listed, printable, shown
 
 _EXCERPT = 100
 
@@ -113,6 +113,15 @@ class Findings:
 
     def sorted(self) -> tuple[Diagnostic, ...]:
         return tuple(sorted(dict.fromkeys(self._found), key=lambda found: (found.span, found.code)))
+
+
+def clash_of_rules(rules: list[tuple[str, Span]], source: Source) -> tuple[Code, Span, str, str]:
+    """What to report of rules, each with its text, that cannot hold together."""
+    *earlier, (_, last) = rules
+    places = [f"{shown('require ' + text, 200)} (line {source.position(span.start)[0]})" for text, span in earlier]
+    others = listed(list(dict.fromkeys(places)), at_most=20)
+    message = f"no population meets this `require`{' together with ' * bool(others)}{others}"
+    return Code.CLASHING_RULES, last, message, "Loosen or remove one of them." if others else "Loosen or remove it."
 
 
 class SpecError(PpaError):

@@ -10,7 +10,7 @@ from lark import Token
 
 from ppa_lang.language.diagnostics import Findings, SpecError
 from ppa_lang.language.parser import lex, lex_comments, parse
-from ppa_lang.language.tokens import is_word, span_of, statements, with_signs_apart
+from ppa_lang.language.tokens import is_function, span_of, speaks_of_figures, statements, with_signs_apart
 
 WIDTH = 100
 _NO_SPACE_BEFORE = {",", ":", ")", "]", "%"}
@@ -89,7 +89,9 @@ def _statement(tokens: list[Token], comments: list[int]) -> list[_Line]:
             if token == "{":
                 groups, braces = [*groups, []], 1
     groups = [group for group in groups if group]
-    texts = [_joined(group, tokens[0] == "require") for group in groups]
+    is_rule = tokens[0] == "require"
+    has_events = not speaks_of_figures(tokens) if is_rule else "probability" in tokens
+    texts = [_joined(group, is_rule, has_events) for group in groups]
     whole = texts[0] + "".join(
         (" " if before[-1] == "{" or group[0] == "}" else ", ") + words
         for (before, group), words in zip(pairwise(groups), texts[1:])
@@ -99,7 +101,7 @@ def _statement(tokens: list[Token], comments: list[int]) -> list[_Line]:
     return [_Line(group, words, index > 0) for index, (group, words) in enumerate(zip(groups, texts))]
 
 
-def _joined(tokens: list[Token], is_rule: bool) -> str:
+def _joined(tokens: list[Token], is_rule: bool, has_events: bool) -> str:
     words, depth, in_conditions = [str(tokens[0])], 0, False
     for index, (before, token) in enumerate(pairwise(tokens)):
         depth += (before == "(") - (before == ")")
@@ -107,13 +109,13 @@ def _joined(tokens: list[Token], is_rule: bool) -> str:
         tight = (
             token in _NO_SPACE_BEFORE
             or before in ("(", "[")
-            or (in_conditions and "=" in (before, token))
+            or ((in_conditions or has_events) and "=" in (before, token))
             or (
                 ".." in (before, token)
                 and "NUMBER" in (before.type, token.type)
                 and not (before == ".." and token[0] == ".")
             )
-            or (is_rule and token == "(" and index > 0 and is_word(before))
+            or (is_rule and token == "(" and index > 0 and is_function(before))
             or (is_rule and before == "-" and token.type != "NUMBER" and (index == 1 or tokens[index - 1] in _SIGNS))
         )
         words.append(token if tight else f" {token}")

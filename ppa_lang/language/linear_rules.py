@@ -9,26 +9,21 @@ from typing import Any
 
 from ppa_lang.language import syntax
 from ppa_lang.language.codes import Code
-from ppa_lang.language.diagnostics import Findings, Span
+from ppa_lang.language.diagnostics import Span
+from ppa_lang.language.events import Atom, Event, positions
+from ppa_lang.language.logic import IN_A_FIGURE, Invalid, LogicResolver, typed_condition
 from ppa_lang.language.names import suggestion
-from ppa_lang.language.scope import Scope
-from ppa_lang.language.spec import Quantity, Requirement, Target
-from ppa_lang.language.splits import SplitResolver
+from ppa_lang.language.spec import Condition, Quantity, Requirement, Target
 from ppa_lang.text import shown
 
 _FUNCTIONS = ("P", "mean", "share")
 _LONGEST = 2_000
 
 
-class _Invalid(Exception):
-    """The rule has a fault, which has been reported."""
-
-
 class RequirementResolver:
-    def __init__(
-        self, targets: Mapping[str, Target], scope: Scope[syntax.Target], splits: SplitResolver, findings: Findings
-    ) -> None:
-        self.targets, self.scope, self.splits, self.findings = targets, scope, splits, findings
+    def __init__(self, logic: LogicResolver, targets: Mapping[str, Target]) -> None:
+        self.logic, self.splits, self.targets, self._fault = logic, logic.splits, targets, logic.fault
+        self.unasked: dict[str, Target] = {}
         self._symbols: dict[Quantity, Any] = {}
 
     def resolve(self, typed: syntax.Require) -> Iterator[Requirement]:
@@ -39,7 +34,7 @@ class RequirementResolver:
                 )
             sides = [self._expression(side, 0) for side in typed.sides]
             yield from [self._linear(*pair, sign, typed.span) for pair, sign in zip(pairwise(sides), typed.signs)]
-        except _Invalid:
+        except Invalid:
             return
 
     def _linear(self, left: Any, right: Any, sign: str, span: Span) -> Requirement:
@@ -60,8 +55,7 @@ class RequirementResolver:
         ):
             message = "shares of different subgroups are ratios with different divisors, so this rule is not linear"
             raise self._fault(Code.NOT_LINEAR, span, message, "Compare shares of one subgroup, or of everyone.")
-        text = " ".join(self.findings.source.text[span.start : span.end].split())
-        return Requirement(terms, float(parts.get(1, 0)), sign == "=", text, span)
+        return Requirement(terms, float(parts.get(1, 0)), sign == "=", self.logic.text(span), span)
 
     def _expression(self, typed: syntax.Expression, depth: int) -> Any:
         import sympy
@@ -92,45 +86,64 @@ class RequirementResolver:
         )
 
     def _quantity(self, call: syntax.Call) -> Quantity:
-        function, (name, value), *more = call.function.text, *call.arguments
-        if function not in _FUNCTIONS:
-            raise self._fault(
-                Code.UNKNOWN_NAME,
-                call.function.span,
-                f"there is no function {shown(function)}",
-                suggestion(function, _FUNCTIONS),
-            )
+        if (function := call.function.text) not in _FUNCTIONS:
+            message = f"there is no function {shown(function)}"
+            raise self._fault(Code.UNKNOWN_NAME, call.function.span, message, suggestion(function, _FUNCTIONS))
+        conditions, condition = self.logic.given(call.given)
         if function == "share":
-            if any(branch is None for _, branch in call.arguments):
-                raise self._fault(
-                    Code.WRONG_KIND, call.span, "a share is of a subgroup", "Write `share(split=branch)`."
-                )
-            conditions = [syntax.Condition(split, branch) for split, branch in call.arguments if branch]
-            given, part = self.splits.within(call.given), self.splits.within([*call.given, *conditions])
-            if given is None or part is None:
-                raise _Invalid
-            return Quantity("share", "", given, part)
-        target = self.targets.get(name.text) if self.scope.find(name) else None
-        if target is None:
-            raise _Invalid
-        outcome = value.text if value else ""
-        wanted = "mean" if target.kind == "numeric" else "P"
-        if more or function != wanted or bool(outcome) != bool(target.outcomes):
-            form = f"{wanted}({name.text}{'=OUTCOME' * bool(target.outcomes)} | split=branch)"
-            raise self._fault(
-                Code.WRONG_KIND, call.span, f"this is not a figure of {shown(name.text)}", f"Write {shown(form)}."
-            )
-        if value and outcome not in target.entries:
-            message = f"{shown(outcome)} is not an outcome of {shown(name.text)}"
-            raise self._fault(Code.UNKNOWN_NAME, value.span, message, suggestion(outcome, target.entries))
-        implied = [
-            syntax.Condition(*(syntax.Name(text, call.span) for text in condition)) for condition in target.within
-        ]
-        given = self.splits.within([*implied, *call.given])
-        if given is None:
-            raise _Invalid
-        return Quantity(target.name, "mean" if target.kind == "numeric" else outcome, given, given)
+            return self._share(call, conditions, condition)
+        if (target := self._named_target(call)) and not (condition and function == "P"):
+            return self._of_target(call, target, "", conditions, condition)
+        event = self.logic.event(call.event, IN_A_FIGURE)
+        if function == "P" and condition is None and (named := self._single_outcome(event)):
+            return self._of_target(call, *named, conditions, None)
+        if function != "P":
+            raise self._fault(Code.WRONG_KIND, call.span, "only a numeric target has a mean", "Write `P(...)`.")
+        return self._of_target(call, self._target_for(call, event, condition), "", conditions, None)
 
-    def _fault(self, code: Code, span: Span, message: str, advice: str) -> _Invalid:
-        self.findings.add(code, span, message, advice)
-        return _Invalid()
+    def _share(self, call: syntax.Call, given: list[syntax.Condition], condition: Event | None) -> Quantity:
+        conditions, rest = self.logic.given(call.event)
+        if rest or condition:
+            advice = "Write `share(split=branch)`, or for any other event, `P(...)`."
+            raise self._fault(Code.WRONG_KIND, call.span, "a share is of a subgroup", advice)
+        return Quantity("share", "", self._subgroup(given), self._subgroup([*given, *conditions]))
+
+    def _named_target(self, call: syntax.Call) -> Target | None:
+        """If the brackets hold just its name."""
+        if isinstance(call.event, syntax.Test) and call.event.values is None:
+            return self.targets.get(call.event.name.text)
+        return None
+
+    def _single_outcome(self, event: Event) -> tuple[Target, str] | None:
+        if not isinstance(event, Atom) or event.variable.kind != "target" or len(positions(event.values)) > 1:
+            return None
+        target = self.targets[event.variable.name]
+        return target, event.variable.option if target.kind == "probability" else target.entries[
+            positions(event.values)[0]
+        ]
+
+    def _target_for(self, call: syntax.Call, event: Event, condition: Event | None) -> Target:
+        """The one that is defined as this probability, else a new one that nobody is asked about."""
+        for target in (*self.targets.values(), *self.unasked.values()):
+            if (target.definition, target.condition, target.within) == (event, condition, ()):
+                return target
+        name = self.logic.text(call.span)
+        while name in self.targets:
+            name += " "
+        return self.unasked.setdefault(name, Target(name, "probability", definition=event, condition=condition))
+
+    def _of_target(
+        self, call: syntax.Call, target: Target, outcome: str, given: list[syntax.Condition], condition: Event | None
+    ) -> Quantity:
+        wanted = "mean" if target.kind == "numeric" else "P"
+        if condition or call.function.text != wanted or bool(outcome) != bool(target.outcomes):
+            form = f"{wanted}({target.name}{'=OUTCOME' * bool(target.outcomes)} | split=branch)"
+            message = f"this is not a figure of {shown(target.name)}"
+            raise self._fault(Code.WRONG_KIND, call.span, message, f"Write {shown(form)}.")
+        subgroup = self._subgroup([*(typed_condition(each, call.span) for each in target.within), *given])
+        return Quantity(target.name, "mean" if target.kind == "numeric" else outcome, subgroup, subgroup)
+
+    def _subgroup(self, conditions: list[syntax.Condition]) -> tuple[Condition, ...]:
+        if (subgroup := self.splits.within(conditions)) is None:
+            raise Invalid
+        return subgroup

@@ -19,7 +19,7 @@ from ppa_lang.language import syntax
 from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.mistakes import report_misread_numbers, report_unexpected
 from ppa_lang.language.names import unquote
-from ppa_lang.language.tokens import STATEMENTS, is_name, is_word, span_of, statements, with_signs_apart
+from ppa_lang.language.tokens import STATEMENTS, by_their_place, is_name, is_word, span_of, statements, with_signs_apart
 from ppa_lang.language.value_sets import HIGHEST, LOWEST
 
 
@@ -67,7 +67,8 @@ def keywords() -> list[str]:
 def parse(findings: Findings) -> list[syntax.Statement]:
     """The statements of the source. Those that do not parse are reported, and stand in the list as `Broken`."""
     parsed = []
-    for tokens in map(with_signs_apart, statements(lex(findings.source.text))):
+    for typed in statements(lex(findings.source.text)):
+        tokens = by_their_place(with_signs_apart(typed))
         statement = None if report_misread_numbers(tokens, findings) else _parse_statement(tokens, findings)
         parsed.append(statement or _broken(tokens))
     return parsed
@@ -168,8 +169,25 @@ class _Builder(Transformer[Token, Any]):
     def target(self, name: syntax.Name, kind: syntax.Kind, within: Any, wording: Any, tolerance: Any) -> syntax.Target:
         return syntax.Target(name, kind, within or (), wording, tolerance)
 
-    def probability(self, attribute: syntax.Name | None, event: syntax.Values | None) -> syntax.Kind:
-        return syntax.Kind("probability", attribute, values=event)
+    def probability(self, event: syntax.Event | None, given: syntax.Event | None) -> syntax.Kind:
+        return syntax.Kind("probability", event=event, given=given)
+
+    def atom(self, name: syntax.Name, values: syntax.Values | None) -> syntax.Test:
+        return syntax.Test(name, values, name.span.through((values or name).span))
+
+    def compound(self, *parts: Any) -> syntax.Compound:
+        word = "and" if parts[1] == "&" else str(parts[1])
+        return syntax.Compound(word, parts[::2], parts[0].span.through(parts[-1].span))
+
+    def denial(self, word: Token, event: syntax.Event) -> syntax.Compound:
+        return syntax.Compound("not", (event,), span_of(word).through(event.span))
+
+    def one_of(self, *parts: Any) -> syntax.Compound:
+        *words, closing = (each for each in parts if isinstance(each, Token))
+        return syntax.Compound(str(words[-1]), parts[len(words) : -1], span_of(words[0]).through(span_of(closing)))
+
+    def law(self, event: syntax.Event) -> syntax.Law:
+        return syntax.Law(event)
 
     def each(self, outcomes: Any) -> syntax.Kind:
         return syntax.Kind("probability", entries=outcomes)
@@ -203,8 +221,8 @@ class _Builder(Transformer[Token, Any]):
     def brackets(self, opening: Token, inner: Any, closing: Token) -> Any:
         return inner._replace(span=span_of(opening).through(span_of(closing)))
 
-    def call(self, function: Token, _: Token, arguments: Any, given: Any, closing: Token) -> syntax.Call:
-        return syntax.Call(_name(function), arguments, given or (), span_of(function).through(span_of(closing)))
+    def call(self, function: Token, _: Token, event: Any, given: Any, closing: Token) -> syntax.Call:
+        return syntax.Call(_name(function), event, given, span_of(function).through(span_of(closing)))
 
     def values(self, *items: syntax.Name | syntax.Range | syntax.Missing) -> syntax.Values:
         return syntax.Values(items, items[0].span.through(items[-1].span))
@@ -237,4 +255,4 @@ class _Builder(Transformer[Token, Any]):
     def names(self, *parts: Any) -> tuple[Any, ...]:
         return parts
 
-    within = entries = arguments = argument = given = names
+    within = entries = names

@@ -11,11 +11,12 @@ from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.domains import check_names, resolve_attribute
 from ppa_lang.language.linear_rules import RequirementResolver
+from ppa_lang.language.logic import LogicResolver
 from ppa_lang.language.names import fold
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import DEFAULT_TOLERANCE, Spec, Structure
 from ppa_lang.language.splits import SplitResolver
-from ppa_lang.language.targets import resolve_target, resolve_tolerance
+from ppa_lang.language.targets import resolve_tolerance
 
 DUMP_COLUMNS = ("target", "given", "outcome", "value", "sample", "elicited", "change")
 """Columns with a meaning of their own, which cannot tell runs apart."""
@@ -38,14 +39,14 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     attributes = {attribute.name: attribute for attribute in resolved if attribute}
     resolver = SplitResolver(split_scope, attribute_scope, attributes, findings)
     splits = resolver.all()
-    targets = [resolve_target(typed, resolver, lists, findings) for typed in target_scope.declared.values()]
+    logic = LogicResolver(target_scope, resolver, lists, findings)
+    targets = logic.targets()
     structures = tuple(_structure(typed, split_scope, findings) for typed in structure_scope.declared.values())
     if splits and not structures and not any(_is_broken_structure(statement) for statement in statements):
         last = split_scope.declared[list(splits)[-1]].name.span
         structures = (Structure("all", "lattice", tuple(splits), len(splits), last),)
 
-    resolved_targets = {target.name: target for target in targets if target}
-    rules = RequirementResolver(resolved_targets, target_scope, resolver, findings)
+    rules = RequirementResolver(logic, targets)
     requirements = tuple(
         rule for each in statements if isinstance(each, syntax.Require) for rule in rules.resolve(each)
     )
@@ -57,7 +58,7 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
     return Spec(
         attributes,
         splits,
-        resolved_targets,
+        targets,
         structures,
         requirements,
         population.text if population else None,
@@ -65,6 +66,8 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
         _run_columns(runs, findings) if runs else None,
         weight.column.text if weight else None,
         findings.source,
+        laws=tuple(logic.laws(statements)),
+        unasked=rules.unasked,
     )
 
 
@@ -116,5 +119,12 @@ def _check_not_empty(statements: Sequence[syntax.Statement], findings: Findings)
         findings.add(
             Code.NOTHING_TO_CHECK, Span(0, 0), "with no target, only shares can be checked", f"Add one: {target}."
         )
-    elif syntax.Split not in kinds:
+    elif not kinds & {syntax.Split, syntax.Law, syntax.Require} and not any(map(_relates, statements)):
         findings.add(Code.NOTHING_TO_CHECK, Span(0, 0), "with no split, there are no subgroups", f"Add one: {split}.")
+
+
+def _relates(statement: syntax.Statement) -> bool:
+    """Whether it defines a target by others."""
+    if not isinstance(statement, syntax.Target) or (event := statement.kind.event) is None:
+        return False
+    return isinstance(event, syntax.Compound) or event.values is None or statement.kind.given is not None

@@ -36,11 +36,14 @@ class Scope(Generic[Typed]):
                     message = f"the {what} {shown(first.name.text)} is already declared on line {line}"
                     findings.add(Code.DUPLICATE, statement.name.span, message, "Remove one, or rename it.")
 
-    def find(self, name: syntax.Name) -> Typed | None:
+    def __contains__(self, name: str) -> bool:
+        return name in self.declared or name in self._broken
+
+    def find(self, name: syntax.Name, others: Sequence[str] = ()) -> Typed | None:
         """The declaration that a name refers to. An unknown name is reported, unless its statement already was."""
-        if name.text not in self.declared and name.text not in self._broken:
+        if name.text not in self:
             advice = f"Declare it in a statement that starts with `{self.what}`."
             if self.findings.errors < _SUGGESTIONS:
-                advice = suggestion(name.text, list(self.declared), advice)
+                advice = suggestion(name.text, [*self.declared, *others], advice)
             self.findings.add(Code.UNKNOWN_NAME, name.span, f"there is no {self.what} {shown(name.text)}", advice)
         return self.declared.get(name.text)

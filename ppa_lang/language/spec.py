@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ppa_lang.language.diagnostics import Diagnostic, Source, Span
+from ppa_lang.language.events import Event
 from ppa_lang.language.value_sets import Domain, ValueSet
 
 DEFAULT_TOLERANCE = 0.02
@@ -66,6 +67,9 @@ class Target:
     within: tuple[Condition, ...] = ()
     wording: str | None = None
     tolerance: float | None = None
+    definition: Event | None = None
+    condition: Event | None = None
+    """It is the probability of its `definition`, given this. One attribute's values alone are its `event` instead."""
 
     @property
     def entries(self) -> tuple[str, ...]:
@@ -107,6 +111,15 @@ class Requirement:
 
 
 @dataclass(frozen=True)
+class Law:
+    """A rule that an event holds of every member."""
+
+    event: Event
+    text: str = field(compare=False)
+    span: Span = field(compare=False)
+
+
+@dataclass(frozen=True)
 class Spec:
     """A checked spec. Two specs are equal when they mean the same, however they are laid out."""
 
@@ -121,6 +134,17 @@ class Spec:
     weight: str | None
     source: Source = field(compare=False)
     warnings: tuple[Diagnostic, ...] = field(default=(), compare=False)
+    laws: tuple[Law, ...] = ()
+    unasked: dict[str, Target] = field(default_factory=dict)
+    """The probabilities of events that only rules speak of, by their text."""
+
+    @property
+    def has_logic(self) -> bool:
+        return bool(self.laws or self.unasked) or any(each.definition for each in self.targets.values())
+
+    def figure(self, name: str) -> Target:
+        """The target of a rule's quantity."""
+        return self.targets.get(name) or self.unasked[name]
 
     def _repr_html_(self) -> str:
         from html import escape

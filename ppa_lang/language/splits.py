@@ -27,7 +27,7 @@ class SplitResolver:
         findings: Findings,
     ) -> None:
         self.scope, self.findings = scope, findings
-        self._attribute_scope, self._attributes = attribute_scope, attributes
+        self.attributes, self._attributes = attribute_scope, attributes
         self._resolved: dict[str, Split | None] = {}
         self._branches: dict[str, dict[str, Part]] = {}
         self._open: list[str] = []
@@ -36,7 +36,7 @@ class SplitResolver:
         return {name: split for name, typed in self.scope.declared.items() if (split := self.find(typed.name))}
 
     def attribute(self, name: syntax.Name) -> Attribute | None:
-        return self._attributes.get(name.text) if self._attribute_scope.find(name) else None
+        return self._attributes.get(name.text) if self.attributes.find(name) else None
 
     def find(self, name: syntax.Name) -> Split | None:
         typed = self.scope.find(name)

@@ -54,6 +54,25 @@ class Condition(NamedTuple):
     branch: Name
 
 
+class Test(NamedTuple):
+    """A target alone; or a target, a split or an attribute with some of its values."""
+
+    name: Name
+    values: Values | None
+    span: Span
+
+
+class Compound(NamedTuple):
+    """`word` is `not`, `and`, `or` or `implies`; or before `one of`, `exactly`, `most` or `least`."""
+
+    word: str
+    parts: tuple[Event, ...]
+    span: Span
+
+
+Event = Test | Compound
+
+
 class Population(NamedTuple):
     text: str
     span: Span
@@ -99,11 +118,12 @@ class Outcomes(NamedTuple):
 
 
 class Kind(NamedTuple):
-    """What follows a target's colon. `values` is a probability's event; `range` numbers outcomes or bounds a mean."""
+    """What follows a target's colon. `range` numbers outcomes or bounds a mean."""
 
     word: str
     attribute: Name | None = None
-    values: Values | None = None
+    event: Event | None = None
+    given: Event | None = None
     entries: tuple[Entry, ...] | Name | None = None
     range: Range | None = None
     scale: Number | None = None
@@ -127,8 +147,8 @@ class Structure(NamedTuple):
 
 class Call(NamedTuple):
     function: Name
-    arguments: tuple[tuple[Name, Name | None], ...]
-    given: tuple[Condition, ...]
+    event: Event
+    given: Event | None
     span: Span
 
 
@@ -150,6 +170,12 @@ class Require(NamedTuple):
     span: Span
 
 
+class Law(NamedTuple):
+    """A `require` of an event."""
+
+    event: Event
+
+
 class Broken(NamedTuple):
     """A statement that did not parse. Its name is kept, so that uses of it are not reported as unknown."""
 
@@ -158,5 +184,5 @@ class Broken(NamedTuple):
 
 
 Statement = (
-    Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Require | Broken
+    Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Require | Law | Broken
 )

@@ -8,7 +8,7 @@ from typing import cast
 from ppa_lang.language import syntax
 from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Findings
-from ppa_lang.language.domains import Partitioner, resolve_values
+from ppa_lang.language.domains import Partitioner
 from ppa_lang.language.names import suggestion
 from ppa_lang.language.scope import Scope
 from ppa_lang.language.spec import Attribute, Part, Target, TargetKind
@@ -29,6 +29,7 @@ def resolve_tolerance(typed: syntax.Number, findings: Findings) -> float:
 def resolve_target(
     typed: syntax.Target, splits: SplitResolver, lists: Scope[syntax.Outcomes], findings: Findings
 ) -> Target | None:
+    """Without the event of a probability."""
     name, kind = typed.name, typed.kind
     if name.text in ("share", "count"):
         message = f"a dump uses `{name.text}` for the sizes of subgroups"
@@ -51,8 +52,7 @@ def resolve_target(
     if kind.word == "numeric":
         return _with_range(target, typed, attribute, available, findings)
     if kind.word == "probability":
-        event = resolve_values(kind.values, attribute, findings) if kind.values and attribute else None
-        return replace(target, event=event, outcomes=Partitioner(name, "option", findings).named(entries))
+        return replace(target, outcomes=Partitioner(name, "option", findings).named(entries))
     outcomes = _outcomes(typed, entries, excluded, attribute, available, findings)
     off_scale = frozenset(entry.name.text for entry in excluded)
     if excluded and kind.word == "nominal":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from lark import Token
 
@@ -25,6 +26,8 @@ STATEMENTS = (
 _ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">", "+", "-", "*", ">=", "<="}
 _CONTINUES_ANYWHERE = {"{", "}", ",", "|", "&"}
 _CONTINUES_STATEMENT = {">", "as", "with", "within", "on", "of", "or", "from", "default", "scale", "depth", "excluding"}
+_JOINS_EVENTS = {"and", "or", "implies", "given"}
+_FOLLOWERS = {"exactly": ("one",), "at": ("most", "least")}
 
 
 def span_of(token: Token) -> Span:
@@ -51,7 +54,8 @@ def statements(tokens: Iterable[Token]) -> Iterator[list[Token]]:
     for line_end, line in _lines(tokens):
         if current and line_end is not None:
             continued = current[-1] in _ASKS_FOR_MORE or line[0] in _CONTINUES_ANYWHERE
-            if _opens_statement(line) or not (braces or continued or line[0] in _CONTINUES_STATEMENT):
+            goes_on = line[0] in _CONTINUES_STATEMENT or line[0] in _JOINS_EVENTS or current[-1] in _JOINS_EVENTS
+            if _opens_statement(line) or not (braces or continued or goes_on):
                 yield current
                 current, braces = [], 0
             elif braces and not continued and not _is_wording(line):
@@ -76,6 +80,41 @@ def with_signs_apart(tokens: list[Token]) -> list[Token]:
         else:
             apart.append(token)
     return apart
+
+
+def by_their_place(tokens: list[Token]) -> list[Token]:
+    """Gives each token the type that its neighbours call for, where the grammar cannot tell from the next alone."""
+    placed, opened = list(tokens), list[bool]()
+    for index, (token, after) in enumerate(zip(tokens, [*tokens[1:], Token("$END", "$")])):
+        if token == "(":
+            opened.append(tokens[0] == "require" and index > 1 and is_function(tokens[index - 1]))
+        elif token == ")":
+            opened = opened[:-1]
+        elif token == "|" and opened[-1:] == [True]:
+            placed[index] = token.update("GIVEN")
+        elif _is_only_a_name(token, after):
+            placed[index] = token.update("WORD")
+    if tokens[0] == "require" and not speaks_of_figures(tokens):
+        placed[0] = tokens[0].update("_LAW")
+    return placed
+
+
+def speaks_of_figures(rule: Sequence[Token]) -> bool:
+    """If not, it requires an event. One with nothing but numbers is taken as a sum."""
+    has_names = any(is_name(each) and each.type != "NUMBER" for each in rule[1:])
+    return not has_names or any(is_function(token) and after == "(" for token, after in pairwise(rule[1:]))
+
+
+def is_function(token: Token) -> bool:
+    """Whether a bracket after it would hold a figure."""
+    return is_word(token) and token not in (*_JOINS_EVENTS, "not", "in")
+
+
+def _is_only_a_name(token: Token, after: Token) -> bool:
+    """The words that can start an event are usable as names too."""
+    if token == "not":
+        return after == "in" or not (after == "(" or is_name(after))
+    return token in _FOLLOWERS and after not in _FOLLOWERS[token]
 
 
 def _lines(tokens: Iterable[Token]) -> Iterator[tuple[Token | None, list[Token]]]:

@@ -43,8 +43,10 @@ def _of_one(model: Model, tolerance: float) -> tuple[bool, bool]:
     made = [each for each in model.claims if each.made.any()]
     of_targets = [each for each in made if each.source is Source.ESTIMATE]
     of_shares = [each for each in made if each.source in (Source.SHARE, Source.COUNT)]
-    if sum(int(each.made.sum()) for each in made) < 2 and not model.rules:
+    if sum(int(each.made.sum()) for each in made) < 2 and not model.group.coupled and not model.rules:
         return False, False
+    if model.group.family.is_unlisted:
+        return True, True
     compared = any(rule.compares and model.in_force(rule)[0] for rule in model.rules) and bool(of_targets)
     try:
         on_targets = compared or _sds_overlap(model) or _any_narrowed(model, of_targets, tolerance)

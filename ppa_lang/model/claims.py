@@ -46,6 +46,8 @@ class Claims:
     in_empty: Mask
     """The base is stated to have no members, so the claim need only hold if a population gives it some."""
     member: int = -1
+    condition: Floats | None = None
+    """Over [1, vertex]. If set, its total over `base` takes the place of the mass."""
     distribution: Distribution | None = None
     """If set, the allowance is only that of rounding, and the entries move together by this kind's distance."""
     open_ends: Floats | None = None

@@ -11,7 +11,7 @@ from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.codes import Code
-from ppa_lang.language.diagnostics import Diagnostic, SpecError
+from ppa_lang.language.diagnostics import Diagnostic, SpecError, clash_of_rules
 from ppa_lang.model.comparisons import decide
 from ppa_lang.model.families import ruled_family
 from ppa_lang.model.groups import Group
@@ -19,7 +19,6 @@ from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import Rule, rules_of
 from ppa_lang.model.worlds import Worlds, events_for
-from ppa_lang.text import listed, shown
 from ppa_solvers.highs import Infeasible, LinearProgram, minimise
 
 
@@ -48,14 +47,9 @@ def check_requirements(graph: ConstraintGraph) -> None:
     for rule in model.rules:
         fewer = [other for other in needed if other is not rule]
         needed = fewer if _clash(model, fewer) else needed
-    *earlier, last = (rule.requirement for rule in needed)
-    places = [
-        f"{shown('require ' + each.text, 200)} (line {spec.source.position(each.span.start)[0]})" for each in earlier
-    ]
-    others = listed(list(dict.fromkeys(places)), at_most=20)
-    message = f"no population meets this `require`{' together with ' * bool(others)}{others}"
-    advice = "Loosen or remove one of them." if others else "Loosen or remove it."
-    raise SpecError([Diagnostic(Code.CLASHING_RULES, message, advice, spec.source, last.span)])
+    rules = [(rule.requirement.text, rule.requirement.span) for rule in needed]
+    code, span, message, advice = clash_of_rules(rules, spec.source)
+    raise SpecError([Diagnostic(code, message, advice, spec.source, span)])
 
 
 def _clash(model: Model, rules: list[Rule]) -> bool:

@@ -40,7 +40,7 @@ def decide(lowering: Lowering, tolerance: Floats) -> Decision:
     for _ in range(_ROUNDS):
         if not len(case):
             break
-        held = margins(holding(lowering, case, lowering.node_masses(x)), tolerance[case])
+        held = margins(holding(lowering, case, lowering.node_masses(x), x), tolerance[case])
         feasible[case[held.feasible]], best[case[held.feasible]] = True, held.x[held.feasible]
         abandoned |= np.bincount(case, minlength=len(tolerance)) > _BRANCHES
         going = np.flatnonzero(~feasible[case] & ~abandoned[case])
@@ -53,15 +53,15 @@ def decide(lowering: Lowering, tolerance: Floats) -> Decision:
     return Decision(feasible, ~feasible & ~abandoned, best)
 
 
-def holding(lowering: Lowering, cases: Ints, mass: Floats) -> Trials:
+def holding(lowering: Lowering, cases: Ints, mass: Floats, x: Floats | None = None) -> Trials:
     """A trial for each of these cases with all its rules, which hold compared subgroups at `mass[node, trial]`."""
-    return lowering.trials.take(cases).plus(*lowering.comparisons(cases, mass))
+    return lowering.trials.take(cases).plus(*lowering.comparisons(cases, mass, x))
 
 
 def _branches(lowering: Lowering, trials: Trials, case: Ints, x: Floats) -> tuple[Ints, Trials]:
     """Each trial's children by the rule that its solution misses most: whose each is, and the children."""
     rules = [rule for rule in lowering.model.rules if rule.compares]
-    figures = [ratio(lowering.terms(rule) @ x.T, lowering.masses(rule.base) @ x.T, 0) for rule in rules]
+    figures = [ratio(lowering.terms(rule) @ x.T, lowering.divisors(rule) @ x.T, 0) for rule in rules]
     misses = np.array([_miss(rule, each) * lowering.model.in_force(rule)[case] for rule, each in zip(rules, figures)])
     worst = np.abs(misses).argmax(axis=0)
     arity = np.array([len(rule.part) for rule in rules])[worst]
@@ -75,9 +75,7 @@ def _branches(lowering: Lowering, trials: Trials, case: Ints, x: Floats) -> tupl
             allowance = Allowance.between(np.where(above, cut, -np.inf), np.where(above, np.inf, cut))
             rows = np.full(len(parent), term)
             limits.append(
-                fractions(
-                    first[parent] + child, lowering.terms(rule)[rows], lowering.masses(rule.base[rows]), allowance
-                )
+                fractions(first[parent] + child, lowering.terms(rule)[rows], lowering.divisors(rule)[rows], allowance)
             )
     parent = np.repeat(np.arange(len(trials)), arity)
     return parent, trials.take(parent).plus(*limits)

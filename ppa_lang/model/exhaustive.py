@@ -57,11 +57,14 @@ class Exhaustive:
 
     def _settle(self, lowering: Lowering, nearest: Witness) -> None:
         findings, cases, has_sds = self.findings, self.cases, self.model.has_sds
-        near = Tally(self.model.without_sds(), nearest)
-        is_near, decision = near.distance() < self._tolerance, self._decide(lowering)
+        is_near, decision = (
+            Tally(self.model.without_sds(), nearest).distance() < self._tolerance,
+            self._decide(lowering),
+        )
         # Compared subgroups are held as least squares has them, unless only other proportions give a witness.
-        mass = np.where(decision.feasible & ~is_near, lowering.node_masses(decision.x), near.mass)
-        trials = holding(lowering, np.arange(len(cases)), mass)
+        x = np.where((decision.feasible & ~is_near)[:, None], decision.x, lowering.solution(nearest))
+        mass = lowering.node_masses(x)
+        trials = holding(lowering, np.arange(len(cases)), mass, x)
         is_refuted = decision.refuted & ~findings.witnessed[cases] & ~is_near
         refuted, others = np.flatnonzero(is_refuted), np.flatnonzero(~is_refuted)
         prove(findings, lowering, trials.take(refuted), refuted, cases[refuted], self.leeway)
@@ -70,7 +73,7 @@ class Exhaustive:
             measure(findings, trials.take(others), cases[others], self.leeway, is_whole=~has_sds[others])
         for own in np.flatnonzero(has_sds & (is_near | decision.feasible))[:, None]:
             # Sizes that nobody stated must not push the means, at which the sds are judged, off the stated ones.
-            trial = holding(lowering, own, np.where(np.isnan(self.model.mass[:, own]), np.nan, mass[:, own]))
+            trial = holding(lowering, own, np.where(np.isnan(self.model.mass[:, own]), np.nan, mass[:, own]), x[own])
             sds = SdSearch(self.statements, self.model.take(own), cases[own], self.leeway, findings, self.wants_radii)
             sds.run(trial, lowering.witness(own, decision.x[own]), nearest.take(own))
 
@@ -79,8 +82,10 @@ class Exhaustive:
         decision, complete = decide(lowering, self._tolerance), np.flatnonzero(~self.model.has_sds)
         self._record(lowering, complete, decision.x[complete])
         effort = efforts(lowering.trials).max()
+        what = f"{len(self.model.events.cells):,} cells and their figures"
+        if self.model.group.family.is_unlisted:
+            what, effort = "the related events", max(effort, 4 * self.leeway.effort)
         if (~decision.feasible & ~decision.refuted).any() and effort > self.leeway.effort:
-            what = f"{len(self.model.events.cells):,} cells and their figures"
             self.findings.limits.append(str(too_much_work(what, effort)))
         return decision
 

@@ -1,63 +1,15 @@
-"""Targets that constrain each other, and the values that one member of the population can have for them.
-
-A *vertex* is such a value: an outcome, or one end of a stretch of an attribute's values. Any distribution over a
-stretch has the mean of some mix of its ends. A *ray* stands for an end at infinity: it moves a mean and has no mass.
-"""
+"""Targets that constrain each other, through an attribute, events or rules."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from decimal import Decimal
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, pairwise
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask, ratio
-from ppa_lang.language.spec import Attribute, Requirement, Spec, Target
-from ppa_lang.language.value_sets import MISSING, Domain, ValueSet
-
-Key = tuple[str, str]
-"""A target, with the option if it is a `probability each`."""
-
-
-@dataclass(frozen=True)
-class Axis:
-    """Vertices that share out each cell's mass. `figures` are over [entry, vertex]."""
-
-    mass: Floats
-    figures: dict[Key, Floats]
-    attribute: str | None = None
-    stretches: tuple[ValueSet, ...] = ()
-    """Each vertex's values, if they are an attribute's. `attribute` is set if splits on it rule vertices out."""
-    values: Floats | None = None
-    """If a mean is taken, each vertex's number."""
-    whole: bool = False
-    """Whether those numbers are integers, and so is every member's."""
-
-    @cached_property
-    def in_stretch(self) -> Mask:
-        """Over [stretch, vertex]. Without stretches, all the vertices are of one stretch."""
-        if not self.stretches:
-            return np.ones((1, len(self.mass)), np.bool_)
-        return np.array([[own == each for own in self.stretches] for each in dict.fromkeys(self.stretches)])
-
-    def size(self, typical: Floats) -> Floats:
-        """Over [vertex, case], how much of it moves a mean by about `typical`; for a point, at most 1."""
-        if self.values is None:
-            return np.ones((len(self.mass), len(typical)))
-        magnitude = np.abs(self.values)
-        nearest_to_0 = np.where(self.in_stretch & (self.mass > 0), magnitude, np.inf).min(axis=1) @ self.in_stretch
-        typical = np.where(typical > 0, typical, (magnitude * self.mass).max() or 1)
-        size = ratio(np.maximum(typical, nearest_to_0[:, None]), magnitude[:, None], 1)
-        return np.where(self.mass[:, None] > 0, np.minimum(size, 1), size)
-
-    def rays_in(self, events: Floats) -> Floats:
-        """Over [event, vertex], 1 for the rays of the stretches that each event holds."""
-        held = events @ self.in_stretch.T > 0
-        return np.asarray((held @ self.in_stretch) & (self.mass == 0), np.float64)
+from ppa_arrays.grouping import Floats, Ints, Mask
+from ppa_lang.language.spec import Requirement, Spec
+from ppa_lang.model.axes import Axis, Key, linked_axes, logic_axis, own_axis, split_axis
 
 
 @dataclass(frozen=True)
@@ -86,7 +38,32 @@ class Family:
 
     @property
     def is_ray(self) -> Mask:
-        return np.concatenate([axis.mass == 0 for axis in self.axes])
+        return np.concatenate([axis.is_ray for axis in self.axes])
+
+    @cached_property
+    def ties(self) -> Floats:
+        """Over [tie, vertex], totals that are 0 in every cell: the axes agree on its mass, and on each piece's."""
+        ties, masses = [self.masses[1:] - self.masses[0]], self.masses
+        place = {axis.variable: index for index, axis in enumerate(self.axes)}
+        for index, axis in enumerate(self.axes):
+            for variable, pieces in axis.pieces.items():
+                sets, rows = zip(*pieces)
+                inside = np.array([[bool(own & each) for own in self.axes[place[variable]].stretches] for each in sets])
+                theirs = self.padded(place[variable], inside) * masses[place[variable]]
+                ties.append((self.padded(index, np.array(rows)) - theirs)[1:])
+        return np.vstack(ties)
+
+    @property
+    def is_unlisted(self) -> bool:
+        return any(axis.unlisted for axis in self.axes)
+
+    def is_conditional(self, key: Key) -> bool:
+        return key in self.axes[self.axis_of(key)].conditions
+
+    def divisor(self, key: Key) -> Floats:
+        """Over [1, vertex], what a figure's total is divided by: its condition's mass, else everyone's."""
+        index = self.axis_of(key)
+        return self.padded(index, self.axes[index].conditions[key]) if self.is_conditional(key) else self.masses[:1]
 
     def axis_of(self, key: Key) -> int:
         return next(index for index, axis in enumerate(self.axes) if key in axis.figures)
@@ -101,39 +78,15 @@ NO_TARGET = Family((Axis(np.ones(1), {}),))
 
 def key_of(spec: Spec, target: str, outcome: str) -> tuple[Key, int]:
     """A rule's quantity as a member of a family, and its entry there."""
-    found = spec.targets[target]
+    found = spec.figure(target)
     if found.kind == "probability":
         return (target, outcome), 0
     return (target, ""), found.entries.index(outcome)
 
 
-def is_whole(spec: Spec, target: Target) -> bool:
-    """Whether it is the mean of integers."""
-    if target.kind != "numeric" or not target.attribute:
-        return False
-    attribute = spec.attributes[target.attribute]
-    return attribute.domain.kind == "integer" and (
-        attribute.default in (None, "missing") or Decimal(attribute.default or 0) % 1 == 0
-    )
-
-
-def least_variance(mean: Floats, whole: bool) -> Floats:
-    """Integers vary least when all are one of the two around their mean."""
-    above = np.nan_to_num(mean) % 1
-    return np.asarray(above * (1 - above) * whole)
-
-
-def own_axis(spec: Spec, target: Target, key: Key) -> Axis:
-    if target.kind == "numeric":
-        mass, value = _ends(*target.bounds)
-        return Axis(np.array(mass), {key: np.array([value])}, values=np.array(value), whole=is_whole(spec, target))
-    figures = np.eye(2)[:1] if target.kind == "probability" else np.eye(len(target.outcomes))
-    return Axis(np.ones(figures.shape[1]), {key: figures})
-
-
 def families(spec: Spec) -> list[Family]:
-    """Only the targets that a link or a rule bears on. Every other stands alone."""
-    groups = [Family((axis,)) for axis in linked_axes(spec)]
+    """Only the targets that a link, an event or a rule bears on. Every other stands alone."""
+    groups = _without_rules(spec)
     for rule in spec.requirements:
         keys = {
             key_of(spec, quantity.target, quantity.outcome)[0]
@@ -153,6 +106,21 @@ def families(spec: Spec) -> list[Family]:
     return groups
 
 
+def _without_rules(spec: Spec) -> list[Family]:
+    """Related events come with the axes of the splits and attributes that they speak of."""
+    of_events: list[Axis] = []
+    if spec.has_logic:
+        from ppa_lang.graph.logic import logics
+
+        of_events = [logic_axis(each) for each in logics(spec)]
+    sets = {variable: [own for own, _ in pieces] for axis in of_events for variable, pieces in axis.pieces.items()}
+    others = linked_axes(spec, {variable.name: own for variable, own in sets.items() if variable.kind == "attribute"})
+    others += [split_axis(variable.name, own) for variable, own in sets.items() if variable.kind == "split"]
+    by_variable = {axis.variable: axis for axis in others}
+    related = [Family((axis, *(by_variable[variable] for variable in axis.pieces))) for axis in of_events]
+    return [*(Family((axis,)) for axis in others if axis.variable not in sets), *related]
+
+
 def ruled_family(spec: Spec) -> Family:
     """Every target that a rule bears on, as one family."""
     axes = tuple(axis for family in families(spec) if family.rules for axis in family.axes)
@@ -161,75 +129,3 @@ def ruled_family(spec: Spec) -> Family:
 
 def share_rules(spec: Spec) -> tuple[Requirement, ...]:
     return tuple(rule for rule in spec.requirements if all(quantity.target == "share" for quantity, _ in rule.terms))
-
-
-def linked_axes(spec: Spec) -> list[Axis]:
-    tied: dict[str, list[Target]] = {}
-    for target in spec.targets.values():
-        if target.attribute:
-            tied.setdefault(target.attribute, []).append(target)
-    axes = []
-    for name, targets in tied.items():
-        attribute = spec.attributes[name]
-        cuts = [branch.values for split in spec.splits.values() if split.attribute == name for branch in split.branches]
-        domain, is_mean = attribute.domain, [target.kind == "numeric" for target in targets]
-        if domain.values.missing and attribute.default in (None, "missing"):
-            # Bins and splits say nothing of a mean that leaves out those with no value.
-            present = replace(attribute, domain=replace(domain, values=domain.values - MISSING))
-            if any(is_mean) and _has_gaps(present):
-                axis = _attribute_axis(spec, present, list(compress(targets, is_mean)), [])
-                axes.append(replace(axis, attribute=None))
-            targets = [target for target in targets if target.kind != "numeric"]
-        elif any(is_mean) and _has_gaps(attribute):
-            cuts.append(domain.values)
-        if len(targets) > 1 or (targets and cuts):
-            axes.append(_attribute_axis(spec, attribute, targets, [each for each in cuts if each]))
-    return axes
-
-
-def _has_gaps(attribute: Attribute) -> bool:
-    """A mean that lies in a gap between the values needs a variance to get there."""
-    return len(attribute.domain.values.cuts) > 2
-
-
-def _attribute_axis(spec: Spec, attribute: Attribute, targets: Sequence[Target], cuts: Sequence[ValueSet]) -> Axis:
-    domain, default = attribute.domain, attribute.default
-    events = {
-        target.name: [target.event]
-        if target.event is not None
-        else [outcome.values or ValueSet() for outcome in target.outcomes]
-        for target in targets
-    }
-    places = sorted(
-        {cut for each in (domain.values, *cuts, *(e for sets in events.values() for e in sets)) for cut in each.cuts}
-    )
-    stretches = [stretch for ends in pairwise(places) if (stretch := ValueSet(ends)) & domain.values] + [
-        MISSING
-    ] * domain.values.missing
-    has_mean = any(target.kind == "numeric" for target in targets)
-    vertices: list[tuple[ValueSet, float, float]] = []
-    for stretch in stretches:
-        if not has_mean:
-            vertices.append((stretch, 1, 0))
-        else:
-            ends = Domain(domain.kind, stretch).bounds() if stretch.cuts else (float(Decimal(default or 0)),) * 2
-            vertices += [(stretch, *each) for each in zip(*_ends(*ends))]
-    mass, value = (np.array([vertex[index] for vertex in vertices], np.float64) for index in (1, 2))
-    figures = {
-        (target.name, ""): value[None]
-        if target.kind == "numeric"
-        else mass * np.array([[bool(vertex[0] & event) for vertex in vertices] for event in events[target.name]])
-        for target in targets
-    }
-    whole = any(is_whole(spec, target) for target in targets)
-    return Axis(mass, figures, attribute.name, tuple(each[0] for each in vertices), value if has_mean else None, whole)
-
-
-def _ends(low: float, high: float) -> tuple[list[float], list[float]]:
-    """The masses and values of an interval's vertices and rays.
-
-    Where it holds 0, that is a vertex too, so that a small mean need not be the difference of two large ends.
-    """
-    points = sorted({end for end in (low, high, min(max(0.0, low), high)) if math.isfinite(end)})
-    rays = [math.copysign(1, end) for end in (low, high) if math.isinf(end)]
-    return [1.0] * len(points) + [0.0] * len(rays), points + rays

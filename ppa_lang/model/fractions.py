@@ -14,6 +14,7 @@ from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.totals import Totals, widened
 from ppa_solvers.cones import Products
 from ppa_solvers.highs import Sparse
+from ppa_solvers.problem import Columns
 
 NO_ITEM = NO_ENTRY = -1
 
@@ -110,13 +111,19 @@ class Cone:
     carriers: Sparse
     """For each ray, the variables that make up its cell's mass."""
     products: Products | None = None
+    unlisted: tuple[Ints, Columns] | None = None
+    """Variables of cells, which must be a sum of these columns."""
+
+    @property
+    def is_plain(self) -> bool:
+        return self.products is None and self.unlisted is None
 
     @cached_property
     def on_cells(self) -> Cone:
         """With its rows written out."""
         out = partial(self.totals.written_out, width=self.equalities.shape[1])
         products = self.products and Products(*map(out, self.products))
-        return Cone(self.totals, out(self.equalities), out(self.carriers), products)
+        return Cone(self.totals, out(self.equalities), out(self.carriers), products, self.unlisted)
 
 
 @dataclass(frozen=True)
@@ -188,7 +195,7 @@ class Trials:
         """Positions in `trials`, as many at a time as make a good program."""
         free = len(self.cone.totals.free(self.size.shape[1]))
         rows = 2 * np.diff(self.start) + self.cone.equalities.shape[0] + free // 4 + self.terms // 50
-        if self.cone.products is not None:
+        if not self.cone.is_plain:
             rows[:] = _ROWS_AT_ONCE
         lot = np.cumsum(np.minimum(rows[trials], _ROWS_AT_ONCE)) // _ROWS_AT_ONCE
         return np.split(np.arange(len(trials)), np.flatnonzero(np.diff(lot)) + 1) if len(trials) else []

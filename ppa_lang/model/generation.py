@@ -14,7 +14,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, add_by, find, number_rows
 from ppa_arrays.progress import tracked
 from ppa_lang import limits
-from ppa_lang.errors import too_much_work
+from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.graph.cells import Cells
 from ppa_lang.model.claims import Source
 from ppa_lang.model.comparisons import holding
@@ -52,6 +52,8 @@ class Generation:
         self.case, self.group, graph = np.array([case]), group.take(np.array([case])), statements.graph
         self._spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
         rows = wanted_rows(graph, self._spoken)
+        if group.family.is_unlisted:
+            raise LimitError("both the overlapping tables and the related events are too large to list")
         if len(rows) > limits.GENERATED_SUBGROUPS * leeway.effort:
             raise too_much_work(f"{len(rows):,} overlapping subgroups", len(rows) / limits.GENERATED_SUBGROUPS)
         self.cells = Cells(graph.space, np.concatenate([rows, _atoms_of_targets(Cells(graph.space, rows), group)]))
@@ -139,7 +141,7 @@ class Generation:
             free[0, PERSON], free[0, totals.of_cells.stop :] = self._others
         start, stated = totals.completed(free), lowering.model.mass
         mass = np.where(np.isnan(stated), lowering.node_masses(start), stated)
-        return holding(lowering, np.zeros(1, np.int64), mass), start[0]
+        return holding(lowering, np.zeros(1, np.int64), mass, start), start[0]
 
     def _record(self, lowering: Lowering, witness: Witness, with_sds: bool) -> None:
         """Variances take a projection of their own, so they are looked for only once the other figures fit."""
@@ -188,7 +190,7 @@ class Generation:
 
 def _atoms_of_targets(cells: Cells, group: Group) -> Ints:
     """Further subgroups: the atoms of the attributes that targets are tied to, which rule outcomes out."""
-    names, found = {axis.attribute for axis in group.family.axes}, [cells.rows[:0]]
+    names, found = {axis.attribute or axis.split for axis in group.family.axes}, [cells.rows[:0]]
     for axis in (axis for axis, name in enumerate(cells.space.axis_names) if name in names):
         found.append(cells.space.everyone(len(cells.atoms[axis])))
         found[-1][:, axis] = cells.atoms[axis]

@@ -13,7 +13,8 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
 from ppa_lang.language.spec import Spec
-from ppa_lang.model.families import NO_TARGET, Family, Key, families, is_whole, own_axis
+from ppa_lang.model.axes import Key, is_whole, own_axis
+from ppa_lang.model.families import NO_TARGET, Family, families
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Group:
     members: list[Member]
     run: Ints
     coupled: bool = False
-    """Whether links or rules bear on it."""
+    """Whether links, events or rules bear on it."""
 
     def take(self, cases: Ints | Mask) -> Group:
         members = [replace(each, column=each.column[cases]) for each in self.members]
@@ -99,7 +100,7 @@ def coupled_groups(estimates: Estimates) -> list[Group]:
     numbers = {name: FIRST_TARGET + index for index, name in enumerate(spec.targets)}
     for family in families(spec):
         found = []
-        for name, option in family.keys:
+        for name, option in (key for key in family.keys if key[0] in spec.targets):
             entry = spec.targets[name].entries.index(option) if option else -1
             for panel in estimates.panels:
                 if len(

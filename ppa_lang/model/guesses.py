@@ -8,12 +8,12 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import combine_at, fill_at
+from ppa_lang.model.axes import Axis
 from ppa_lang.model.claims import Claims, Source
-from ppa_lang.model.families import Axis
+from ppa_lang.model.conditionals import nearest_population
 from ppa_lang.model.mixtures import nearest_values
 from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled, pooled
-from ppa_lang.model.projection import nearest_population
 from ppa_lang.model.shares.masses import Ratios
 from ppa_lang.model.shares.population import evenly_divided, fit_population
 from ppa_lang.model.shares.statements import Statements
@@ -22,6 +22,8 @@ from ppa_lang.model.variances import TotalVariance, flattest_means
 from ppa_lang.model.witness import Tally, Witness
 from ppa_lang.model.worlds import Events
 from ppa_solvers.problem import SQUARED, Observations
+
+_STEPS_FOR_A_GUESS = 3
 
 
 def fitted_shares(statements: Statements, model: Model) -> Fitted:
@@ -86,7 +88,7 @@ def by_least_squares(model: Model, fitted: Fitted) -> Witness:
     by_member = {each.member: each for each in model.of_source(Source.ESTIMATE)}
     estimates = [_pooled(model, fitted, by_member.get(index), index) for index in range(len(model.group.members))]
     if model.group.coupled or model.events.joint is not None:
-        mass = nearest_population(model, fitted, estimates, model.closed_rays, Method()).mass
+        mass = nearest_population(model, fitted, estimates, model.closed_rays, Method(), _STEPS_FOR_A_GUESS).mass
         return Witness(mass, _one_person(model, fitted.mass))
     (member,), (own,) = model.group.members, estimates
     value = nearest_values(fitted, own, member.panel.kind, member.bounds, Method()).x

@@ -13,12 +13,15 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_lang.model.fractions import Fractions, Trials, row_values
 from ppa_lang.model.totals import FIRST_CELL, TOTAL
+from ppa_solvers.column_generation import Enough, minimise_with_columns
 from ppa_solvers.cones import minimise_in_cones
 from ppa_solvers.highs import Basis, LinearProgram, Optimum, Sparse, minimise
 from ppa_solvers.ratios import Ratios, least_in_turn
 
 _STRICT = -1e-11
 """A margin must be below this to count as negative, so that a tie with the tolerance fails."""
+_CLEAR = -0.01
+"""Of the tolerance: a margin that will do for a witness, where a better one takes more columns."""
 _LARGEST_MARGIN = 10
 """The price of giving up and taking x = 0, which keeps every program feasible."""
 _VANISHED = 1e-9
@@ -145,7 +148,7 @@ class Rows:
             cost=np.concatenate([np.zeros(variables), np.repeat([1.0, _LARGEST_MARGIN], count)]),
         )
         program.lower[variables : variables + count] = -1
-        found = self._solve(program)
+        found = self._solve(program, Enough(-np.inf if by_tangents else _CLEAR * tolerance.min() + _STRICT, _STRICT))
         if found is None:
             return self._margins_one_by_one(tolerance)
         margin = (program.cost * found.x)[variables:].reshape(2, count).sum(axis=0)
@@ -172,7 +175,7 @@ class Rows:
             own_limits=(np.append(fixed, -_UNBOUNDED * unit), np.append(fixed, np.full(count, np.inf))),
             cost=add_by(objective.column, objective.value / unit[objective.row], self.size.size),
         )
-        if (found := self._solve(program)) is not None:
+        if (found := self._solve(program, Enough())) is not None:
             x = found.x.reshape(count, -1)
             return _least(row_values(top, x, each), fixed, unit), x
         if count == 1:
@@ -243,7 +246,9 @@ class Rows:
             cost, matrix, least, most, 0 * size, np.where(size > 0, np.inf, 0), np.where(size > 0, size, 1)
         )
 
-    def _solve(self, program: LinearProgram) -> Optimum | None:
+    def _solve(self, program: LinearProgram, enough: Enough) -> Optimum | None:
+        if (unlisted := self.trials.cone.unlisted) is not None:
+            return minimise_with_columns(program, *unlisted, enough)
         if (products := self.trials.cone.products) is not None:
             return minimise_in_cones(program, products)
         found = minimise(program, self._basis)

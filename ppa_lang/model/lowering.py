@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints, offsets
+from ppa_arrays.grouping import Floats, Ints, offsets, ratio
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
@@ -59,9 +59,9 @@ class Lowering(Variables):
         model = self.model
         return np.concatenate([*(each.part for each in model.claims), *(rule.part[:1] for rule in model.rules)])[items]
 
-    def has_members(self, cases: Ints, subgroups: Ints, item: Ints | int) -> Fractions:
-        """For a claim that need not hold strictly, and so would hold of nobody."""
-        rows, mass = self.masses(subgroups), self.likely_mass(subgroups, cases)
+    def has_members(self, cases: Ints, subgroups: Ints, item: Ints | int, rows: Sparse = None) -> Fractions:
+        """For a claim that need not hold strictly, and so would hold of nobody. `rows` stand for the masses."""
+        rows, mass = self.masses(subgroups) if rows is None else rows, self.likely_mass(subgroups, cases)
         return fractions(cases, rows, rows, Allowance.between(0, np.inf), item=item, slope=1.0, mass=mass)
 
     def scalar_fractions(self, index: int, claims: Claims, top: Sparse, base: Sparse) -> Iterator[Fractions]:
@@ -102,6 +102,8 @@ class Lowering(Variables):
             yield fractions(case, rays, everyone, Allowance.between(-np.inf, 0), item=item)
 
     def _bases(self, claims: Claims) -> Sparse:
+        if claims.condition is not None:
+            return self.totals(claims.base, claims.condition)
         if (claims.base == ONE_PERSON).all():
             return self.variable(PERSON, len(claims.base))
         # The total's own variable keeps a share of everyone sparse. A share near 1 would cancel against it.
@@ -133,33 +135,38 @@ class Lowering(Variables):
         )
 
     def _of_rule(self, item: int, rule: Rule) -> Iterator[Fractions]:
-        case, bases = np.flatnonzero(self.model.in_force(rule)), np.unique(rule.base)
-        yield self.has_members(np.repeat(case, len(bases)), np.tile(bases, len(case)), item)
+        case = np.flatnonzero(self.model.in_force(rule))
+        terms = np.tile(np.flatnonzero(np.append(True, rule.differs[1:])), len(case))
+        each_case = np.repeat(case, len(terms) // max(len(case), 1))
+        yield self.has_members(each_case, rule.base[terms], item, self.divisors(rule)[terms])
         if not rule.compares:
             yield self._linear_rule(item, rule, case, np.ones((len(case), len(rule.base))))
 
     def rule_rows(self, rule: Rule, relative_mass: Floats) -> Sparse:
         """The rule's sum times its first divisor. `relative_mass` is each divisor over that one, by [row, term]."""
         factors = np.column_stack([rule.coefficient / relative_mass, np.full(len(relative_mass), rule.constant)])
-        return sparse.csr_array(factors) @ sparse.vstack([self.terms(rule), self.masses(rule.base[:1])], "csr")
+        return sparse.csr_array(factors) @ sparse.vstack([self.terms(rule), self.divisors(rule)[:1]], "csr")
 
     def _linear_rule(self, item: int, rule: Rule, trial: Ints, relative_mass: Floats) -> Fractions:
-        top, base = self.rule_rows(rule, relative_mass), self.masses(rule.base[:1])[0 * trial]
+        top, base = self.rule_rows(rule, relative_mass), self.divisors(rule)[0 * trial]
         return fractions(trial, top, base, Allowance.between(0, 0 if rule.equal else np.inf), item=item)
 
-    def comparisons(self, cases: Ints, mass: Floats) -> Iterator[Fractions]:
-        """The rules that compare subgroups, with those subgroups held in the proportions of `mass[node, trial]`."""
+    def comparisons(self, cases: Ints, mass: Floats, x: Floats | None) -> Iterator[Fractions]:
+        """The rules that compare subgroups, with those subgroups held in the proportions of `mass[node, trial]`.
+
+        Conditions are held at the part of their subgroups that they have in each trial's x. Without it they are open.
+        """
         for index, rule in enumerate(self.model.rules):
             if rule.compares:
-                divisors = np.maximum(mass[self.model.events.node[rule.base]].T, 1e-12)
+                rows, held = self.divisors(rule), mass[self.model.events.node[rule.base]]
+                parts = np.nan if x is None else ratio(rows @ x.T, self.masses(rule.base) @ x.T, 0)
+                divisors = np.maximum(np.where(rule.is_conditional[:, None], held * parts, held).T, 1e-12)
                 trial = np.flatnonzero(self.model.in_force(rule)[cases] & ~np.isnan(divisors).any(axis=1))
                 item, relative = self.first_item[-1] + index, (divisors / divisors[:, :1])[trial]
                 yield self._linear_rule(item, rule, trial, relative)
-                for term in np.flatnonzero(rule.base != rule.base[0]):
-                    top, base = (self.masses(rule.base[[each]])[0 * trial] for each in (int(term), 0))
-                    yield fractions(
-                        trial, top, base, Allowance.between(relative[:, term], relative[:, term]), item=item
-                    )
+                for term in np.flatnonzero(rule.differs):
+                    allowance = Allowance.between(relative[:, term], relative[:, term])
+                    yield fractions(trial, rows[term + 0 * trial], rows[0 * trial], allowance, item=item)
 
 
 def _at(claims: Claims, claim: Ints, entry: Ints, case: Ints) -> tuple[Allowance, Floats]:

@@ -95,7 +95,7 @@ class Moments:
         x, cases = self.lowering.solution(self.held), np.zeros(1, np.int64)
         # Sizes that the shares leave open are not held, or a rule across subgroups would refute sds at made-up ones.
         mass = np.where(np.isnan(self.lowering.model.mass), np.nan, self.lowering.node_masses(x))
-        own = self.lowering.trials.plus(*self.lowering.comparisons(cases, mass)).fractions
+        own = self.lowering.trials.plus(*self.lowering.comparisons(cases, mass, x)).fractions
         value, base = own.at(x)
         is_figure, has_members = own.entry >= 0, base > _NOBODY
         low, high = (np.where(is_figure & has_members, value, end) for end in (own.allowance.low, own.allowance.high))

@@ -134,8 +134,7 @@ def is_small(trials: Trials) -> Mask:
 
 
 def _is_large(trials: Trials) -> Mask:
-    is_linear = trials.cone.products is None
-    return np.asarray((np.diff(trials.start) > _MANY_FRACTIONS) & (trials.terms > _MANY_TERMS) & is_linear)
+    return np.asarray((np.diff(trials.start) > _MANY_FRACTIONS) & (trials.terms > _MANY_TERMS) & trials.cone.is_plain)
 
 
 def _suits_a_fit(trials: Trials) -> Mask:

@@ -22,6 +22,8 @@ from ppa_lang.model.shares.masses import EMPTY
 from ppa_solvers.problem import Generated, Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 
+RARE_CONDITION = 1e-6
+
 
 class Nearest(NamedTuple):
     values: list[Floats]
@@ -29,13 +31,18 @@ class Nearest(NamedTuple):
     mass: Floats
     """Over [cell, state, case]."""
     solved: Mask
+    amount: Floats
+    """Over [node, state, case], as a part of the node's mass."""
 
 
-def nearest_population(
-    model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method
+def project_once(
+    model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method, around: Floats | None
 ) -> Nearest:
-    """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
-    lowered = _Lowered(model, fitted, estimates, closed)
+    """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0.
+
+    A conditional probability is a ratio, for which its tangent at the amounts `around` stands in.
+    """
+    lowered = _Lowered(model, fitted, estimates, closed, around)
     problem, tier = lowered.builder.problem()
     problem = method.applied(lowered.with_ties(problem), lowered.observations)
     x, solved = project_in_tiers(problem, tier, method.solver)
@@ -84,7 +91,10 @@ class _Builder:
 
 
 class _Lowered:
-    def __init__(self, model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask) -> None:
+    def __init__(
+        self, model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, around: Floats | None
+    ) -> None:
+        self.around = around
         self.model, self.fitted, self.estimates, self.sums = model, fitted, estimates, fitted.events.sums
         self.builder, self.size = _Builder(model.cases), model.worlds.of_states(model.vertex_size)
         self.estimated = np.any([own.estimated for own in estimates], axis=0)
@@ -110,6 +120,11 @@ class _Lowered:
 
     def _generated(self) -> Generated | None:
         events, states = self.fitted.events, self.model.worlds.states
+        if (unlisted := self.model.worlds.unlisted) is not None:
+            own, pool = unlisted
+            return Generated(
+                self.states[events.cells][:, own].ravel(), np.ones((len(events.cells) * len(own), 1)), pool
+            )
         if events.joint is None:
             return None
         size = np.repeat((self.fitted.mass * ~self.fitted.empty)[events.cells], states, axis=0)
@@ -128,10 +143,13 @@ class _Lowered:
         for layer, _, edges in reversed(self.sums.layers):
             amount[layer.parent] = layer.sum(self.fitted.mix[edges, None] * amount[layer.child])
         family, values = model.group.family, []
-        for member in model.group.members:
-            mass = family.masses[[family.axis_of(member.key)]] @ model.worlds.vertices @ amount
-            values.append(ratio(family.figures(member.key) @ model.worlds.vertices @ amount, mass, 0))
-        return Nearest(values, amount[cells] * self.fitted.mass[cells, None], solved)
+        for member, own in members:
+            divisor, otherwise = family.masses[[family.axis_of(member.key)]], np.zeros(1)
+            if family.is_conditional(member.key):
+                divisor, otherwise = family.divisor(member.key), np.nan_to_num(own.estimate)
+            top, mass = (each @ model.worlds.vertices @ amount for each in (family.figures(member.key), divisor))
+            values.append(np.where(mass > 0, ratio(top, mass), otherwise))
+        return Nearest(values, amount[cells] * self.fitted.mass[cells, None], solved, amount)
 
     def _add_states(self, closed: Mask) -> Ints:
         """Over [node, state]."""
@@ -143,12 +161,9 @@ class _Lowered:
         for state in range(worlds.states):
             lower, upper = np.where(sums.ways == 0, 0, -np.inf)[:, None], np.full(self.fixed.shape, np.inf)
             upper[cells] = np.where(allowed[:, state], np.inf, 0)
-            own = self.builder.add(
-                sums.nodes,
-                _Variables(
-                    lower, upper, points[state] / points.sum(), rank=sums.rank[:, None], stiffness=self.stiffness
-                ),
-            )
+            start = points[state] / points.sum() if self.around is None else self.around[:, state] / self.size[state]
+            variables = _Variables(lower, upper, start, rank=sums.rank[:, None], stiffness=self.stiffness)
+            own = self.builder.add(sums.nodes, variables)
             self.builder.tie(own[sums.parent], sums.arity, own[sums.child], self.fitted.mix)
             states.append(own)
         return np.column_stack(states)
@@ -160,21 +175,28 @@ class _Lowered:
             self.fitted.events.cells,
         )
         self.builder.tie(masses[self.sums.parent], self.sums.arity, masses[self.sums.child], self.fitted.mix)
-        for axis in self.model.group.family.masses[: 1 if self.model.worlds.has_combinations else None]:
-            self._define(masses[cells], cells, axis, np.ones(1))
+        family = self.model.group.family
+        self._define(masses[cells], cells, family.masses[0], np.ones(1))
+        for tie in () if self.model.worlds.has_combinations else family.ties:
+            self._define(masses[cells], cells, family.masses[0] + tie, np.ones(1))
         return masses
 
     def _add_figures(self, index: int, own: Pooled) -> list[Observations]:
         member, nodes = self.model.group.members[index], np.flatnonzero(own.estimated.any(axis=1))
         unit, seen = self._unit(index), np.flatnonzero(own.each.weight.any(axis=1))
         tier, found = 0 if own.tier is None else own.tier[nodes], []
-        for entry, figure in enumerate(self.model.group.family.figures(member.key)):
+        family = self.model.group.family
+        for entry, figure in enumerate(family.figures(member.key)):
             estimate = np.nan_to_num(own.estimate[nodes, entry]) / unit
             variables = _Variables(
                 estimate=estimate, weight=own.weight[nodes], tier=tier, rank=self.sums.rank[nodes, None]
             )
             figures = self.builder.add(len(nodes), variables)
-            self._define(figures, nodes, figure, unit)
+            if family.is_conditional(member.key):
+                tangent = self._tangent(nodes, figure, family.divisor(member.key)[0], own.estimate[nodes, entry])
+                self._tie_to_states(figures, nodes, tangent)
+            else:
+                self._define(figures, nodes, figure, unit)
             place, value = figures[np.searchsorted(nodes, own.each.node[seen])], own.each.value[seen][:, [entry]] / unit
             found.append(Observations(place, value, own.each.weight[seen], own.each.form[seen]))
         return found
@@ -199,6 +221,27 @@ class _Lowered:
         children, mix = self._total(nodes, figure)
         self.builder.tie(variables, len(mix), children.ravel(), np.tile(mix / unit, (len(nodes), 1)))
 
+    def _tangent(self, nodes: Ints, figure: Floats, divisor: Floats, stated: Floats) -> Floats:
+        """Over [node, state, case]: r + (figure - r × divisor) ÷ d, where `around` has the ratio r and the divisor d.
+
+        A rare condition costs next to nothing to move within, so there the tangent is taken at the stated figure.
+        """
+        assert self.around is not None
+        top, bottom, mass = (
+            (each @ self.model.worlds.vertices)[:, None]
+            for each in (figure, divisor, self.model.group.family.masses[0])
+        )
+        total, size = ((each * self.around[nodes]).sum(axis=1, keepdims=True) for each in (top, bottom))
+        is_rare = (size < RARE_CONDITION) & ~np.isnan(stated[:, None])
+        centre = np.where(is_rare, stated[:, None], ratio(total, size, 0.5))
+        return np.asarray((centre * mass + (top - centre * bottom) / np.maximum(size, RARE_CONDITION)) * self.size)
+
+    def _tie_to_states(self, variables: Ints, nodes: Ints, mix: Floats) -> None:
+        used = np.flatnonzero(mix.any(axis=(0, 2)))
+        self.builder.tie(
+            variables, len(used), self.states[nodes][:, used].ravel(), mix[:, used].reshape(-1, mix.shape[2])
+        )
+
     def _total(self, nodes: Ints, figure: Floats) -> tuple[Ints, Floats]:
         """The variables over [node, term], and their coefficients over [term, case]."""
         of_states = figure @ self.model.worlds.vertices
@@ -207,9 +250,16 @@ class _Lowered:
 
     def _add_rule(self, rule: Rule) -> None:
         mass, base, part = self.fitted.mass, self.fitted.events.node[rule.base], self.fitted.events.node[rule.part]
-        children, mixes = [self.masses[base[:1]]], [np.full((1, self.model.cases), rule.constant)]
+        # A rule with one divisor is multiplied by it. In any other, each conditional term has its tangent.
+        everyone = self.model.group.family.masses[0]
+        variables, mix = self._total(base[:1], everyone if rule.compares else rule.divisor[0])
+        children, mixes = [variables[0]], [rule.constant * mix]
         for term, coefficient in enumerate(rule.coefficient):
             variables, mix = self._total(part[[term]], rule.figure[term])
+            if rule.compares and rule.is_conditional[term]:
+                unstated = np.full((1, self.model.cases), np.nan)
+                variables = self.states[part[[term]]]
+                mix = self._tangent(part[[term]], rule.figure[term], rule.divisor[term], unstated)[0]
             children.append(variables[0])
             mixes.append(coefficient * mix * mass[part[term]] / np.maximum(mass[base[term]], EMPTY))
         mix = np.concatenate(mixes) * (mass[base] >= EMPTY).all(axis=0)

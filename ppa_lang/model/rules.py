@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.spec import Quantity, Requirement
 from ppa_lang.model.families import Family, key_of, share_rules
@@ -14,13 +14,15 @@ from ppa_lang.model.families import Family, key_of, share_rules
 
 @dataclass(frozen=True)
 class Rule:
-    """Σ coefficient × (the total of `figure` over `part`) ÷ (the mass of `base`) + constant ≥ 0, or = 0 if `equal`."""
+    """Σ coefficient × (the total of `figure` over `part`) ÷ (that of `divisor` over `base`) + constant ≥ 0, or = 0."""
 
     requirement: Requirement
     part: Ints
     base: Ints
     figure: Floats
-    """Over [term, vertex]."""
+    divisor: Floats
+    """Both over [term, vertex]. A divisor counts everyone, unless the term has a condition."""
+    is_conditional: Mask
     coefficient: Floats
 
     @property
@@ -37,8 +39,13 @@ class Rule:
 
     @property
     def compares(self) -> bool:
-        """Whether it compares different subgroups. If not, multiplying by the one divisor makes it linear in masses."""
-        return bool((self.base != self.base[0]).any())
+        """Whether it compares subgroups or conditions. If not, multiplying by its divisor makes it linear in masses."""
+        return bool(self.differs.any())
+
+    @property
+    def differs(self) -> Mask:
+        """For each term, whether it has another divisor than the first."""
+        return np.asarray((self.base != self.base[0]) | (self.divisor != self.divisor[0]).any(axis=1))
 
 
 def rules_of(graph: ConstraintGraph, family: Family) -> list[Rule]:
@@ -48,12 +55,13 @@ def rules_of(graph: ConstraintGraph, family: Family) -> list[Rule]:
 
 
 def _rule(graph: ConstraintGraph, family: Family, requirement: Requirement) -> Rule:
-    def figure(quantity: Quantity) -> Floats:
+    def term(quantity: Quantity) -> tuple[Floats, Floats, bool]:
         if quantity.target == "share":
-            return np.asarray(family.masses[0])
+            return family.masses[0], family.masses[0], False
         key, entry = key_of(graph.spec, quantity.target, quantity.outcome)
-        return np.asarray(family.figures(key)[entry])
+        return family.figures(key)[entry], family.divisor(key)[0], family.is_conditional(key)
 
     quantities, coefficients = zip(*requirement.terms)
     base, part = np.array([graph.quantities[each] for each in quantities]).T
-    return Rule(requirement, part, base, np.array([*map(figure, quantities)]), np.array(coefficients))
+    figure, divisor, is_conditional = map(np.array, zip(*map(term, quantities)))
+    return Rule(requirement, part, base, figure, divisor, is_conditional, np.array(coefficients))

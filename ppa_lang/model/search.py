@@ -49,6 +49,7 @@ def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, f
     is_slow = model.events.overlap_much and (
         len(model.events.cells) > _LEAST_SQUARES_CELLS or not _needs_held_figures(model)
     )
+    is_slow |= model.group.family.is_unlisted
     if not model.group.coupled:
         model, cases, witness = _unsettled(model, cases, from_the_leaves(statements, model), findings, radii)
     elif is_slow:

@@ -115,7 +115,7 @@ def model_of(statements: Statements, group: Group, events: Events, leeway: Leewa
     claims = [each if kept.all() else each.only(kept) for each, kept in zip(claims, wanted) if kept.any()]
     mass = events.on_nodes(statements.masses.mass.take(group.run, axis=1), np.nan)
     known_empty = events.on_nodes(statements.known_empty.take(group.run, axis=1))
-    worlds, rules = Worlds(events, group.family), rules_of(statements.graph, group.family)
+    worlds, rules = Worlds(events, group.family, leeway.effort), rules_of(statements.graph, group.family)
     return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty, leeway.effort)
 
 
@@ -182,6 +182,7 @@ def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leewa
         noise=noise,
         in_empty=empty[panel.subgroup],
         member=index,
+        condition=family.divisor(member.key) if family.is_conditional(member.key) else None,
     )
     if isinstance(panel.kind, Mean):
         largest = _largest(np.abs(stated), claims.in_empty)

@@ -74,6 +74,9 @@ class Variables:
     def terms(self, rule: Rule) -> Sparse:
         return sparse.vstack([self.totals(rule.part[[n]], rule.figure[[n]]) for n in range(len(rule.part))], "csr")
 
+    def divisors(self, rule: Rule) -> Sparse:
+        return self.terms(replace(rule, part=rule.base, figure=rule.divisor))
+
     def cells_of(self, nodes: Ints) -> Sparse:
         """Over [node, cell]. Each node is the sum of its cells by the first way in which it is split."""
         term = sparse.eye_array(self.model.events.sums.nodes, format="csr")[nodes]
@@ -164,8 +167,8 @@ class Variables:
             self.masses(np.array([EVERYONE])) - self.variable(TOTAL, 1),
             self._placed(sparse.kron(self.agreements, sparse.eye_array(worlds.states))),
         ]
-        if len(masses) > 1 and not worlds.has_combinations:
-            equalities.append(self.on_nodes(cells, masses[1:] - masses[0]))
+        if len(ties := self.model.group.family.ties) and not worlds.has_combinations:
+            equalities.append(self.on_nodes(cells, ties))
         for index, claims in enumerate(self.model.claims):
             if claims.distribution and (created := claims.distribution.routes[0].sum(axis=0, keepdims=True)).any():
                 equalities.append(self.of_flows(index, created))
@@ -175,7 +178,11 @@ class Variables:
         carriers = self._placed(
             sparse.kron(sparse.eye_array(len(cells)), np.outer(is_ray, masses[0] @ worlds.vertices))
         )
-        return Cone(self.sums_of_cells, sparse.vstack(equalities, "csr"), carriers)
+        unlisted = None
+        if worlds.unlisted is not None:
+            states, pool = worlds.unlisted
+            unlisted = (FIRST_CELL + np.arange(len(cells))[:, None] * worlds.states + states).ravel(), pool
+        return Cone(self.sums_of_cells, sparse.vstack(equalities, "csr"), carriers, unlisted=unlisted)
 
     def sizes(self) -> Floats:
         model, worlds = self.model, self.model.worlds

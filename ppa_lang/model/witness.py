@@ -11,8 +11,8 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.estimates.panels import largest_variance
+from ppa_lang.model.axes import least_variance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
-from ppa_lang.model.families import least_variance
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import Rule
 
@@ -68,6 +68,8 @@ class Tally:
     def needed(self, claims: Claims) -> Floats:
         """Over [claim, case], the tolerance at which each claim holds."""
         base = np.where(claims.base[:, None] == ONE_PERSON, self.witness.person, self.mass[self.node[claims.base]])
+        if claims.condition is not None:
+            base = self.total(claims.condition)[self.node[claims.base], 0]
         if claims.source is Source.SD:
             claims = with_less_noise(claims)
             actual = self._variances(claims)[self.node[claims.part], None]
@@ -84,7 +86,8 @@ class Tally:
     def figures_of(self, rule: Rule) -> Floats:
         """Over [term, case]."""
         totals = [figure @ self.by_vertex[part] for figure, part in zip(rule.figure, self.node[rule.part])]
-        return ratio(np.array(totals), self.mass[self.node[rule.base]])
+        divisors = [figure @ self.by_vertex[base] for figure, base in zip(rule.divisor, self.node[rule.base])]
+        return ratio(np.array(totals), np.array(divisors))
 
     def _obeys(self, rule: Rule) -> Mask:
         terms = rule.coefficient[:, None] * self.figures_of(rule)
@@ -99,8 +102,10 @@ class Tally:
         valid = (mass >= 0).all(axis=(0, 1)) & _same(self.mass[0], np.ones(1), 1)
         valid &= (mass[~model.worlds.possible] == 0).all(axis=0) & model.worlds.is_exact
         valid &= ~(model.closed_rays & (self.by_vertex[model.events.cells] > 0)).any(axis=(0, 1))
-        for other_axis in model.group.family.masses[1:]:
-            valid &= _same(self.total(other_axis[None])[:, 0], self.mass, 1).all(axis=0)
+        ties = model.group.family.ties
+        valid &= _same(self.total(np.maximum(ties, 0)), self.total(np.maximum(-ties, 0)), 1).all(axis=(0, 1))
+        if (unlisted := model.worlds.unlisted) is not None:
+            valid &= unlisted[1].explains(mass[:, unlisted[0]])
         if not model.events.is_one_table:
             children, size = self.sums.sum(self.by_state[self.sums.child]), model.worlds.of_states(model.vertex_size)
             valid &= _same(self.by_state[self.sums.parent], children, size).all(axis=(0, 1))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from ppa_lang.graph.space import Space
 from ppa_lang.graph.tables import joint_tables, tables_apart
 from ppa_lang.model.families import Family
 from ppa_lang.model.world_columns import WorldColumns
+
+if TYPE_CHECKING:
+    from ppa_lang.model.world_pool import WorldPool
 
 _MANY_CELLS = 32
 _FEW_COMBINATIONS, _MOST_COMBINATIONS = 32, 1024
@@ -90,17 +93,21 @@ def wanted_rows(graph: ConstraintGraph, subgroups: Sequence[Ints]) -> Ints:
 
 def possible_vertices(space: Space, rows: Ints, family: Family) -> Mask:
     """Over [subgroup, vertex]. A split on a target's attribute rules outcomes out."""
-    by_axis = [
-        space.meets(rows, axis.attribute, axis.stretches)
-        if axis.attribute
-        else np.ones((len(rows), len(axis.mass)), np.bool_)
-        for axis in family.axes
-    ]
+    by_axis = []
+    for axis in family.axes:
+        if axis.attribute:
+            by_axis.append(space.meets(rows, axis.attribute, axis.stretches))
+        elif axis.split:
+            by_axis.append(space.meets_branches(rows, axis.split, axis.stretches))
+        else:
+            by_axis.append(np.ones((len(rows), len(axis.mass)), np.bool_))
     return np.hstack(by_axis)
 
 
-def _combinations(family: Family) -> int:
-    """Of the outcomes of targets that rules tie together."""
+def _combinations(family: Family) -> float:
+    """Of the outcomes of targets that rules or events tie together."""
+    if family.is_unlisted:
+        return math.inf
     return math.prod(int(axis.mass.sum()) for axis in family.axes) if len(family.axes) > 1 else 1
 
 
@@ -114,6 +121,22 @@ class Worlds:
 
     events: Events
     family: Family
+    effort: float = 1
+
+    @cached_property
+    def unlisted(self) -> tuple[Ints, WorldPool] | None:
+        """The states whose totals in each cell must be a sum of worlds, and those worlds."""
+        found = [(index, axis.unlisted) for index, axis in enumerate(self.family.axes) if axis.unlisted]
+        if not found:
+            return None
+        if len(found) > 1:
+            raise LimitError("a rule joins two sets of events that are each too large to list")
+        from ppa_lang.model.world_pool import WorldPool
+
+        ((index, circuit),) = found
+        return np.flatnonzero(self.family.axis_of_vertex == index), WorldPool(
+            circuit, len(self.events.cells), self.effort
+        )
 
     @property
     def is_exact(self) -> bool:
@@ -131,8 +154,8 @@ class Worlds:
         if not self.has_combinations:
             return own
         points = [own[mass > 0] for mass in self.family.masses]
-        combined = [np.sum(each, axis=0) for each in itertools.product(*points)]
-        return np.vstack([combined, own[self.family.is_ray]]).T
+        combined = np.array([np.sum(each, axis=0) for each in itertools.product(*points)])
+        return np.vstack([combined[~(combined @ self.family.ties.T).any(axis=1)], own[self.family.is_ray]]).T
 
     @property
     def states(self) -> int:

@@ -10,10 +10,10 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.kinds import Probability
+from ppa_lang.model.conditionals import nearest_population
 from ppa_lang.model.groups import Group
 from ppa_lang.model.mixtures import nearest_values
 from ppa_lang.model.pooled import Fitted, Method, Pooled
-from ppa_lang.model.projection import nearest_population
 from ppa_lang.model.stating import Leeway, estimate_claims, model_of
 from ppa_lang.repairs.figures import Placement, settled
 from ppa_lang.repairs.inputs import Inputs

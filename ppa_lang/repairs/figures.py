@@ -13,6 +13,7 @@ from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
 from ppa_lang.model.groups import Member
+from ppa_lang.model.mixtures import RECOMPUTED
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.inputs import Inputs
@@ -120,6 +121,9 @@ class Placement:
         by_question = self.inputs.trust.tiers(events.graph, self.panel.layout.view, self.panel.subgroup, stated, empty)
         if by_question is None:
             return None
+        if self.panel.layout.is_conditional:
+            # Finer ones do not add up to it unless their conditions' probabilities are known, so it still has a say.
+            by_question = np.minimum(by_question, RECOMPUTED - 1)
         tier = np.zeros(self.fitted.mass.shape, np.int64)
         combine_at(np.maximum, tier, self.node, by_question * stated)
         return tier

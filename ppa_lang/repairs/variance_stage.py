@@ -11,8 +11,8 @@ from ppa_arrays.grouping import Floats, Mask
 from ppa_arrays.partitions import combine_at, fill_at
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
+from ppa_lang.model.axes import least_variance
 from ppa_lang.model.claims import Source
-from ppa_lang.model.families import least_variance
 from ppa_lang.model.pooled import Pooled
 from ppa_lang.model.variances import TotalVariance, flattest_means, total_variance, weights
 from ppa_lang.repairs.figures import Placement, is_unchanged, settled

@@ -131,11 +131,11 @@ def loaded(program: LinearProgram, method: str) -> Any:
     return highs
 
 
-def answer(highs: Any) -> Optimum | Infeasible | None:
+def answer(highs: Any, may_take_long: bool = False) -> Optimum | Infeasible | None:
     """What HiGHS says, unchecked."""
     import highspy
 
-    if highs.getNumNz() > _MANY_ENTRIES:
+    if may_take_long or highs.getNumNz() > _MANY_ENTRIES:
         _run_until_interrupted(highs)
     else:
         highs.run()

@@ -67,7 +67,7 @@ def test_the_examples_of_a_code(code, command):
         ("split s: a, b", "in braces"),
         ("tolerance 0,05", "`0.05`"),
         ("tree m: a -> b", "Write `>`"),
-        ("require P(t given a=y) > 0.2", "Write `|`"),
+        ("split a { y, n }\ntarget t: probability\nrequire t >= 0.2", "`P(t)`"),
     ],
 )
 def test_the_first_message_says_what_to_type(text, advice):
