@@ -28,7 +28,7 @@ from ppa_lang.model.fractions import ENTRIES_AT_ONCE, Trials, row_values
 from ppa_lang.model.groups import Group, Member, all_groups
 from ppa_lang.model.guesses import fitted_shares
 from ppa_lang.model.lowering import Lowering
-from ppa_lang.model.programs import PRECISION, Questions, radii, ranges, require_effort
+from ppa_lang.model.programs import PRECISION, Questions, margins, radii, ranges, require_effort
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.masses import EMPTY
 from ppa_lang.model.shares.population import same_drift
@@ -159,8 +159,11 @@ def _extremes(lowering: Lowering, trials: Trials, member: Member, asked: Asked, 
     if len(exact := np.flatnonzero(room[asked.case] == 0)) > _FEW * len(trials):
         found[:, exact] = Probe(lowering, trials, member, asked.take(exact), unit[exact]).determined()
     has_members = ~lowering.model.empty[lowering.model.events.node[asked.subgroup], asked.case] | (room[asked.case] > 0)
+    # A program that is only just infeasible is slow to fail, so the slacks that cannot be enough are not tried.
+    tight, lacking = np.unique(asked.case[np.isnan(found).any(axis=0) & (room[asked.case] == 0)]), np.zeros(len(room))
+    lacking[tight] = np.nan_to_num(margins(trials.take(tight), room[tight]).margin).clip(max=SLACKS[-1] / 2)
     for slack in SLACKS:
-        left = np.flatnonzero(np.isnan(found).any(axis=0) & has_members)
+        left = np.flatnonzero(np.isnan(found).any(axis=0) & has_members & (2 * lacking[asked.case] <= slack))
         for portion in np.array_split(left, 1 + len(left) * lowering.width // ENTRIES_AT_ONCE):
             own = asked.take(portion)
             found[:, portion] = ranges(trials, room, Questions(own.case, *own.rows(lowering, member)), slack)[:2]

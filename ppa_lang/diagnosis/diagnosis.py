@@ -139,17 +139,15 @@ class _Diagnoser:
             np.column_stack([verdicts.run, verdicts.target, verdicts.option]),
             np.column_stack([self.group.run[case], target, option]),
         )
-        verdict, held = (
-            verdicts.verdict[row],
-            any(rule.compares for rule in rules_of(self.estimates.graph, self.group.family)),
-        )
+        verdict = verdicts.verdict[row]
+        held = any(rule.compares for rule in rules_of(self.estimates.graph, self.group.family))
         columns = {
             "target": self.estimates.target_names.gather(target),
             "outcome": self.estimates.outcome_names(target, option),
             "radius": numbers(self.radius[case]),
             "tolerance": self.tolerance[case],
             "consistent": verdict == CONSISTENT,
-            "shares_held": np.full(len(case), held),
+            "shares_held": np.full(len(case), held) & np.isnan(self.radius[case]),
             "verdict": texts(list(NAMES), verdict),
             "at_least": self.at_least[case],
             "at_most": np.minimum(self.at_most[case], self.checked.leeway.largest_radius),

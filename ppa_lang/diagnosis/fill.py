@@ -22,6 +22,9 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway, models
 from ppa_lang.repairs.decimals import rounded_figures
 
+_LISTED_CELLS = 256
+"""With more, only what the small tables determine is filled in."""
+
 
 def determined_rows(estimates: Estimates, decimals: int | None, effort: float) -> list[tuple[Kind, RunFrame]]:
     """Probabilities, means, and distributions all of whose outcomes are determined."""
@@ -47,7 +50,11 @@ def determined_rows(estimates: Estimates, decimals: int | None, effort: float) -
 def _values(statements: Statements, group: Group, member: Member, asked: Asked, leeway: Leeway) -> Floats:
     """NaN where the value is open."""
     value, unit = np.full(len(asked.case), np.nan), magnitude(member)[asked.case]
-    for cases, model in models(statements, group, leeway, [asked.subgroup]) if len(value) else ():
+    for cases, model in (
+        models(statements, group, leeway, [asked.subgroup], int(_LISTED_CELLS * leeway.effort) or 1)
+        if len(value)
+        else ()
+    ):
         if isinstance(model, LimitError):
             raise model
         case, question = join(cases, asked.case)

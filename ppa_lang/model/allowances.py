@@ -8,8 +8,10 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, ratio
 
-PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED = range(4)
-"""How an interval grows: by t × unit; the same with a cap on the odds; by t in log-odds; as an sd, for a variance."""
+PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED, CAPPED = range(5)
+"""How an interval grows: by t × unit; with a cap on the odds; in log-odds; as an sd, for a variance; up to a cap."""
+_CAP = 0.02
+"""For a stated 0 or 1 beside log-odds, whose tolerances are far too large for a probability."""
 
 _LEAST_FACTOR = 2
 """The odds may always change by this factor, which covers rounding to one significant digit."""
@@ -46,12 +48,17 @@ class Allowance:
     def of_probability(stated: Floats, total: Floats | float, half_step: float, log_odds: bool) -> Allowance:
         """A stated 0 or 1 is a rounded figure, and has no odds to keep."""
         has_odds = (stated > 0) & (stated < CERTAIN)
-        form = np.where(has_odds, np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(PLAIN))
+        form = np.where(
+            has_odds, np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(CAPPED if log_odds else PLAIN)
+        )
         return replace(Allowance.of_rounded(stated, total, half_step), unit=np.ones(()), form=form)
 
     def interval(self, tolerance: Floats | float) -> tuple[Floats, Floats]:
         """The least and the most that the figure may be."""
         least, most = self.low - tolerance * self.unit, self.high + tolerance * self.unit
+        if (at_end := self.form == CAPPED).any():
+            least = np.where(at_end, np.maximum(least, self.low - _CAP), least)
+            most = np.where(at_end, np.minimum(most, self.high + _CAP), most)
         capped, logarithmic = self.form == CAPPED_ODDS, self.form == LOG_ODDS
         if capped.any() or logarithmic.any():
             factor = np.where(capped, np.maximum(_LEAST_FACTOR, _FACTOR_PER_TOLERANCE * tolerance), np.exp(tolerance))
@@ -71,6 +78,8 @@ class Allowance:
         if (squared := self.form == SQUARED).any():
             gap = np.where(squared, np.abs(np.sqrt(np.maximum(actual, 0)) - np.sqrt(np.abs(nearest))), gap)
         needed = np.where(gap == 0, 0, ratio(gap, self.unit, np.inf))
+        if (at_end := self.form == CAPPED).any():
+            needed = np.where(at_end & (gap >= _CAP), np.inf, needed)
         capped, logarithmic = self.form == CAPPED_ODDS, self.form == LOG_ODDS
         if capped.any() or logarithmic.any():
             factor = np.where(gap == 0, 1, _odds_factor(actual, nearest))

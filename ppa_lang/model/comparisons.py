@@ -15,7 +15,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.fractions import Trials, fractions
 from ppa_lang.model.lowering import Lowering
-from ppa_lang.model.programs import margins
+from ppa_lang.model.programs import COARSE_PRECISION, margins
 from ppa_lang.model.rules import Rule
 
 _ROUNDS = 24
@@ -51,6 +51,21 @@ def decide(lowering: Lowering, tolerance: Floats) -> Decision:
         case, trials, x = case[found.feasible], trials.take(np.flatnonzero(found.feasible)), found.x[found.feasible]
     abandoned[case] = True
     return Decision(feasible, ~feasible & ~abandoned, best)
+
+
+def narrowed(lowering: Lowering, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    """Each case's radius lies between these. Bisection closes in on it, for as long as branching decides."""
+    low, high, going = low.copy(), high.copy(), np.ones(len(low), np.bool_)
+    # The radius with the compared subgroups held is often the true one, so the first try is just below it.
+    tried = high - COARSE_PRECISION / 2
+    while len(cases := np.flatnonzero(going & (high - low > COARSE_PRECISION))):
+        decision = decide(Lowering(lowering.model.take(cases)), tried[cases])
+        low[cases[decision.refuted]], high[cases[decision.feasible]] = (
+            tried[cases[decision.refuted]],
+            tried[cases[decision.feasible]],
+        )
+        going[cases], tried = decision.feasible | decision.refuted, (low + high) / 2
+    return np.where(high - low <= COARSE_PRECISION, high, low), high
 
 
 def holding(lowering: Lowering, cases: Ints, mass: Floats, x: Floats | None = None) -> Trials:

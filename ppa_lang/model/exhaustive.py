@@ -8,7 +8,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.errors import LimitError, too_much_work
-from ppa_lang.model.comparisons import Decision, decide, holding
+from ppa_lang.model.comparisons import Decision, decide, holding, narrowed
 from ppa_lang.model.findings import Findings
 from ppa_lang.model.fractions import Trials
 from ppa_lang.model.lowering import Lowering
@@ -71,11 +71,22 @@ class Exhaustive:
         self._give_members(lowering, trials, decision.feasible & ~has_sds & ~findings.witnessed[cases])
         if self.wants_radii:
             measure(findings, trials.take(others), cases[others], self.leeway, is_whole=~has_sds[others])
+        if any(rule.compares for rule in self.model.rules):
+            self._free_the_comparisons(np.flatnonzero(is_refuted | (self.wants_radii & ~has_sds)))
         for own in np.flatnonzero(has_sds & (is_near | decision.feasible))[:, None]:
             # Sizes that nobody stated must not push the means, at which the sds are judged, off the stated ones.
             trial = holding(lowering, own, np.where(np.isnan(self.model.mass[:, own]), np.nan, mass[:, own]), x[own])
             sds = SdSearch(self.statements, self.model.take(own), cases[own], self.leeway, findings, self.wants_radii)
             sds.run(trial, lowering.witness(own, decision.x[own]), nearest.take(own))
+
+    def _free_the_comparisons(self, own: Ints) -> None:
+        """A radius with the compared subgroups held is only an upper bound."""
+        findings, cases = self.findings, self.cases[own]
+        if len(own):
+            low = np.where(findings.refuted[cases], findings.tolerance[cases], 0)
+            held = np.minimum(findings.at_most[cases], self.leeway.largest_radius)
+            findings.at_least[cases], high = narrowed(Lowering(self.model.take(own)), low, held)
+            findings.at_most[cases] = np.where(np.isfinite(findings.at_most[cases]), high, np.inf)
 
     def _decide(self, lowering: Lowering) -> Decision:
         """On all but the sds."""

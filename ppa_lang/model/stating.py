@@ -21,7 +21,7 @@ from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE
 from ppa_lang.model.shares.masses import EMPTY, ROUNDING
 from ppa_lang.model.shares.statements import Statements
-from ppa_lang.model.worlds import Events, Worlds, events_for
+from ppa_lang.model.worlds import Events, Worlds, events_apart, events_for
 
 _MEAN_NOISE = 1e-9
 """Of the run's largest mean. It matters for a mean of 0, which may not move."""
@@ -51,14 +51,18 @@ NO_LEEWAY = Leeway()
 
 
 def models(
-    statements: Statements, group: Group, leeway: Leeway, asked: Sequence[Ints] = ()
+    statements: Statements, group: Group, leeway: Leeway, asked: Sequence[Ints] = (), listed_cells: int | None = None
 ) -> Iterator[tuple[Ints, Model | LimitError]]:
     """The group's cases, some at a time, each lot with its model. `asked` are further subgroups to hold.
 
     Questions about those, and sds, need every cell, so more effort lists more. Otherwise cells can be generated.
+    With `listed_cells`, a larger joint table is replaced by its small tables, which ask less of a population.
     """
     cells = int(limits.JUDGED_CELLS * (max(leeway.effort, 1) if asked or group.has_sds else 1))
-    for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked, cells):
+    for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked, listed_cells or cells):
+        if isinstance(events, LimitError) and listed_cells:
+            used = [each[flags.any(axis=1)] for each, flags in zip(*spoken_of(statements, group.take(cases)))]
+            events = events_apart(statements.graph, [*used, *asked], leeway.effort)
         if isinstance(events, LimitError):
             yield cases, events
             continue
@@ -139,7 +143,7 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
         return _ratio_claims(group, source, shares.base, shares.part, np.where(made, stated, np.nan), empty)
 
     if shares.known.any():
-        yield claims(Source.KNOWN_SHARE, telling, statements.known_value.take(group.run, axis=1))
+        yield claims(Source.KNOWN_SHARE, shares.known[:, None] & telling, value)
 
     estimated = (~shares.known & ~shares.counted)[:, None] & telling & shares.answered.take(group.run, axis=1)
     own = claims(Source.SHARE, estimated, value)

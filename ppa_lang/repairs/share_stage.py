@@ -38,7 +38,9 @@ def repair_shares(inputs: Inputs) -> tuple[Population, Floats]:
     population = _fit(inputs, weight * stated, tier, links)
     repaired = _written_shares(inputs, population)
     if shares.known.any():
-        _refuse_moved_census(inputs, np.fmax(np.abs(repaired - shares.value), _link_moves(inputs, population, links)))
+        _refuse_moved_census(
+            inputs, np.fmax(np.abs(repaired - inputs.statements.value), _link_moves(inputs, population, links))
+        )
     if shares.counted.any():
         counts = written_counts(shares, population.mass[inputs.events.node[shares.part]], tier)
         repaired = np.where(shares.counted[:, None], counts, repaired)
@@ -118,6 +120,7 @@ def _written_shares(inputs: Inputs, population: Population) -> Floats:
     by_pair[statements.order] = population.ratios.value
     fitted = by_pair[statements.pair]
     fitted = np.where(np.isnan(fitted), np.minimum(ratio(part, base), 1), fitted)
+    given = np.where(shares.known[:, None], statements.value, given)
     fitted = np.where((base < EMPTY) | np.isnan(given), given, fitted)
 
     def unit(size: Floats) -> Floats:

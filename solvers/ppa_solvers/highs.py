@@ -25,6 +25,7 @@ _ACCEPTED = 1e-8
 """What a scaled row, a reduced cost or the duality gap may miss by, against the size of its terms."""
 _MANY_ENTRIES = 150_000
 """In a matrix this large the simplex method wanders among rows that hardly matter, unless it has a warm start."""
+_SLOW_ENTRIES = 50_000
 _PIVOTS = 3
 """For each row and variable. The simplex method needs more only when rounding errors keep it going in circles."""
 _MANY_ROWS = 2_000
@@ -135,7 +136,7 @@ def answer(highs: Any, may_take_long: bool = False) -> Optimum | Infeasible | No
     """What HiGHS says, unchecked."""
     import highspy
 
-    if may_take_long or highs.getNumNz() > _MANY_ENTRIES:
+    if may_take_long or highs.getNumNz() > _SLOW_ENTRIES:
         _run_until_interrupted(highs)
     else:
         highs.run()

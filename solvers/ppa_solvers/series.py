@@ -51,7 +51,7 @@ class Series:
                 found = found if is_optimal(program, found.x, duals) else None
                 break
             self._add(np.argsort(-broken)[: min(count, len(cost) // 4 + 1)])
-        found = found if isinstance(found, Optimum) else minimise(program)
+        found = minimise(program) if found is None else found
         return np.clip(found.x, program.lower, program.upper) * self._size if isinstance(found, Optimum) else None
 
     def _only(self, rows: Ints) -> LinearProgram:

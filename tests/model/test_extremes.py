@@ -1,10 +1,11 @@
 """Figures at the edge of what floats and solvers can tell apart, and attributes with gaps among their values."""
 
+import polars as pl
 import pytest
 from pytest import approx
 
 import ppa_lang as ppa
-from support import ONE_SPLIT, TWO_SPLITS, check, dump, repaired
+from support import ONE_SPLIT, TWO_SPLITS, check, dump, repaired, world
 
 SIX_DECIMALS = """
     share,,a=y,0.333333; share,,b=y,0.5; share,,a=y & b=y,0.166667; share,,a=y & b=n,0.166667
@@ -85,3 +86,29 @@ def test_kept_estimates_do_not_move_a_tiny_subgroup_that_fits():
         share,,a=n & b=y,0.41304864988002826
     """
     assert repaired(spec, rows, trust="leaves")["band", "a=y", "mid"] == 0.2718715004862359
+
+
+@pytest.mark.parametrize("decimals", [3, 6])
+def test_a_rounded_census_with_its_margins_is_no_fault_of_the_estimates(decimals):
+    made = world(5, "lattice", False)
+    exact = made.exact("whole").filter(pl.col("target").is_in(["share", "p"]))
+    census, estimates = (
+        exact.filter(target="share").with_columns(pl.col("value").round(decimals)),
+        exact.filter(target="p"),
+    )
+    assert ppa.check(made.spec, estimates, shares=census).verdict == "consistent"
+    result = ppa.repair(made.spec, estimates, shares=census)
+    assert ppa.check(made.spec, result.estimates, tolerance=1e-6).verdict == "consistent"
+
+
+def test_a_tolerance_in_log_odds_does_not_let_a_stated_0_be_anything():
+    rows = "t,,,0; t,a=y,,0.9; share,,a=y,0.5"
+    assert check(ONE_SPLIT, rows, log_odds=True, tolerance=0.5).verdict == "inconsistent"
+
+
+@pytest.mark.parametrize("tolerance", [0.02, 0.04])
+def test_the_radius_lets_the_shares_of_compared_subgroups_move(tolerance):
+    # With P(t | a=y) = 1 the whole is at most s + (1 - s) / 2, so 0.8 - t = 0.75 + t / 2.
+    spec = ppa.parse(ONE_SPLIT + "require P(t | a=y) >= 2 * P(t | a=n)")
+    found = ppa.diagnose(spec, dump("t,,,0.8; share,,a=y,0.5"), tolerance=tolerance)
+    assert found.radius.select("at_least", "at_most").row(0) == approx((1 / 30, 1 / 30), abs=1e-4)

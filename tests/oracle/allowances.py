@@ -16,7 +16,8 @@ def probability_interval(p, t, unrounded, log_odds=False):
     """The open interval that a stated probability or share allows. An end beyond [0, 1] does not bind."""
     low, high = unrounded
     if p in (0, 1):
-        return low - t, high + t
+        room = min(t, 0.02) if log_odds else t
+        return low - room, high + room
     if log_odds:
         return times_odds(low, math.exp(-t)), times_odds(high, math.exp(t))
     factor = max(2, 100 * t)

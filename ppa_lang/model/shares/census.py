@@ -1,4 +1,4 @@
-"""Known shares are published to six decimals or so. They may not move, so they must first be made to agree."""
+"""Known shares are rounded when they are published. They may not move, so they must first be made to agree."""
 
 from __future__ import annotations
 
@@ -11,8 +11,15 @@ from ppa_lang.model.shares.masses import Ratios, work_out
 from ppa_lang.model.shares.population import fit_population
 
 KNOWN_SHARE_NOISE = 1e-6
-"""How far a known share may be from one that agrees with the others."""
+"""How far any known share may be from one that agrees with the others."""
+_DECIMALS = (3, 4, 5, 6)
 _AGREED = 1e-14
+
+
+def leeway(typed: Floats) -> float:
+    """How far rounding may have put these known shares off: two steps of their last decimal, the third at least."""
+    steps = [10.0**-each for each in _DECIMALS if np.allclose(typed, typed.round(each), 0, 1e-12, equal_nan=True)]
+    return 2 * steps[0] if steps and len(typed) else KNOWN_SHARE_NOISE
 
 
 def coherent(graph: ConstraintGraph, known: Ratios) -> Floats:

@@ -13,7 +13,7 @@ from ppa_lang.estimates.lookup import ABSENT, Choice, Lookup, first_at
 from ppa_lang.graph.branches import Branches, Phrasing
 from ppa_lang.graph.constraint_graph import View
 from ppa_lang.graph.space import stacked_wordings
-from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE, coherent
+from ppa_lang.model.shares.census import coherent, leeway
 from ppa_lang.model.shares.masses import Masses, Ratios, empty_subgroups, work_out
 
 
@@ -26,7 +26,9 @@ class Statements:
         self.pair, first = number(shares.base, shares.part)
         self.base, self.part = shares.base[first], shares.part[first]
         self.replaced = self._replaced()
-        self.value: Floats = np.where(self.replaced, np.nan, shares.value) if shares.known.any() else shares.value
+        self.value: Floats = shares.value
+        if shares.known.any():
+            self.value = np.where(self.replaced, np.nan, self._reconciled())
         self._branches: dict[int, tuple[Branches, Phrasing]] = {}
 
     @cached_property
@@ -103,12 +105,13 @@ class Statements:
         """The subgroups that the known shares leave no members."""
         return empty_subgroups(self.graph.identities, self._census[1])
 
-    @cached_property
-    def known_value(self) -> Floats:
-        """Over [question, run], the known shares, with their rounding taken out where that is all they differ by."""
+    def _reconciled(self) -> Floats:
+        """The shares, with the known ones made to add up in the runs where rounding is all that they differ by."""
+        shares, known = self.shares, self.shares.known[:, None]
         fitted = coherent(self.graph, Ratios(self.base, self.part, self._census[0]))[self.pair]
-        value = np.where(self.shares.known[:, None], self.value, np.nan)
-        return np.where(np.abs(fitted - value) <= KNOWN_SHARE_NOISE, fitted, value)
+        fitted = np.where(known & ~np.isnan(fitted + shares.value), fitted, shares.value)
+        typed = shares.answers.value[(shares.known & ~shares.counted)[shares.answers.question]]
+        return np.where((np.abs(fitted - shares.value) > leeway(typed)).any(axis=0), shares.value, fitted)
 
     @cached_property
     def _census(self) -> tuple[Floats, Floats]:

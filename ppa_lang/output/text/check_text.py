@@ -95,7 +95,8 @@ def _scores(report: Report) -> list[str]:
 
 
 def _score(passed: int, total: int) -> str:
-    return f"{passed:,}/{total:,}{f' {passed / total:.3f}' if total >= 100 else ''}" if total else "skipped"
+    score = min(passed / max(total, 1), 1 if passed == total else 0.999)
+    return f"{passed:,}/{total:,}{f' {score:.3f}' if total >= 100 else ''}" if total else "skipped"
 
 
 def violations(report: Report) -> list[str]:

@@ -14,6 +14,7 @@ from ppa_lang.output.text.layout import and_more, clipped, figure, lines_of, run
 from ppa_lang.text import counted, printable
 
 _RADII, _CONFLICTS, _LINES, _BOUNDS = 12, 3, 16, 60
+_BRANCHED = "A rule compares different subgroups, so the radius may be known only to lie in an interval."
 _HELD = "A rule compares different subgroups, so the shares were held where repair puts them."
 
 
@@ -30,7 +31,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         sections.append([title, *_argument(row), *_suspects(row, own)])
     sections.append(and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts (see --format json)", 0))
     sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))
-    sections.append([_HELD] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
+    sections.append([_BRANCHED] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
@@ -136,6 +137,8 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     changes, count = counted(conflict["changes"], "change"), conflict["explanations"]
     if not conflict["changes"]:
         return ["  No change of the estimates can mend this: the known shares or the rules are at fault."]
+    if not count and conflict["changes"] == 1:
+        return ["  The set is too large to search for suspects. One of the figures above must change: start there."]
     if not count:
         return [f"  It takes at least {changes} to make the rest consistent: too many to search for exactly."]
     head = f"  {changes} would make the rest consistent:"
@@ -177,9 +180,10 @@ def _clash(found: Bounds) -> list[str]:
     if found.clash is None:
         return []
     radius = figure(float(found.rows.frame["radius"].to_numpy().max()))
+    held = ", with the shares held" * bool(found.rows.frame["shares_held"].any())
     verb = "conflict" if found.clash.violated else "do not fit exactly"
     head = [
-        f"The estimates {verb}: no population has them below tolerance {radius}.",
+        f"The estimates {verb}: no population has them below tolerance {radius}{held}.",
         "Bounds at the least tolerance that fits can be misleadingly narrow. Use --within for more room.",
     ]
     sections = [head, level_lines(found.clash), violations(found.clash)] if found.clash.violated else [head]
