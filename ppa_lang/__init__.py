@@ -6,7 +6,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api.core import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair
+from ppa_lang.api.core import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair, score
 from ppa_lang.api.showing import assert_consistent, report
 from ppa_lang.api.studies import align, elicit, plan, reference, suggest
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.output.html.page import Page
     from ppa_lang.repairs.result import Repair
+    from ppa_lang.scores.result import Scores
     from ppa_lang.study.asking.elicitation import Elicitation
     from ppa_lang.study.asking.plans import Plan
     from ppa_lang.study.truth.alignment import Alignment
@@ -39,6 +40,7 @@ __all__ = [
     "PpaError",
     "Repair",
     "Report",
+    "Scores",
     "Spec",
     "SpecError",
     "align",
@@ -56,6 +58,7 @@ __all__ = [
     "reference",
     "repair",
     "report",
+    "score",
     "suggest",
 ]
 
@@ -72,6 +75,7 @@ _LATE = {
     "Bounds": "ppa_lang.diagnosis.bounds",
     "Diagnosis": "ppa_lang.diagnosis.diagnosis",
     "Report": "ppa_lang.checks.report",
+    "Scores": "ppa_lang.scores.result",
     "Repair": "ppa_lang.repairs.result",
 }
 

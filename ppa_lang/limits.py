@@ -31,6 +31,9 @@ GENERATED_SUBGROUPS = 15_000
 """For a verdict that generates cells."""
 FIGURES = 300_000_000
 """Subgroups (counted once for each split that they are a child of) × outcomes × runs."""
+MARKET = 10**10
+"""For an arbitrage, a limit of work: the sum over targets of (cells × outcomes)³."""
+RANKED = 200
 QUESTIONS = 100_000
 SHARES_IN_A_QUESTION = 64
 REQUESTS = 2_000_000

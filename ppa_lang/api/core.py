@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
 from ppa_lang import limits
 from ppa_lang.errors import LimitError, OptionError
@@ -13,6 +13,7 @@ from ppa_lang.graph.size import check_size
 from ppa_lang.language import parser
 from ppa_lang.language.diagnostics import Diagnostic, Findings, Source, SpecError
 from ppa_lang.language.idle_splits import check_splits
+from ppa_lang.language.names import suggestion
 from ppa_lang.language.pedantic import check_pedantic
 from ppa_lang.language.resolve import resolve
 from ppa_lang.language.silencing import unsilenced
@@ -27,9 +28,12 @@ if TYPE_CHECKING:
     from ppa_lang.files.sources import Source as Dump
     from ppa_lang.graph.constraint_graph import ConstraintGraph
     from ppa_lang.repairs.result import Repair
+    from ppa_lang.scores.result import Scores
 
 _MOST_EFFORT = 1_000_000
 
+Metric = Literal["consistent", "split", "order", "distance", "radius", "arbitrage"]
+Distance = Literal["l2", "l1", "kl", "log", "brier"]
 Columns = str | Sequence[str]
 """Names of columns: a list, or one text with commas between them."""
 
@@ -124,7 +128,7 @@ def repair(
     estimates: Dump | Sequence[Dump],
     *,
     trust: str = "equal",
-    distance: Literal["l2", "l1", "kl"] | None = None,
+    distance: Distance | None = None,
     fill: bool = False,
     decimals: int | None = None,
     solver: Literal["auto", "cvxpy"] = "auto",
@@ -134,13 +138,13 @@ def repair(
     """Finds the nearest estimates that one population can have.
 
     `trust` is `equal`, `leaves`, `level=N`, `root`, `levels` or `samples`. With no `distance` it is least squares,
-    and KL where that would make a certainty. `fill` adds the subgroups that the result determines, and `decimals`
-    rounds it.
+    and KL where that would make a certainty. `log` and `brier` score no worse whatever happens. `fill` adds the
+    subgroups that the result determines, and `decimals` rounds it.
     """
     if solver not in ("auto", "cvxpy"):
         raise OptionError(f"--solver must be `auto` or `cvxpy`, not {shown(str(solver))}")
-    if distance not in (None, "l2", "l1", "kl"):
-        raise OptionError(f"--distance must be `l2`, `l1` or `kl`, not {shown(str(distance))}")
+    if distance not in (None, *get_args(Distance)):
+        raise OptionError(f"--distance must be `l2`, `l1`, `kl`, `log` or `brier`, not {shown(str(distance))}")
     if decimals is not None and not 0 <= decimals <= 9:
         raise OptionError(f"--decimals must be from 0 to 9, not {decimals}")
     check_effort(effort)
@@ -150,7 +154,14 @@ def repair(
     from ppa_lang.repairs.trust import Trust
 
     policy = Trust.parse(trust, graph)
-    repaired = run_stages(read(graph, estimates, reading), policy, solver, distance, effort)
+    if distance == "log" or distance == "brier":
+        from ppa_lang.repairs.by_score import repaired_by_score
+
+        if policy.policy != "equal":
+            raise OptionError(f"--distance {distance} counts every figure alike, so it takes no --trust")
+        repaired = repaired_by_score(read(graph, estimates, reading), distance, solver, effort)
+    else:
+        repaired = run_stages(read(graph, estimates, reading), policy, solver, distance, effort)
     return finished(repaired, fill, decimals, effort, avoids_certainty=distance is None)
 
 
@@ -199,6 +210,41 @@ def bounds(
     from ppa_lang.model.stating import Leeway
 
     return find_bounds(read(graph, estimates, reading), target, given, within, Leeway(rounded, effort=effort))
+
+
+def score(
+    spec: Spec | StrPath,
+    estimates: Dump | Sequence[Dump],
+    *,
+    metric: Metric = "consistent",
+    rank: Columns = (),
+    seed: int = 0,
+    tolerance: float | None = None,
+    rounded: float = 0,
+    log_odds: bool = False,
+    effort: float = 1,
+    **reading: Unpack[Reading],
+) -> Scores:
+    """A number for each run. `rank` names the run column to rank, such as `model`, and `seed` fixes its bootstrap."""
+    if metric not in get_args(Metric):
+        raise OptionError(
+            f"--metric: {shown(str(metric))} is not a metric. {suggestion(str(metric), get_args(Metric))}"
+        )
+    if seed < 0:
+        raise OptionError(f"--seed must be 0 or more, not {seed}")
+    check_fractions(tolerance, rounded, log_odds)
+    check_effort(effort)
+    graph = compiled(spec)
+    from ppa_lang.estimates.listing import run_columns
+    from ppa_lang.model.stating import Leeway
+    from ppa_lang.scores.metrics import measure
+    from ppa_lang.scores.result import Scores
+
+    found = read(graph, estimates, reading)
+    ranked = run_columns(found.dump.runs, column_names(rank), "--rank")
+    return Scores(
+        found, metric, measure(found, metric, tolerance, Leeway(rounded, log_odds, effort=effort)), ranked, seed
+    )
 
 
 def check_fractions(tolerance: float | None, rounded: float, log_odds: bool = False) -> None:

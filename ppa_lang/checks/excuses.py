@@ -14,7 +14,7 @@ from ppa_arrays.grouping import Ints, Mask, find
 from ppa_lang.checks.block import PASSED, VIOLATED, Block
 from ppa_lang.checks.verdicts import Marks
 from ppa_lang.model.families import NO_TARGET
-from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.groups import Group, judged_groups
 from ppa_lang.model.search import search
 from ppa_lang.model.shares.masses import Basis
 from ppa_lang.model.shares.statements import Statements
@@ -29,7 +29,7 @@ def excused(statements: Statements, blocks: list[Block], leeway: Leeway) -> list
         return blocks
     violated = Marks(statements.estimates, blocks, lambda block: np.asarray(block.status == VIOLATED))
     groups = [Group(NO_TARGET, [], np.flatnonzero(violated.of_shares & fragile))]
-    groups += [each.take(violated.of_targets(each) & fragile[each.run]) for each in all_groups(statements.estimates)]
+    groups += [each.take(violated.of_targets(each) & fragile[each.run]) for each in judged_groups(statements.estimates)]
     explained = [_explained(statements, group, leeway) for group in groups if len(group.run)]
     return [_cleared(block, np.vstack(explained)) for block in blocks] if explained else blocks
 

@@ -17,7 +17,7 @@ from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
 from ppa_lang.files.columns import texts
 from ppa_lang.model.bearing import bearing
-from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.groups import Group, judged_groups
 from ppa_lang.model.search import search
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
@@ -102,7 +102,7 @@ def judge(
         Marks(estimates, [block for block in local if block.kind != "sum"], was_made),
     )
     rows, blocks, limits, shares_tested = [], [], [], marks.made.of_shares.copy()
-    for group in all_groups(estimates):
+    for group in judged_groups(estimates):
         verdict = np.full(len(group.run), INCONSISTENT)
         clean = np.flatnonzero(~marks.violated.of_targets(group) & ~marks.violated.of_shares[group.run])
         if len(clean):

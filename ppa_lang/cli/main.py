@@ -144,8 +144,11 @@ def repair(
         str, typer.Option(metavar="POLICY", help="What to lean on: equal, leaves, level=N, root, levels or samples.")
     ] = "equal",
     distance: Annotated[
-        Literal["l2", "l1", "kl"] | None,
-        typer.Option(help="By default l2, and kl where l2 would make a certainty. l1 moves few estimates."),
+        api.Distance | None,
+        typer.Option(
+            help="By default l2, and kl where l2 would make a certainty. l1 moves few estimates. "
+            "log and brier score no worse whatever happens."
+        ),
     ] = None,
     fill: Annotated[bool, typer.Option("--fill", help="Add the subgroups that the result determines.")] = False,
     decimals: Annotated[int | None, typer.Option(metavar="N", help="Round, keeping sums at 1.")] = None,
@@ -175,6 +178,48 @@ def repair(
     repaired.write(output, long)
     print(summary, end="", file=sys.stderr if output == "-" else sys.stdout)
     raise typer.Exit(0 if repaired.complete else 1)
+
+
+@app.command()
+@reads_dumps
+def score(
+    spec: SpecPath,
+    dumps: Dumps,
+    metric: Annotated[api.Metric, typer.Option(help="What to measure.")] = "consistent",
+    rank: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMNS", help="Rank the values of these run columns, such as model.")
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the ranking's bootstrap.")] = 0,
+    tolerance: Tolerance = None,
+    rounded: Rounded = None,
+    log_odds: LogOdds = False,
+    output: Format = "text",
+    effort: Effort = 1,
+    **reading: Any,
+) -> None:
+    """Give each run a number, and rank the models. Exit 2 if no run has one, or some could not be worked out."""
+    with progress_bar():
+        scores = api.score(
+            spec,
+            dumps,
+            metric=metric,
+            rank=joined(rank),
+            seed=seed,
+            tolerance=tolerance,
+            rounded=rounded or 0,
+            log_odds=log_odds,
+            effort=effort,
+            **reading,
+        )
+    from ppa_lang.output.text.data import write_scores
+    from ppa_lang.output.text.score_text import score_notes, score_text
+
+    if output == "text":
+        print(score_text(scores), end="")
+    else:
+        write_scores(scores, output, sys.stdout.buffer)
+        sys.stderr.writelines(f"{note}\n" for note in score_notes(scores))
+    raise typer.Exit(2 if scores.overall is None or scores.unsettled else 0)
 
 
 @app.command(rich_help_panel="Look closer")

@@ -22,7 +22,7 @@ from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import grouped, numbers, texts
 from ppa_lang.model.conflicts import Argument, argue, find_conflicts
-from ppa_lang.model.groups import Group, all_groups
+from ppa_lang.model.groups import Group, judged_groups
 from ppa_lang.model.programs import COARSE_PRECISION
 from ppa_lang.model.proofs import Proof
 from ppa_lang.model.rules import rules_of
@@ -62,7 +62,7 @@ class Diagnosis:
         self.report = Report(checked, ())
         """What `check` says of the same estimates."""
         self.runs = self.report.runs
-        self._groups = [_Diagnoser(checked, group) for group in all_groups(checked.estimates)]
+        self._groups = [_Diagnoser(checked, group) for group in judged_groups(checked.estimates)]
         run, frame = concatenated([each.radii() for each in self._groups])
         order = np.lexsort((frame["order"].to_numpy(), run))
         self.radius_rows = RunFrame(run[order], frame[order].drop("order"))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cache
 
@@ -136,6 +137,8 @@ def _outcome_complaint(label: str, target: Target | None, known: Names) -> str:
         return f"a count has no outcome. Name its subgroup in `given`, not {shown(label)} in `outcome`."
     if target.kind == "probability" and not target.outcomes:
         return f"{shown(target.name)} is a probability, so its `outcome` must be empty, not {shown(label)}."
+    if target.kind == "numeric" and re.search(r"median|quantile|quartile|percentile|^[pq]\d", label.strip().lower()):
+        return f"{shown(label)} cannot be checked: medians and quantiles do not add up over subgroups. Leave it out."
     if not label.strip():
         return f"{shown(target.name)} needs an `outcome`. {suggestion('', known.known)}"
     return known.complaint(label, f"an outcome of {shown(target.name)}")

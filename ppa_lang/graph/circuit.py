@@ -129,34 +129,36 @@ class Circuit:
 
     def truth(self, worlds: Ints) -> tuple[Mask, Ints]:
         """Over [event, world], whether it holds; and how many laws each world breaks."""
-        holds = self._evaluated(self.chosen(worlds))[0]
+        holds = self._evaluated(worlds)[0]
         return holds[self.events] > 0, (holds[self.laws] == 0).sum(axis=0)
 
-    def chosen(self, worlds: Ints) -> Floats:
-        """Over [piece, world], 1 for the pieces that it has. A shorter row leaves the last variables out."""
-        chosen = np.zeros((self.first_piece[-1], len(worlds)), np.float32)
-        chosen[worlds + self.first_piece[: worlds.shape[1]], np.arange(len(worlds))[:, None]] = 1
-        return chosen
+    def truth_with_blanks(self, worlds: Ints) -> Floats:
+        """Over [event, world]: 1, 0, or NaN where that may depend on a variable whose piece is -1."""
+        must, may = (each[self.events] for each in self._evaluated(worlds, has_blanks=True))
+        return np.where(must == may, must, np.nan).astype(np.float64)
 
     def listed(self, most: int) -> Ints | None:
         """Every world that obeys the laws, or None if that takes more rows than this."""
-        worlds: Ints = np.zeros((1, 0), np.int64)
-        for size in self.sizes.tolist():
-            if len(worlds) > most:
+        worlds: Ints = np.full((1, len(self.sizes)), -1, np.int16)
+        for variable, size in enumerate(self.sizes.tolist()):
+            if len(worlds) * size > 4 * most:
                 return None
-            worlds = np.column_stack([np.repeat(worlds, size, axis=0), np.tile(np.arange(size), len(worlds))])
+            worlds = np.repeat(worlds, size, axis=0)
+            worlds[:, variable] = np.arange(len(worlds)) % size
             if len(self.laws):
-                worlds = worlds[self._evaluated(self.chosen(worlds), worlds.shape[1])[1][self.laws].all(axis=0)]
+                worlds = worlds[self._evaluated(worlds, has_blanks=True)[1][self.laws].all(axis=0)]
         return worlds if len(worlds) <= most else None
 
-    def _evaluated(self, chosen: Floats, assigned: int | None = None) -> tuple[Floats, Floats]:
-        """Over [node, world], 1 where it must hold, and where it may, if only so many variables are assigned."""
-        must = may = self.of_pieces @ chosen
-        if assigned is not None:
-            may = np.maximum(must, (self.of_pieces[:, self.first_piece[assigned] :].sum(axis=1) > 0)[:, None])
+    def _evaluated(self, worlds: Ints, has_blanks: bool = False) -> tuple[Floats, Floats]:
+        """Over [node, world], 1 where it must hold, and 1 where it may."""
+        piece = np.repeat(worlds.T, self.sizes, axis=0)
+        own = np.arange(self.first_piece[-1]) - np.repeat(self.first_piece[:-1], self.sizes)
+        must = may = self.of_pieces @ (piece == own[:, None]).astype(np.float32)
+        if has_blanks:
+            may = np.maximum(must, self.of_pieces @ (piece < 0).astype(np.float32) > 0)
         for nodes, inputs, least, most in self._levels:
             fewest = greatest = inputs @ must
-            if assigned is not None:
+            if has_blanks:
                 greatest = inputs @ may
                 may[nodes] = (greatest >= least) & (fewest <= most)
             must[nodes] = (fewest >= least) & (greatest <= most)

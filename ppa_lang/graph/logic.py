@@ -34,8 +34,21 @@ class Logic:
         """With every event of the definitions and the laws, for the variables that they come down to."""
         return self.circuit([event for target in self.defined for event in events_of(target)])
 
-    def circuit(self, events: list[Event]) -> Circuit:
-        return Circuit(self.spec, events, [law.event for law in self.laws])
+    def circuit(self, events: list[Event], with_laws: bool = True) -> Circuit:
+        return Circuit(self.spec, events, [law.event for law in self.laws if with_laws])
+
+    def speaks_of(self, target: Target) -> bool:
+        names = {(each.kind, each.name) for each in self.figures}
+        return ("target", target.name) in names or ("attribute", target.attribute) in names
+
+    def laws_around(self, events: list[Event]) -> list[Law]:
+        """Those that share a variable with these events, directly or through each other."""
+        variables, found = set(Circuit(self.spec, events, []).pieces), list[Law]()
+        of_laws = [(law, set(Circuit(self.spec, [], [law.event]).pieces)) for law in self.laws]
+        while near := [(law, own) for law, own in of_laws if own & variables and law not in found]:
+            found += [law for law, _ in near]
+            variables = variables.union(*(own for _, own in near))
+        return found
 
     @cached_property
     def figures(self) -> dict[Variable, list[Event]]:

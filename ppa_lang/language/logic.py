@@ -106,12 +106,13 @@ class LogicResolver:
             event, (conditions, condition) = self.event(typed.kind.event, AFTER_OF), self.given(typed.kind.given)
         except Invalid:
             return None
+        text = self.text(typed.kind.event.span.through((typed.kind.given or typed.kind.event).span))
         typed = typed._replace(within=(*typed.within, *conditions))
         if (target := resolve_target(typed, self.splits, self._lists, self.findings)) is None:
             return None
         if condition is None and isinstance(event, Atom) and event.variable.kind == "attribute":
             return replace(target, attribute=event.variable.name, event=event.values)
-        return replace(target, definition=event, condition=condition)
+        return replace(target, definition=event, condition=condition, text=text)
 
     def _atom(self, typed: syntax.Test, preference: Preference) -> Atom:
         name = typed.name

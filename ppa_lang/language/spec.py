@@ -70,6 +70,8 @@ class Target:
     definition: Event | None = None
     condition: Event | None = None
     """It is the probability of its `definition`, given this. One attribute's values alone are its `event` instead."""
+    text: str = field(default="", compare=False)
+    """The definition and the condition, as the spec has them."""
 
     @property
     def entries(self) -> tuple[str, ...]:

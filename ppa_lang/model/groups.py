@@ -73,6 +73,13 @@ class Group:
             parts.append((case, layout.target[member.column[case]], layout.option[member.column[case]]))
         return Targets(*map(np.concatenate, zip(*parts)))
 
+    def without_blanks(self) -> Group:
+        """A target that a run does not answer is no part of that case, unless the run answers none of them."""
+        answered = [~np.isnan(each.of_cases(each.panel.answered)).all(axis=(0, 1)) for each in self.members]
+        kept = np.array(answered) | ~np.any(answered, axis=0)
+        members = [replace(each, column=np.where(own, each.column, -1)) for each, own in zip(self.members, kept)]
+        return replace(self, members=[each for each in members if (each.column >= 0).any()])
+
     def rows(self, estimates: Estimates) -> tuple[Ints, Ints]:
         """The dump's rows of each case's targets and its run's shares: whose each is, and the row."""
         of_shares = estimates.shares.answers.rows
@@ -143,3 +150,7 @@ def all_groups(estimates: Estimates) -> Iterator[Group]:
             yield Group(Family((axis,)), [Member(("", ""), panel, alike)], panel.layout.run[alike])
     if len(runs := np.flatnonzero(bare & ~np.isnan(estimates.shares.value).all(axis=0))):
         yield Group(NO_TARGET, [], runs)
+
+
+def judged_groups(estimates: Estimates) -> Iterator[Group]:
+    return (group.without_blanks() if group.coupled else group for group in all_groups(estimates))

@@ -189,7 +189,7 @@ class _Axis:
         return sparse.csr_array(scaled_rows(held, 1.0 * ~self._open) + scaled_rows(self._own_scatter, 1.0 * self._open))
 
     def equalities(self) -> Sparse:
-        return self.lowering.agreements @ self._by_cell @ self._squares
+        return self.lowering.cell_sums.agreements @ self._by_cell @ self._squares
 
     def products(self) -> Products:
         there = np.flatnonzero(self._can_be_there())
@@ -246,7 +246,7 @@ class _Axis:
     @cached_property
     def _of_nodes(self) -> tuple[Sparse, Sparse, Sparse]:
         """m, y and q, for each node."""
-        gather = self.lowering.cells_of(np.arange(self.lowering.model.events.sums.nodes)) @ self._by_cell
+        gather = self.lowering.cell_sums.cells_of(np.arange(self.lowering.model.events.sums.nodes)) @ self._by_cell
         return gather @ self._of_stretches[0], gather @ self._of_stretches[1], gather @ self._squares
 
     @cached_property

@@ -84,13 +84,13 @@ def _with_events(
     except LimitError as error:
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:
-            yield cases, _as_work(error)
+            yield cases, as_work(error)
             return
         for half in (pattern < len(first) // 2, pattern >= len(first) // 2):
             yield from _with_events(statements, group, cases[half], asked, cells)
 
 
-def _as_work(error: LimitError) -> LimitError:
+def as_work(error: LimitError) -> LimitError:
     if isinstance(error, TooManyCellsError) and error.cells <= limits.CELLS:
         return too_much_work(f"overlapping tables with {error.cells:,} cells", error.cells / limits.JUDGED_CELLS)
     return error

@@ -11,11 +11,45 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.grouping import Floats, Ints, number
+from ppa_lang.model.worlds import Events
 from ppa_solvers.highs import Sparse
 
 TOTAL, PERSON, FIRST_CELL = range(3)
 """The variables: the mass of everyone, the mass of one member, each cell's states, each subgroup's, and any others."""
+
+
+@dataclass(frozen=True)
+class CellSums:
+    events: Events
+
+    def cells_of(self, nodes: Ints) -> Sparse:
+        """Over [node, cell]. Each node is the sum of its cells by the first way in which it is split."""
+        term = sparse.eye_array(self.events.sums.nodes, format="csr")[nodes]
+        holds = term[:, self.events.cells]
+        while (term := term @ self._first_children).nnz:
+            holds = holds + term[:, self.events.cells]
+        return holds
+
+    @cached_property
+    def agreements(self) -> Sparse:
+        """Over [row, cell], 0 if every further way of splitting a node gives the same sum as the first."""
+        sums = self.events.sums
+        further = sums.select(np.delete(np.arange(len(sums)), number(sums.parent)[1])).partitions
+        each = sparse.csr_array(
+            (np.ones(len(further.child)), np.arange(len(further.child)), further.start),
+            (len(further), len(further.child)),
+        )
+        return each @ self.cells_of(further.child) - self.cells_of(further.parent)
+
+    @cached_property
+    def _first_children(self) -> Sparse:
+        """Over [node, node]."""
+        sums = self.events.sums
+        first = sums.select(number(sums.parent)[1]).partitions
+        return sparse.csr_array(
+            (np.ones(len(first.child)), (first.spread(first.parent), first.child)), (sums.nodes,) * 2
+        )
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ppa_arrays.grouping import Floats, Ints, number, offsets, ratio
+from ppa_arrays.grouping import Floats, Ints, offsets, ratio
 from ppa_lang import limits
 from ppa_lang.errors import too_much_work
 from ppa_lang.graph.constraint_graph import EVERYONE
@@ -20,7 +20,7 @@ from ppa_lang.model.fractions import (
 )
 from ppa_lang.model.model import Model
 from ppa_lang.model.rules import Rule
-from ppa_lang.model.totals import FIRST_CELL, PERSON, TOTAL, Totals
+from ppa_lang.model.totals import FIRST_CELL, PERSON, TOTAL, CellSums, Totals
 from ppa_lang.model.witness import Witness
 from ppa_solvers.highs import Sparse
 
@@ -54,7 +54,7 @@ class Variables:
         """For each node and then each entry of a figure over [entry, vertex], its total."""
         place = self._place[nodes]
         if (place < 0).any():
-            parts = self.cells_of(nodes)
+            parts = self.cell_sums.cells_of(nodes)
         else:
             parts = sparse.csr_array(
                 (np.ones(len(nodes)), place, np.arange(len(nodes) + 1)), (len(nodes), len(self._place))
@@ -77,24 +77,9 @@ class Variables:
     def divisors(self, rule: Rule) -> Sparse:
         return self.terms(replace(rule, part=rule.base, figure=rule.divisor))
 
-    def cells_of(self, nodes: Ints) -> Sparse:
-        """Over [node, cell]. Each node is the sum of its cells by the first way in which it is split."""
-        term = sparse.eye_array(self.model.events.sums.nodes, format="csr")[nodes]
-        holds = term[:, self.model.events.cells]
-        while (term := term @ self._first_children).nnz:
-            holds = holds + term[:, self.model.events.cells]
-        return holds
-
     @cached_property
-    def agreements(self) -> Sparse:
-        """Over [row, cell], 0 if every further way of splitting a node gives the same sum as the first."""
-        sums = self.model.events.sums
-        further = sums.select(np.delete(np.arange(len(sums)), number(sums.parent)[1])).partitions
-        each = sparse.csr_array(
-            (np.ones(len(further.child)), np.arange(len(further.child)), further.start),
-            (len(further), len(further.child)),
-        )
-        return each @ self.cells_of(further.child) - self.cells_of(further.parent)
+    def cell_sums(self) -> CellSums:
+        return CellSums(self.model.events)
 
     def likely_mass(self, subgroups: Ints, cases: Ints) -> Floats:
         """As the shares give it, else as if all cells were alike."""
@@ -136,7 +121,7 @@ class Variables:
 
     @cached_property
     def sums_of_cells(self) -> Totals:
-        return Totals(self.cells_of(self.subgroups), self.model.worlds.states)
+        return Totals(self.cell_sums.cells_of(self.subgroups), self.model.worlds.states)
 
     @cached_property
     def subgroups(self) -> Ints:
@@ -165,7 +150,7 @@ class Variables:
         worlds, cells, masses = self.model.worlds, self.model.events.cells, self.model.group.family.masses
         equalities = [
             self.masses(np.array([EVERYONE])) - self.variable(TOTAL, 1),
-            self._placed(sparse.kron(self.agreements, sparse.eye_array(worlds.states))),
+            self._placed(sparse.kron(self.cell_sums.agreements, sparse.eye_array(worlds.states))),
         ]
         if len(ties := self.model.group.family.ties) and not worlds.has_combinations:
             equalities.append(self.on_nodes(cells, ties))
@@ -209,15 +194,6 @@ class Variables:
         typical[:, totals.of_cells], typical[:, totals.of_subgroups.stop :] = on_cells.reshape(model.cases, -1), 1e-4
         typical = self._completed(typical[:, totals.free(self.width)])
         return typical if self.near is None else np.asarray(1e-7 * typical + self.solution(self.near))
-
-    @cached_property
-    def _first_children(self) -> Sparse:
-        """Over [node, node]."""
-        sums = self.model.events.sums
-        first = sums.select(number(sums.parent)[1]).partitions
-        return sparse.csr_array(
-            (np.ones(len(first.child)), (first.spread(first.parent), first.child)), (sums.nodes,) * 2
-        )
 
     @cached_property
     def _cells_under(self) -> Floats:

@@ -116,6 +116,8 @@ class Placement:
 
     def _tiers(self, stated: Mask) -> Ints | None:
         events, empty = self.fitted.events, self.fitted.empty
+        if self.inputs.trust.policy == "fractions":
+            return np.full(self.fitted.mass.shape, int(not self.panel.kind.is_fraction))
         if self.inputs.trust.policy == "leaves":
             empty = empty[events.node] & (events.node >= 0)[:, None]
         by_question = self.inputs.trust.tiers(events.graph, self.panel.layout.view, self.panel.subgroup, stated, empty)

@@ -12,6 +12,7 @@ from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
 from ppa_lang.model.findings import Findings
 from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.pooled import Fitted
+from ppa_lang.model.rules import rules_of
 from ppa_lang.model.search import search
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
@@ -20,7 +21,7 @@ from ppa_lang.repairs.figures import Placement
 from ppa_lang.repairs.inputs import Inputs
 from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 
-_AS_GOOD_AS_EXACT = 1e-7
+AS_GOOD_AS_EXACT = 1e-7
 """In log-odds, so that it is relative for a rare figure."""
 _SLIGHT = 2e-3
 _SD_ROUNDS = 2
@@ -40,6 +41,10 @@ class GroupRepair:
         self.placements = [Placement(inputs, fitted, member) for member in group.members]
         self.lacking = [placement.lacking_shares for placement in self.placements]
         """Over [question, case], the estimates whose shares it would take."""
+        if inputs.trust.policy == "fractions" and _only_fractions(inputs, group):
+            self.by_kl, self.values = np.zeros(len(group.run), np.bool_), [each.value for each in self.placements]
+            self.done = [has_shares & (member.column >= 0) for member in group.members]
+            return
         wanted = [
             has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
         ]
@@ -115,7 +120,7 @@ class GroupRepair:
             | ((is_open | is_delicate) & left_out)
         )
         if len(cases := np.flatnonzero(has_shares & may_fit)):
-            cases = cases[self._search(cases, stated, _AS_GOOD_AS_EXACT, Leeway(log_odds=True)).witnessed]
+            cases = cases[self._search(cases, stated, AS_GOOD_AS_EXACT, Leeway(log_odds=True)).witnessed]
             self.by_kl[cases] = False
             for value, own, done in zip(self.values, stated, self.done):
                 value[..., cases], done[cases] = own[..., cases], True
@@ -130,6 +135,13 @@ class GroupRepair:
         members = [_saying(member, value) for member, value in zip(self.group.members, values)]
         group = replace(self.group, members=members).take(cases)
         return search(self._as_written(), group, np.full(len(cases), tolerance), replace(leeway, count_step=0))
+
+
+def _only_fractions(inputs: Inputs, group: Group) -> bool:
+    """Whether a score has seen all that bears on the group: no mean, and no rule that compares subgroups."""
+    has_means = any(axis.values is not None for axis in group.family.axes) and bool(group.family.rules)
+    has_means |= not all(member.panel.kind.is_fraction for member in group.members)
+    return not has_means and not any(rule.compares for rule in rules_of(inputs.estimates.graph, group.family))
 
 
 def _with_sds(placement: Placement, centre: Floats) -> Floats:

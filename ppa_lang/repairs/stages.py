@@ -92,21 +92,30 @@ class _Gathered:
 
 
 def run_stages(
-    estimates: Estimates, trust: Trust, solver: Solver = "auto", distance: Distance | None = None, effort: float = 1
+    estimates: Estimates,
+    trust: Trust,
+    solver: Solver = "auto",
+    distance: Distance | None = None,
+    effort: float = 1,
+    given_up: Mask | bool = False,
 ) -> Repaired:
-    """With no `distance`, it is least squares, except where that would make a certainty."""
+    """With no `distance`, it is least squares, except where that would make a certainty.
+
+    The runs that are `given_up` are left out.
+    """
     inputs = set_up(estimates, trust, solver, distance, effort)
-    repaired = _repaired(inputs)
+    repaired = _repaired(inputs, given_up)
     if inputs.events.joint is not None and (repaired.left_out.frame["reason"] != _LACKS_SHARES).any():
         listed = inputs.with_more_cells()
-        return repaired if listed.events.joint is not None else _repaired(listed)
+        return repaired if listed.events.joint is not None else _repaired(listed, given_up)
     return repaired
 
 
-def _repaired(inputs: Inputs) -> Repaired:
+def _repaired(inputs: Inputs, given_up: Mask | bool) -> Repaired:
     begin("Repairing shares")
     estimates = inputs.estimates
     population, shares = repair_shares(inputs)
+    population = replace(population, solved=population.solved & ~np.asarray(given_up))
     as_written = cache(lambda: _as_written(inputs, population, shares))
     groups = [group for group in all_groups(estimates) if group.members]
     gathered, by_kl = {id(panel): _Gathered(panel) for panel in estimates.panels}, int(population.by_kl.sum())

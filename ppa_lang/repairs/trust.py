@@ -23,6 +23,7 @@ _PRIOR_REPEATS = 2
 @dataclass(frozen=True)
 class Trust:
     policy: str
+    """One of `POLICIES`; or `fractions`, which keeps all but the means and sds."""
     level: int = 0
 
     @staticmethod

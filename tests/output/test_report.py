@@ -26,7 +26,7 @@ def test_the_ranking_and_the_curves(tmp_path):
     page = ppa.report(ppa.parse(ONE_SPLIT), dump("; ".join(rows), f"model,q,{HEADER}"), by="model,q")
     best, worst = data(page.charts["ranking"])
     assert (best["model"], best["score"], worst["score"]) == ("b", 1, 0.25)
-    assert (worst["low"], worst["high"]) == approx((0.25 - 0.113, 0.25 + 0.113), abs=0.026)
+    assert (worst["low"], worst["high"]) == approx((0.25 - 0.134, 0.25 + 0.134), abs=0.026)
     curve = pl.DataFrame(data(page.charts["tolerance: split"])).filter(model="a")
     assert curve["score"].to_list() == [0.25 if each <= 0.15 else 1 for each in curve["tolerance"]]
     assert "worst 12 of 80" in page.html

@@ -105,6 +105,11 @@ class Statements:
         """The subgroups that the known shares leave no members."""
         return empty_subgroups(self.graph.identities, self._census[1])
 
+    @cached_property
+    def known_masses(self) -> Floats:
+        """Over [subgroup, run], as far as the known shares give them."""
+        return self._of_known(self.value)[1]
+
     def _reconciled(self) -> Floats:
         """The shares, with the known ones made to add up in the runs where rounding is all that they differ by."""
         shares, known = self.shares, self.shares.known[:, None]
@@ -115,9 +120,12 @@ class Statements:
 
     @cached_property
     def _census(self) -> tuple[Floats, Floats]:
+        return self._of_known(self.shares.value)
+
+    def _of_known(self, shares: Floats) -> tuple[Floats, Floats]:
         """The known shares by pair, and the masses that follow from them alone."""
         value, known = np.full((len(self.base), self.shares.value.shape[1]), np.nan), self.shares.known
-        fill_at(value, self.pair[known], self.shares.value[known])
+        fill_at(value, self.pair[known], shares[known])
         return value, work_out(self.graph.identities, Ratios(self.base, self.part, value)).mass
 
     def _replaced(self) -> Mask:

@@ -46,9 +46,9 @@ def _with_intervals(frame: pl.DataFrame, name: str, value: Any, low: str, high: 
     ).encode(x=f"{low}:Q", x2=f"{high}:Q")
 
 
-def ranking(frame: pl.DataFrame, checks: str) -> Chart:
-    score = alt.X("score:Q", title=f"{checks} passed", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
-    return _finished(_with_intervals(frame, "model", score, "low", "high"), "Ranking, with 90% intervals", alt.Step(20))
+def ranking(frame: pl.DataFrame, ranked_by: str) -> Chart:
+    score = alt.X("score:Q", title=ranked_by, scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
+    return _finished(_with_intervals(frame, "model", score, "low", "high"), "Ranking, with 95% intervals", alt.Step(20))
 
 
 def by_tolerance(frame: pl.DataFrame, kind: str, models: list[str], tolerance: float) -> Chart:

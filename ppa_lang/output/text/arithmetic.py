@@ -7,6 +7,7 @@ from typing import Any
 from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.language.spec import Spec
 from ppa_lang.output.text.layout import and_more, clipped, figure, figures, lines_of, subgroup, table
+from ppa_lang.output.text.relations import Stated, in_words
 from ppa_lang.text import printable
 
 Row = dict[str, Any]
@@ -17,6 +18,9 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
     where += f" ({run})" if run else ""
     name = ": ".join(filter(None, [check["target"], check["outcome"]]))
+    stated = [Stated(term["role"], term["given"], term["value"][0]) for term in check["terms"] if term["value"]]
+    words = in_words(spec, stated) if check["kind"] == "joint" else []
+    name = stated[0].label if words else name
     at_least = "at least " * (not check["terms"])
     head = f"{name}, {check['kind']}, off by {at_least}{figure(check['discrepancy'])}: {where}"
     roles: dict[str, list[Row]] = {}
@@ -26,7 +30,12 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     target = spec.targets.get(check["target"])
     if target and isinstance(kind_of(target), Distribution) and check["kind"] not in ("link", "require", "joint"):
         rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
-    return [printable(f"  {head}"), *table(rows, indent=6), *and_more(more, _TERMS, " terms", indent=6)]
+    return [
+        printable(f"  {head}"),
+        *(f"      {line}" for line in words),
+        *table(rows, indent=6),
+        *and_more(more, _TERMS, " terms", indent=6),
+    ]
 
 
 def _line(lead: str, formula: str, term: Row, *others: Row) -> list[str]:
@@ -136,6 +145,7 @@ def _joint(check: Row, roles: dict[str, list[Row]]) -> tuple[list[list[str]], in
         rules.append(["", "with the shares and means held as near as can be to the stated ones", "", ""])
     conditions = [set(term["given"].split(" & ")) - {""} for term in stated]
     are_parts = bool(others) and not rules and all(each >= conditions[0] for each in conditions)
+    are_parts &= any(each > conditions[0] for each in conditions)
     side = "at most" if check["implied"] < check["stated"] else "at least"
     limit = f"but the {'subgroups' if are_parts else 'others'} make it {side} {figures(check['implied'])}"
     rows = [_line(f"  {clipped(term['role'])}", _moved(term), term) for term in others]

@@ -13,6 +13,7 @@ import polars as pl
 from ppa_lang.checks.report import Report
 from ppa_lang.estimates.listing import RunFrame, with_runs
 from ppa_lang.files.writing import write_csv
+from ppa_lang.scores.result import Scores
 
 _PIECE = 2_000
 """Rows of JSON written at a time: few enough for their text to stay in the processor's cache."""
@@ -55,10 +56,24 @@ def write_check_csv(report: Report, file: IO[bytes], everything: bool) -> None:
         write_csv(with_runs(report.runs, run, flattened(checks)), file, header=index == 0)
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    """Lists become text with spaces between their items."""
+def write_scores(scores: Scores, kind: str, file: IO[bytes]) -> None:
+    """CSV has the ranking if there is one, else the runs."""
+    if kind == "json":
+        lists = {
+            "runs": nested(scores.run_labels, scores.rows),
+            "ranking": scores.ranking,
+            "comparisons": scores.comparisons,
+        }
+        summary: dict[str, object] = {"metric": scores.metric, "lower_is_better": scores.lower_is_better}
+        write_json(summary | {"value": scores.overall}, {key: [frame] for key, frame in lists.items()}, file)
+    else:
+        write_csv(scores.runs if scores.ranked is None else flattened(scores.ranking, "; "), file)
+
+
+def flattened(frame: pl.DataFrame, separator: str = " ") -> pl.DataFrame:
+    """Lists become text with the separator between their items."""
     lists = [name for name, kind in frame.schema.items() if kind == pl.List]
-    return frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(" "))
+    return frame.with_columns(pl.col(lists).cast(pl.List(pl.String)).list.join(separator))
 
 
 def nested(runs: pl.DataFrame, rows: RunFrame) -> pl.DataFrame:

@@ -43,9 +43,16 @@ def explanation_text(graph: ConstraintGraph, everything: bool) -> str:
         f"  {printable(sympy.sstr(a, order='none'))} = {printable(sympy.sstr(b, order='none'))}"
         for a, b in islice(equations, most)
     ]
-    lines += ["Identities", *shown, *and_more(len(equations), len(shown), " (--all shows them)")]
-    rules = [f"  {printable(text)}" for text in dict.fromkeys(rule.text for rule in spec.requirements)]
-    return "\n".join([*lines, *(["", "Rules", *rules] if rules else []), ""])
+    lines += [
+        "Identities",
+        *(shown or ["  none, as there is no split"]),
+        *and_more(len(equations), len(shown), " (--all shows them)"),
+    ]
+    definitions = [printable(f"  P({each.name}) = P({each.text})") for each in spec.targets.values() if each.definition]
+    texts = [*(law.text for law in spec.laws), *(rule.text for rule in spec.requirements)]
+    for title, own in (("Events", definitions), ("Rules", [f"  {printable(text)}" for text in dict.fromkeys(texts)])):
+        lines += ["", title, *own] if own else []
+    return "\n".join([*lines, ""])
 
 
 def explanation_latex(graph: ConstraintGraph) -> str:
@@ -61,7 +68,9 @@ def sizes(graph: ConstraintGraph) -> dict[str, str]:
         for each in graph.spec.targets.values()
     ]
     found = {"subgroups": f"{len(np.unique(np.concatenate([view.subgroups for view in graph.views.values()]))):,}"}
-    found["split checks"] = f"{sum(len(view.identities) * count for _, view, count in targets):,}"
+    found["split checks"] = (
+        f"{sum(len(view.identities) * count for each, view, count in targets if not each.condition):,}"
+    )
     if numeric := sum(len(view.identities) for target, view, _ in targets if target.kind == "numeric"):
         found["variance checks"] = found["contraction checks"] = f"{numeric:,}"
     for shares_by in ("level", "split"):
@@ -102,11 +111,12 @@ class _Equations:
         return len(graph.views[()].identities) + sum(
             len(graph.views[each.within].identities) * (1 + (each.kind == "numeric"))
             for each in graph.spec.targets.values()
+            if not each.condition
         )
 
     def __iter__(self) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
-        """Total probability and total variance for each target, then the sums of shares."""
-        for target in self.graph.spec.targets.values():
+        """Total probability and total variance for each target but the conditionals, then the sums of shares."""
+        for target in (each for each in self.graph.spec.targets.values() if not each.condition):
             for parent, children, shares in self._splits(self.graph.views[target.within]):
                 whole, *parts = (self._figure(target, given) for given in (parent, *children))
                 yield whole, _mixture(shares, parts)

@@ -50,13 +50,17 @@ def run_label(runs: pl.DataFrame, run: int) -> str:
     return ", ".join(f"{name}={value}" for name, value in runs.row(run, named=True).items()) if runs.width else ""
 
 
+def stretches(numbers: Iterable[int]) -> list[str]:
+    """3, 4, 5 and 9 as `3-5` and `9`."""
+    runs = [[each for _, each in own] for _, own in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0])]
+    return [f"{own[0]}-{own[-1]}" if len(own) > 1 else str(own[0]) for own in runs]
+
+
 def lines_of(places: Iterable[str], at_most: int = 4) -> str:
     """`a.csv:3, a.csv:4, a.csv:5` as `a.csv:3-5`."""
     parts = []
     for file, group in groupby((place.rpartition(":") for place in places), key=lambda place: place[0]):
-        numbered = enumerate(sorted(int(line) for _, _, line in group))
-        stretches = [[line for _, line in each] for _, each in groupby(numbered, key=lambda pair: pair[1] - pair[0])]
-        words = [f"{lines[0]}-{lines[-1]}" if len(lines) > 1 else str(lines[0]) for lines in stretches]
+        words = stretches(int(line) for _, _, line in group)
         parts.append(f"{file}:{','.join(words[:at_most])}{',...' * (len(words) > at_most)}")
     return listed(parts, at_most=2)
 

@@ -11,12 +11,15 @@ from jinja2 import PackageLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
 from ppa_lang.errors import FileError, OptionError
+from ppa_lang.language.events import Atom, Event, positions
 from ppa_lang.language.names import suggestion
 from ppa_lang.language.spec import Condition, Part, Spec
 from ppa_lang.language.value_sets import Cut, ValueSet, number_text
 from ppa_lang.study.asking.questionnaire import Question
 from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes, shown
 
+_DEEPEST_DEFINITION = 12
+"""Past this a defined event goes by its name, or a prompt could double in length with each definition."""
 STYLES = ("third-person", "persona", "micro-to-macro")
 
 
@@ -55,7 +58,9 @@ class Prompter:
         }
         if target:
             tied = self._in_words(target.attribute, target.event) or target.attribute
+            tied = self._event(target.definition) if target.definition else tied
             context["target"] = target.wording or tied or _plain(target.name)
+            context["conditions"] += [self._event(target.condition)] if target.condition else []
             ends = zip(("at least", "at most"), target.bounds)
             context["bounds"] = " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
             context["options"] = [self._part(each, target.attribute) or _plain(each.name) for each in target.outcomes]
@@ -63,6 +68,32 @@ class Prompter:
             return self._template.render(context).strip()
         except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
             raise self._fault(error) from None
+
+    def _event(self, event: Event, depth: int = 0) -> str:
+        if isinstance(event, Atom):
+            return self._atom(event, depth)
+        parts, count = [f"({self._event(part, depth + 1)})" for part in event.parts], len(event.parts)
+        if event.most == 0:
+            return f"it is not so that {parts[0]}"
+        if event.least == count:
+            return " and ".join(parts)
+        how_many = "at least" if event.most == count else "exactly" if event.least else "at most"
+        return f"{how_many} one of these holds: {', '.join(parts)}"
+
+    def _atom(self, atom: Atom, depth: int) -> str:
+        kind, name, option = atom.variable
+        if kind == "attribute":
+            return self._in_words(name, atom.values) or _plain(name)
+        if kind == "split":
+            branches = [self.spec.splits[name].branches[index].name for index in positions(atom.values)]
+            return ", or ".join(self._condition(Condition(name, branch)) for branch in branches)
+        target = self.spec.targets[name]
+        if target.definition and not target.wording and depth < _DEEPEST_DEFINITION:
+            return self._event(target.definition, depth + 1)
+        subject = target.wording or self._in_words(target.attribute, target.event) or _plain(name)
+        chosen = [target.entries.index(option)] if option else positions(atom.values) if target.outcomes else []
+        parts = [self._part(target.outcomes[n], target.attribute) or _plain(target.entries[n]) for n in chosen]
+        return f"{subject}: {', or '.join(parts)}" if parts else subject
 
     def _fault(self, error: Exception) -> FileError:
         line = f":{error.lineno}" if hasattr(error, "lineno") else ""

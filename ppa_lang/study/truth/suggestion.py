@@ -75,6 +75,8 @@ def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, 
     """The weights, summing to 1, the target's figures and the other attributes, for the records in its population."""
     spec, space, own = graph.spec, graph.space, of_target(graph.spec, target)
     kind = kind_of(target)
+    if target.definition:
+        raise OptionError(f"--target: {shown(target.name)} is defined by other events. Choose one that has a column.")
     columns = {fold(each.column) for each in own}
     others = [each for each in spec.attributes.values() if fold(each.column or each.name) not in columns]
     if not others:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, chain
 from operator import mul
 from typing import Any
 
@@ -18,9 +18,11 @@ from ppa_lang.estimates.panels import check_figures
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
+from ppa_lang.graph.logic import logics
 from ppa_lang.language.spec import Target
 from ppa_lang.study.truth.records import WEIGHT, Records, column, stretch_of
 from ppa_lang.study.truth.subgroups import Sorter
+from ppa_lang.study.truth.true_events import TrueEvents
 from ppa_lang.study.truth.variables import BLANK, Variable, figures_of, of_target
 from ppa_lang.text import shown
 
@@ -35,10 +37,13 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
     wordings, reached = graph.canonical(np.arange(len(graph.rows)))
     named = np.concatenate([wordings[reached].ravel(), graph.condition, space.within.ravel()])
     sorter = Sorter(spec, space, np.unique(space.split_of[named[named >= 0]]).tolist())
-    measured = [(target, *each) for target in spec.targets.values() for each in enumerate(of_target(spec, target))]
+    plain = [target for target in spec.targets.values() if not target.definition]
+    measured = [(target, *each) for target in plain for each in enumerate(of_target(spec, target))]
+    related = [own for own in map(TrueEvents, logics(spec)) if own.targets]
+    passes = [*_passes(measured), *([(own.targets[0], 0, each) for each in own.variables] for own in related)]
     check_figures(len(graph.rows) * sum(len(target.entries) for target in spec.targets.values()), 1)
-    variables = [*sorter.variables.values(), *(variable for _, _, variable in measured)]
-    records, passes = Records(spec, source, [each.attribute for each in variables]), list(_passes(measured))
+    variables = [*sorter.variables.values(), *(variable for own in passes for _, _, variable in own)]
+    records = Records(spec, source, [each.attribute for each in variables])
     begin("Reading")
     # Moments are taken about a typical value, so that a small sd survives a large mean.
     centres = {variable.attribute.name: 0.0 for target, _, variable in measured if isinstance(kind_of(target), Mean)}
@@ -60,8 +65,14 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
             f"it should split"
         )
 
-    parts = []
-    for table, conditions, own in zip(tables, held, passes):
+    parts: dict[str, list[pl.DataFrame]] = {name: [] for name in spec.targets}
+    for table, conditions, events in zip(tables[::-1], held[::-1], related[::-1]):
+        weight, stretches = table[WEIGHT].to_numpy()[:, None], range(len(events.variables))
+        for target, *holds in events.figures([table[f"target {index}"].to_numpy() for index in stretches]):
+            view, sums = graph.views[target.within], np.where(weight > 0, weight * np.column_stack(holds), 0)
+            totals = _known(sorter.totals(conditions, sums, view.canonical[-1]), records, "a column", target)
+            parts[target.name].append(_rows(graph, view, target, 0, np.minimum(ratio(totals[:, 1:], totals[:, :1]), 1)))
+    for table, conditions, own in zip(tables, held, passes[: len(passes) - len(related)]):
         for index, (target, option, variable) in enumerate(own):
             view, weight = graph.views[target.within], table[WEIGHT].to_numpy()[:, None]
             stretch = table[f"target {index}"].to_numpy()
@@ -71,20 +82,25 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
             else:
                 sums = weight * figures_of(target, variable, stretch)
             totals = sorter.totals(conditions, np.hstack([weight, np.where(weight > 0, sums, 0)]), view.canonical[-1])
-            if np.isnan(totals).any():
-                raise DumpError(
-                    f"{records.name}: {shown(variable.column)} is blank in some records that {shown(target.name)} is "
-                    "about. Tie it to an attribute with a `default`, or put the target `within` those who answered."
-                )
+            _known(totals, records, shown(variable.column), target)
             value = ratio(totals[:, 1:], totals[:, :1])
             if is_mean:
                 sd = np.sqrt(np.maximum(value[:, 1] - value[:, 0] ** 2, 0))
                 value = np.column_stack([np.clip(value[:, 0] + centres[variable.attribute.name], *target.bounds), sd])
-            parts.append(_rows(graph, view, target, option, value if is_mean else np.minimum(value, 1)))
+            parts[target.name].append(_rows(graph, view, target, option, value if is_mean else np.minimum(value, 1)))
     subgroups = np.flatnonzero(reached)[1:]
     shares = {"outcome": wording_texts(space, wordings[subgroups]), "value": np.minimum(mass[subgroups] / mass[0], 1)}
-    parts.append(pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all()))
-    return pl.concat([part for part in parts if part.height])
+    of_shares = pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all())
+    return pl.concat([part for part in (*chain(*parts.values()), of_shares) if part.height])
+
+
+def _known(totals: Floats, records: Records, column: str, target: Target) -> Floats:
+    if np.isnan(totals).any():
+        raise DumpError(
+            f"{records.name}: {column} is blank in some records that {shown(target.name)} is about. "
+            "Tie it to an attribute with a `default`, or put the target `within` those who answered."
+        )
+    return totals
 
 
 def _passes(measured: list[Measured]) -> Iterator[list[Measured]]:

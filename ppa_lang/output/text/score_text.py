@@ -1,0 +1,73 @@
+"""Scores and their ranking, for a person."""
+
+from __future__ import annotations
+
+from ppa_lang.output.text.layout import and_more, figure, run_label, stretches, table
+from ppa_lang.scores.ranking import LEAST_QUESTIONS, Ranking
+from ppa_lang.scores.result import Scores
+from ppa_lang.text import counted
+
+_RUNS, _RANKED = 20, 50
+_MEANINGS = {
+    "consistent": "the share of runs that are consistent",
+    "split": "the share of split checks passed",
+    "order": "the share of order checks passed",
+    "distance": "the mean distance of the local checks",
+    "radius": "the least tolerance at which a population has every figure",
+    "arbitrage": "the log score that a trader is sure to gain",
+}
+
+
+def score_text(scores: Scores) -> str:
+    values, direction = scores.rows.frame["value"], "Lower" if scores.lower_is_better else "Higher"
+    head = [f"{scores.metric.capitalize()}: {_MEANINGS[scores.metric]}. {direction} is better."]
+    if scores.overall is not None:
+        head.append(f"{figure(scores.overall)} over {counted(values.count(), 'run')}")
+    body = _ranking(scores.ranked) if scores.ranked else _runs(scores)
+    return "\n\n".join("\n".join(lines) for lines in (head, body, score_notes(scores)) if lines) + "\n"
+
+
+def score_notes(scores: Scores) -> list[str]:
+    lacking = scores.rows.frame["value"].null_count() - scores.unsettled
+    advice = " Try --metric consistent, radius or arbitrage." * (scores.metric in ("split", "order", "distance"))
+    notes = (
+        (lacking, f"No value for {counted(lacking, 'run')}, with nothing that this metric measures.{advice}"),
+        (scores.unsettled, f"No value for {counted(scores.unsettled, 'run')}, as none was proved. Try --effort 4."),
+        (scores.invalid.height, f"{counted(scores.invalid.height, 'invalid row')} skipped."),
+    )
+    return [note for count, note in notes if count]
+
+
+def _runs(scores: Scores) -> list[str]:
+    values = scores.rows.frame.with_row_index().drop_nulls()
+    if not scores.run_labels.width or values.is_empty():
+        return []
+    worst = values.sort("value", descending=scores.lower_is_better, maintain_order=True).head(_RUNS)
+    rows = [[figure(value), run_label(scores.run_labels, run)] for run, value in worst.iter_rows()]
+    return ["Runs, the worst first", *table(rows), *and_more(values.height, _RUNS, " (see --format csv)")]
+
+
+def _ranking(ranked: Ranking) -> list[str]:
+    rows = [["", *ranked.names.columns, "value", "95% interval", "questions", "better than"]]
+    for place, row in enumerate(ranked.table.head(_RANKED).iter_rows(named=True)):
+        interval = "" if row["low"] is None else f"{figure(row['low'])} to {figure(row['high'])}"
+        beaten = ", ".join(stretches(each + 1 for each in row["better_than"]))
+        rows.append(
+            [f"{place + 1}.", *ranked.names.row(place), figure(row["value"]), interval, f"{row['questions']:,}", beaten]
+        )
+    lines = [*table(rows, [0, len(rows[0]) - 2]), *and_more(ranked.table.height, _RANKED, " (see --format csv)"), ""]
+    if not ranked.shared:
+        lines.append(
+            "No question has a value for all of them, so each value is over its own. They may not be comparable."
+        )
+    elif ranked.shared < ranked.questions:
+        lines.append(f"The values are over the {ranked.shared:,} of {ranked.questions:,} questions that all answered.")
+    if ranked.table["low"].has_nulls():
+        lines.append(
+            f"An interval or a comparison needs at least {LEAST_QUESTIONS} questions, told apart by run columns."
+        )
+    if ranked.table["low"].count() or ranked.pairs["low"].count():
+        lines.append(
+            "`better than` lists the rows that a paired bootstrap at 95% puts behind, on the questions both answered."
+        )
+    return lines

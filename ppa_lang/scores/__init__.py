@@ -1,0 +1,1 @@
+"""A number for each run, and a ranking of the forecasters behind them."""
