@@ -16,7 +16,7 @@ from ppa_lang import limits
 from ppa_lang.graph.cheapest_worlds import CheapestWorlds
 from ppa_lang.graph.circuit import Circuit, Gate, Wiring
 from ppa_lang.graph.compiler import Declarations
-from ppa_lang.language.events import YES, Atom, Event, Variable, all_of
+from ppa_lang.language.events import YES, Atom, Event, Variable, all_of, negated
 from ppa_lang.language.spec import Law, Spec, Target
 from ppa_lang.language.value_sets import position
 
@@ -36,6 +36,11 @@ class Logic:
 
     def circuit(self, events: list[Event], with_laws: bool = True) -> Circuit:
         return Circuit(self.spec, events, [law.event for law in self.laws if with_laws])
+
+    def rules_out(self, impossible: list[Event], event: Event) -> bool:
+        """Whether the event cannot happen if those cannot, although something can."""
+        found = can_hold(Circuit(self.spec, [event], [*(law.event for law in self.laws), *map(negated, impossible)]))
+        return found is not None and not found[0][0]
 
     def speaks_of(self, target: Target) -> bool:
         names = {(each.kind, each.name) for each in self.figures}

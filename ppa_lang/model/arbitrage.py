@@ -28,6 +28,8 @@ from ppa_solvers.highs import Sparse
 from ppa_solvers.problem import ROUNDED_TO_ZERO
 from ppa_solvers.scoring import Bets, Score, settle
 
+_ROUNDING = float(np.finfo(np.float64).eps)
+
 
 @dataclass(frozen=True)
 class Arbitrage:
@@ -228,7 +230,9 @@ def _with_the_rest(event: Sparse, condition: Sparse, stated: Floats, partition: 
     ways, way = np.unique(made, axis=1, return_inverse=True)
     rests, of_rest = _rests(partition, ways)
     first = rests.indices[rests.indptr[:-1]]
-    left = np.maximum(1 - add_by(partition, np.nan_to_num(stated), count), 0).round(15)[partition[first]]
+    left = 1 - add_by(partition, np.nan_to_num(stated), count)
+    # What is left may be no more than the rounding of the additions, as of 0.1 + 0.2 + 0.7.
+    left = (left * (left > _ROUNDING * np.maximum(add_by(partition, made, count) - 1, 0)))[partition[first]]
     rest_event = condition[first] - rests @ event
     rest_event.eliminate_zeros()
     # Where the stated entries are all that can happen, nothing is left to bet on.

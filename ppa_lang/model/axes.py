@@ -48,8 +48,10 @@ class Axis:
     """Over [1, vertex], for conditional probabilities. Their figures are of the event and the condition together."""
     pieces: dict[Variable, list[tuple[ValueSet, Floats]]] = field(default_factory=dict)
     """For each split and attribute that its events speak of: sets of values, each with the vertices that have it."""
+    logic: Logic | None = None
+    """If set, the vertices are its kinds of world."""
     unlisted: Circuit | None = None
-    """If set, the vertices are the mass and these events, whose totals must be those of some of its worlds."""
+    """If set, they are instead the mass and these events, whose totals must be those of some of its worlds."""
 
     @property
     def variable(self) -> Variable | None:
@@ -112,7 +114,7 @@ def logic_axis(logic: Logic) -> Axis:
     """A vertex is a kind of world, if those can be listed."""
     events = len(logic.measured.events)
     holds = np.eye(1 + events) if logic.table is None else np.vstack([np.ones(logic.table.shape[1]), logic.table])
-    axis, first = Axis(holds[0], {}, unlisted=logic.measured if logic.table is None else None), 1
+    axis, first = Axis(holds[0], {}, logic=logic, unlisted=logic.measured if logic.table is None else None), 1
     for variable, measured in logic.figures.items():
         own, first = holds[first : first + len(measured)], first + len(measured)
         if variable.kind != "target":

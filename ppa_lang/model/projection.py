@@ -14,6 +14,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import Partitions
+from ppa_lang.model.axes import Key
 from ppa_lang.model.mixtures import RECOMPUTED, at_bound
 from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled, bending, rarest
@@ -23,6 +24,8 @@ from ppa_solvers.problem import Generated, Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 
 RARE_CONDITION = 1e-6
+_OF_RAREST, _TRACE = 1e-3, (1e-13, 1e-9)
+"""A condition has all but vanished below this part of the rarest stated figure, within these limits."""
 
 
 class Nearest(NamedTuple):
@@ -139,10 +142,11 @@ class _Lowered:
             axis=0,
         )
         amount = x[self.states]
-        amount = np.where(amount < at_bound(rarity), 0, amount) * self.size
-        for layer, _, edges in reversed(self.sums.layers):
-            amount[layer.parent] = layer.sum(self.fitted.mix[edges, None] * amount[layer.child])
+        amount = self._added_up(np.where(amount < at_bound(rarity), 0, amount) * self.size)
         family, values = model.group.family, []
+        for member, own in members:
+            if family.is_conditional(member.key):
+                amount = self._without_trace(amount, member.key, own, np.clip(_OF_RAREST * rarity, *_TRACE))
         for member, own in members:
             divisor, otherwise = family.masses[[family.axis_of(member.key)]], np.zeros(1)
             if family.is_conditional(member.key):
@@ -150,6 +154,21 @@ class _Lowered:
             top, mass = (each @ model.worlds.vertices @ amount for each in (family.figures(member.key), divisor))
             values.append(np.where(mass > 0, ratio(top, mass), otherwise))
         return Nearest(values, amount[cells] * self.fitted.mass[cells, None], solved, amount)
+
+    def _added_up(self, amount: Floats) -> Floats:
+        for layer, _, edges in reversed(self.sums.layers):
+            amount[layer.parent] = layer.sum(self.fitted.mix[edges, None] * amount[layer.child])
+        return amount
+
+    def _without_trace(self, amount: Floats, key: Key, own: Pooled, trace: Floats) -> Floats:
+        """The figure of a condition that has all but vanished can be anything. If it has moved, the rest goes too."""
+        family, vertices = self.model.group.family, self.model.worlds.vertices
+        event, condition = family.figures(key)[0] @ vertices, family.divisor(key)[0] @ vertices
+        mass = condition @ amount
+        moved = np.abs(event @ amount - own.estimate[:, 0] * mass) > _OF_RAREST * mass
+        if not (goes := (moved & (mass < trace)).any(axis=0) & (mass < trace)).any():
+            return amount
+        return self._added_up(amount * ~(goes[:, None] & (event + condition > 0)[:, None]))
 
     def _add_states(self, closed: Mask) -> Ints:
         """Over [node, state]."""

@@ -17,6 +17,7 @@ from ppa_lang.model.allowances import SQUARED, Allowance
 from ppa_lang.model.claims import ONE_PERSON, Claims, Source
 from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.model import Model
+from ppa_lang.model.null_conditions import with_null_conditions
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.census import KNOWN_SHARE_NOISE
 from ppa_lang.model.shares.masses import EMPTY, ROUNDING
@@ -111,7 +112,8 @@ def model_of(statements: Statements, group: Group, events: Events, leeway: Leewa
     empty = statements.empty.take(group.run, axis=1)
     claims = [*_share_claims(statements, group, empty, leeway)]
     for index, member in enumerate(group.members):
-        claims.append(estimate_claims(group, index, member.of_cases(member.panel.answered), empty, leeway))
+        own = estimate_claims(group, index, member.of_cases(member.panel.answered), empty, leeway)
+        claims.append(own if own.condition is None else with_null_conditions(group, own))
         if isinstance(member.panel.kind, Mean):
             claims.append(sd_claims(group, index, member.of_cases(member.panel.sd), empty))
     held = np.append(events.node >= 0, True)

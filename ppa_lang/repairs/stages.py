@@ -125,7 +125,7 @@ def _repaired(inputs: Inputs, given_up: Mask | bool) -> Repaired:
         )
         has_shares = (population.solved & own.solved)[group.run]
         repair = GroupRepair(own_inputs, group, Fitted.of(own_inputs.events, own, group.run), has_shares, as_written)
-        by_kl += int(repair.by_kl[group.targets.case].sum())
+        by_kl += int(repair.by_kl[group.without_blanks().targets.case].sum())
         for index, member in enumerate(group.members):
             gathered[id(member.panel)].put(repair, index)
 

@@ -2,7 +2,8 @@
 
 A *bet* states the probability q of an event given a condition. If they have the masses u = event·x and w = condition·x,
 it adds w × φ(u ÷ w), where φ(r) is r log(r ÷ q) under the log score and (r - q)² under the Brier score. That is convex
-in x and grows in proportion to it, so its tangent at any x passes through 0 and proves a lower bound.
+in x and grows in proportion to it, so its tangent at any x passes through 0 and proves a lower bound. The bets on
+a condition are of a whole partition of it, so 0 is a bound too.
 """
 
 from __future__ import annotations
@@ -153,7 +154,7 @@ def _interior_point(bets: Bets) -> Settled:
     for _ in range(_STEPS):
         tangent, miss = batch.tangent(x, going), bets.right[going] - x @ batch.rows.T
         reduced = tangent.gradient - prices @ batch.rows
-        bound = (prices * bets.right[going]).sum(axis=1) + np.minimum(reduced, 0).sum(axis=1)
+        bound = np.maximum((prices * bets.right[going]).sum(axis=1) + np.minimum(reduced, 0).sum(axis=1), 0)
         gap = np.where(np.abs(miss).max(axis=1) <= _FEASIBLE, np.abs(tangent.value - bound) / stake[going], np.inf)
         better = gap < best[going]
         found.x[going[better]], found.value[going[better]], best[going[better]] = (

@@ -17,7 +17,7 @@ _LEFT_OUT = 20
 def repair_text(repair: Repair, destination: str | None) -> str:
     rows = repair.rows.frame
     moved = int((rows["change"] != 0).sum())
-    written = f"{counted(rows.height, 'figure')} ({counted(repair.reading.runs, 'run')})"
+    written = f"{counted(rows['value'].count(), 'figure')} ({counted(repair.reading.runs, 'run')})"
     head = (
         f"Wrote {written} to {printable(destination)}; {moved:,} moved."
         if destination

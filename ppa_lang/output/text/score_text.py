@@ -70,4 +70,6 @@ def _ranking(ranked: Ranking) -> list[str]:
         lines.append(
             "`better than` lists the rows that a paired bootstrap at 95% puts behind, on the questions both answered."
         )
+    if any(beaten < place for place, row in enumerate(ranked.table["better_than"]) for beaten in row):
+        lines.append("Two of them may share more questions than all do, so a row can be better than one above it.")
     return lines
