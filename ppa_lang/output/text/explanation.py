@@ -58,6 +58,8 @@ def explanation_text(graph: ConstraintGraph, everything: bool) -> str:
 def explanation_latex(graph: ConstraintGraph) -> str:
     equations = _Equations(graph)
     sides = [[sympy.latex(side, order="none", symbol_names=equations.tex) for side in each] for each in equations]
+    defined = (each for each in graph.spec.targets.values() if each.definition)
+    sides += [[rf"\operatorname{{P}}({_as_tex(text)})" for text in (each.name, each.text)] for each in defined]
     return "\\begin{align*}\n" + " \\\\\n".join(map(" &= ".join, sides)) + "\n\\end{align*}\n"
 
 
@@ -146,13 +148,13 @@ class _Equations:
 
     def _symbol(self, function: str, of: str, given: str) -> sympy.Symbol:
         symbol = sympy.Symbol(f"{function}({of}{f' | {given}' if given else ''})")
-        texts = [
-            rf"\text{{{re.sub('.', lambda char: _TEX.get(char[0], char[0]), printable(each))}}}"
-            for each in (of, given)
-            if each
-        ]
+        texts = [_as_tex(each) for each in (of, given) if each]
         self.tex[symbol] = rf"\operatorname{{{function}}}(" + r" \mid ".join(texts) + ")"
         return symbol
+
+
+def _as_tex(text: str) -> str:
+    return rf"\text{{{re.sub('.', lambda char: _TEX.get(char[0], char[0]), printable(text))}}}"
 
 
 def _mixture(shares: list[sympy.Symbol], parts: list[sympy.Expr]) -> sympy.Expr:

@@ -77,6 +77,8 @@ class Prompter:
             return f"it is not so that {parts[0]}"
         if event.least == count:
             return " and ".join(parts)
+        if event.most == count == 2:
+            return f"{' or '.join(parts)}, or both"
         how_many = "at least" if event.most == count else "exactly" if event.least else "at most"
         return f"{how_many} one of these holds: {', '.join(parts)}"
 
