@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
 from ppa_lang import limits
 from ppa_lang.errors import LimitError, OptionError
-from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.files.read_options import Average, ReadOptions
 from ppa_lang.graph.size import check_size
 from ppa_lang.language import parser
 from ppa_lang.language.diagnostics import Diagnostic, Findings, Source, SpecError
@@ -49,6 +49,10 @@ class Reading(TypedDict, total=False):
     """Columns that only tell repeats apart."""
     percent: bool
     """Whether bare probabilities and shares are percentages."""
+    average: Average
+    """How repeats are combined. `odds` is the geometric mean of the odds."""
+    noise: bool
+    """Whether two standard errors of a figure's repeats count as its margin of error."""
     skip_invalid: bool
     sheet: str | None
     encoding: str | None

@@ -19,6 +19,7 @@ from ppa_lang.checks.block import (
     Columns,
     Evidence,
     Terms,
+    first_present,
     judged,
     looked_up,
 )
@@ -26,6 +27,7 @@ from ppa_lang.checks.rounding import Rounding
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.kinds import Mean, Probability
 from ppa_lang.estimates.lookup import Choice, Lookup, first_at
+from ppa_lang.estimates.margins import Margins, rearranged
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.space import followed_by, widened
 from ppa_lang.model.shares.statements import Statements
@@ -35,8 +37,14 @@ from ppa_lang.model.shares.weights import Weights
 class Measure:
     """One figure of a panel: what obeys total probability, or the sd."""
 
-    def __init__(self, breakdown: Breakdown, name: str, value: Floats, entries: Mask) -> None:
+    def __init__(
+        self, breakdown: Breakdown, name: str, value: Floats, entries: Mask, margins: Margins | None = None
+    ) -> None:
         self.breakdown, self.name = breakdown, name
+        self.margin: Measure | None = (
+            None if margins is None else Measure(breakdown, name, margins.reach(value), entries)
+        )
+        """How far each figure may lie from its value."""
         panel, layout = breakdown.panel, breakdown.panel.layout
 
         def sources() -> tuple[Ints, Ints]:
@@ -76,6 +84,18 @@ class Measure:
         return children
 
     @cached_property
+    def mixed_margin(self) -> Floats | float:
+        """The margins of each parent and of any mixture of its children that the known weights allow."""
+        if self.margin is None:
+            return 0.0
+        identities, weight = self.breakdown.identities, self.breakdown.weight[:, None]
+        # A child with no estimate may stand for its descendants.
+        below = identities.carry_up(np.fmax, self.margin.choice(np.arange(identities.nodes)).values())
+        children = np.nan_to_num(first_present([self.margin.children, below[identities.child]]))
+        unweighted = identities.reduce(np.maximum, children * np.isnan(weight))
+        return np.asarray(self.margin.parents + identities.sum(np.nan_to_num(weight) * children) + unweighted)
+
+    @cached_property
     def lacks_parent(self) -> Mask:
         return np.isnan(self.parents[:, 0])
 
@@ -100,7 +120,7 @@ class Breakdown:
         self.estimates, self.panel, self.weights, self.columns = estimates, panel, weights, columns
         self.branches, self.identities = weights.branches, weights.branches.identities
         self.phrasing = self.branches.phrasing(panel.wordings, panel.subgroup)
-        self.rounding = Rounding(panel, statements, weights, step) if step else None
+        self.rounding = Rounding(panel, statements, weights, step) if step or panel.margins else None
         self.empty: Mask = statements.empty.take(columns.run, axis=1)
         self.weight: Floats = weights.value.take(columns.run, axis=1)
         if isinstance(panel.kind, Mean) and self.empty.any():
@@ -113,11 +133,12 @@ class Breakdown:
         self.weight_reasons = (unsolved, UNSOLVED_WEIGHTS), (self.lacks_weights, NO_WEIGHTS)
         self.parent_is_empty: Mask = self.empty[self.identities.parent] | self.identities.all(self.weightless)
         of_centre = np.arange(panel.layout.entries) < panel.centre.shape[1]
-        self.kind, self.centre = panel.kind, Measure(self, panel.kind.noun, panel.centre, of_centre)
+        margins = rearranged(panel.margins, lambda each: each[:, of_centre])
+        self.kind, self.centre = panel.kind, Measure(self, panel.kind.noun, panel.centre, of_centre, margins)
         self.sd: Measure | None = None
         if isinstance(self.kind, Mean):
             self.kind = replace(self.kind, largest=panel.largest_among(~self.empty[panel.subgroup]))
-            self.sd = Measure(self, "sd", panel.sd, ~of_centre)
+            self.sd = Measure(self, "sd", panel.sd, ~of_centre, panel.sd_margins)
         elif isinstance(self.kind, Probability):
             self.kind = Probability(log_odds)
 
@@ -131,9 +152,10 @@ class Breakdown:
         """Σ weight × value over each identity's children."""
         return self.identities.sum(self.weight[:, None] * on_edges)
 
-    def distance(self, one: Floats, other: Floats) -> Floats:
-        """Between two estimates, beyond what their rounding explains."""
-        return self.kind.distance(one, other, self.rounding.of_estimates(one, other) if self.rounding else None)
+    def distance(self, one: Floats, other: Floats, margin: Floats | float = 0) -> Floats:
+        """Between two estimates, beyond what their rounding and this margin explain."""
+        slack = self.rounding.of_estimates(one, other) + margin if self.rounding else None
+        return self.kind.distance(one, other, slack)
 
     def parent_distance(self, implied: Floats, children: Floats, magnitude: Callable[[], Floats]) -> Floats:
         """From each parent to an aggregate of these children. Only a mean needs its `magnitude`, Σ weight × |child|."""
@@ -145,7 +167,7 @@ class Breakdown:
         if self.rounding is None:
             return None
         of_weights = self.rounding.of_weights(children, self.weightless)
-        return of_weights + self.rounding.of_estimates(self.centre.parents, implied)
+        return of_weights + self.rounding.of_estimates(self.centre.parents, implied) + self.centre.mixed_margin
 
     def block(
         self, kind: str, distance: Floats, implied: Floats, measures: list[Measure], *exceptions: tuple[Mask, int]

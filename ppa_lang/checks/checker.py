@@ -46,7 +46,7 @@ def run_checks(estimates: Estimates, tolerance: float | None, leeway: Leeway = N
     statements = Statements(estimates)
     breakdowns, local = local_checks(statements, tolerance, leeway)
     begin("Looking for a population")
-    local = excused(statements, local, leeway)
+    local = excused(statements, local, tolerance, leeway)
     verdicts, joint = judge(statements, local, tolerance, leeway)
     return Checked(estimates, statements, breakdowns, [*local, *joint], verdicts, tolerance, leeway)
 

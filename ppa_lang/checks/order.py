@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ppa_arrays.grouping import Ints
+from ppa_arrays.grouping import Floats, Ints
 from ppa_lang.checks.block import IS_EMPTY, NO_CANONICAL, NOT_MADE, Block, Evidence, judged, looked_up
 from ppa_lang.checks.breakdown import Breakdown, Measure
 from ppa_lang.estimates.lookup import Choice
@@ -27,7 +27,12 @@ def _against_canonical(breakdown: Breakdown, others: Ints) -> Block:
     measures = [measure for measure in (breakdown.centre, breakdown.sd) if measure]
     choices = [Choice(measure.lookup, measure.canonical(subgroups)) for measure in measures]
     stated = [measure.lookup.table[others] for measure in measures]
-    distance = np.fmax.reduce([breakdown.distance(own, choice.values()) for own, choice in zip(stated, choices)])
+    distance = np.fmax.reduce(
+        [
+            breakdown.distance(own, choice.values(), _margins(measure.margin, others, subgroups))
+            for measure, own, choice in zip(measures, stated, choices)
+        ]
+    )
     unasked = np.all([np.isnan(values[:, 0]) for values in stated], axis=0)
     if len(breakdown.phrasing.canonical) > 1:
         # With its `within` conditions spelled out, a wording is canonical unless the one without them is there too.
@@ -46,6 +51,13 @@ def _against_canonical(breakdown: Breakdown, others: Ints) -> Block:
     return judged("order", breakdown.columns, distance, evidence, *lacking)
 
 
+def _margins(margin: Measure | None, others: Ints, subgroups: Ints) -> Floats | float:
+    """Of each wording and its canonical one together."""
+    if margin is None:
+        return 0.0
+    return np.asarray(margin.lookup.table[others] + Choice(margin.lookup, margin.canonical(subgroups)).values())
+
+
 def _sd_against_variance(breakdown: Breakdown, measure: Measure) -> Block:
     sd, root = breakdown.panel.value[:, [SD]], np.sqrt(breakdown.panel.value[:, [VARIANCE]])
 
@@ -54,4 +66,7 @@ def _sd_against_variance(breakdown: Breakdown, measure: Measure) -> Block:
         other = own._replace(role="root of variance", value=root[checks, :, columns])
         return Evidence(own.wording, own.value, other.value, [own, other])
 
-    return breakdown.block_of_wordings("order", breakdown.distance(sd, root), evidence)
+    margin: Floats | float = 0
+    if (margins := breakdown.panel.margins) is not None:
+        margin = margins.room[:, [SD]] + margins.map(lambda each: each[:, [VARIANCE]]).of_root().reach(root)
+    return breakdown.block_of_wordings("order", breakdown.distance(sd, root, margin), evidence)

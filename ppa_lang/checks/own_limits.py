@@ -23,10 +23,20 @@ def own_limits(breakdown: Breakdown) -> Iterator[Block]:
         yield _block("sum", breakdown.centre, miss, total, np.broadcast_to(1.0, total.shape))
     if breakdown.sd and (bounded := np.isfinite(panel.bounds).any(axis=0)).any():
         mean = np.where(bounded, np.clip(panel.centre, *panel.bounds), np.nan)
-        yield _block("range", breakdown.centre, breakdown.distance(panel.centre, mean), panel.centre, mean)
+        yield _block(
+            "range",
+            breakdown.centre,
+            breakdown.distance(panel.centre, mean, _margin(breakdown.centre)),
+            panel.centre,
+            mean,
+        )
         limit = np.sqrt(largest_variance(mean, *panel.bounds))
         sd = np.where(np.isfinite(limit), np.minimum(panel.sd, limit), np.nan)
-        yield _block("range", breakdown.sd, breakdown.distance(panel.sd, sd), panel.sd, sd)
+        yield _block("range", breakdown.sd, breakdown.distance(panel.sd, sd, _margin(breakdown.sd)), panel.sd, sd)
+
+
+def _margin(measure: Measure) -> Floats | float:
+    return 0.0 if measure.margin is None else measure.margin.lookup.table[: len(measure.breakdown.panel.value)]
 
 
 def _block(kind: str, measure: Measure, distance: Floats, stated: Floats, allowed: Floats) -> Block:

@@ -1,4 +1,4 @@
-"""How much of a difference rounding can explain."""
+"""How much of a difference rounding can explain, and the margins of shares."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Rounding:
         # An entry that was filled in carries the errors of all the others.
         slot, entry = np.divmod(panel.completed, entries)
         self.error[entry, slot % columns] = step / 2 * (entries - 1)
-        self._miss = np.fmax.reduce(panel.miss, axis=0, initial=0)
+        self._miss = np.fmax.reduce(panel.miss, axis=0, initial=0) * (step > 0)
         self._identities, self._is_fraction = weights.branches.identities, panel.kind.is_fraction
         self._misplaced = _misplaced_weight(statements, weights, step)[:, None, panel.layout.run]
 
@@ -59,9 +59,21 @@ def error_from_counts(statements: Statements) -> Floats:
     return np.asarray(COUNT_ERROR * member * counted)
 
 
+def error_from_margins(statements: Statements) -> Floats:
+    """Over [subgroup, run], the largest margin of a share of it."""
+    shares, shape = statements.shares, statements.empty.shape
+    if shares.margins is None:
+        return np.broadcast_to(0.0, shape)
+    error = np.zeros(shape)
+    combine_at(np.maximum, error, shares.part, shares.reach * ~statements.replaced)
+    return error
+
+
 def _misplaced_weight(statements: Statements, weights: Weights, step: float) -> Floats:
-    """Over [identity, run], how much weight rounded shares can put on the wrong children."""
+    """Over [identity, run], how much weight the errors of shares can put on the wrong children."""
     identities = weights.branches.identities
     of_parent = (weights.route == 0) | (identities.parent == EVERYONE)[:, None]
     base = np.where(of_parent, 1, np.nan_to_num(statements.masses.mass[identities.parent]))
-    return np.minimum(ratio(identities.arity[:, None] * step / 2, base, 1), 1) * has_rounded_shares(statements)
+    error = identities.arity[:, None] * step / 2 * has_rounded_shares(statements)
+    error = error + identities.sum(error_from_margins(statements)[identities.child])
+    return np.asarray(np.minimum(ratio(error, base, 1), 1) * (error > 0))

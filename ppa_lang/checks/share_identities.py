@@ -9,7 +9,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Ints, Mask, add_by, offsets, spans
 from ppa_lang.checks.block import IS_EMPTY, NOT_MADE, Block, Columns, Evidence, Terms, judged, looked_up
-from ppa_lang.checks.rounding import error_from_counts, has_rounded_shares
+from ppa_lang.checks.rounding import error_from_counts, error_from_margins, has_rounded_shares
 from ppa_lang.checks.sizes import Rewordings, count_checks, sum_evidence
 from ppa_lang.estimates.lookup import ABSENT, Choice, first_at
 from ppa_lang.estimates.questions import SHARE
@@ -30,8 +30,8 @@ class ShareChecks:
         self.half_step = step / 2 * has_rounded_shares(statements)
         self.miss = np.fmax.reduce(self.shares.sums.miss, axis=0, initial=0) * (self.half_step > 0)
         self.error = error_from_counts(statements)
-        if step:
-            self.error = self.error + self.half_step
+        if step or self.shares.margins:
+            self.error = self.error + self.half_step + error_from_margins(statements)
 
     def __iter__(self) -> Iterator[Block]:
         if self.from_counts.any():

@@ -8,7 +8,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats
 from ppa_lang.checks.block import IS_EMPTY, NO_CHILD_MEAN, NO_CHILD_SD, NO_PARENT_SD, NOT_MADE, Block
-from ppa_lang.checks.breakdown import Breakdown
+from ppa_lang.checks.breakdown import Breakdown, Measure
 
 
 def total_variance(breakdown: Breakdown) -> Iterator[Block]:
@@ -25,11 +25,20 @@ def total_variance(breakdown: Breakdown) -> Iterator[Block]:
         (sd.lacks_child, NO_CHILD_SD),
         *breakdown.weight_reasons,
     ]
-    distance = breakdown.distance(sd.parents, _within_rounding(breakdown, sd.parents, total, sd.children**2 + apart))
+    nearest = _within_rounding(breakdown, sd.parents, total, sd.children**2 + apart)
+    distance = breakdown.distance(sd.parents, nearest, _margin(breakdown, sd, mean))
     yield breakdown.block("variance", distance, total, [sd, mean], *lacking, (mean.lacks_child, NO_CHILD_MEAN))
     floor = _within_rounding(breakdown, np.zeros(1), least, sd.children**2)
-    shortfall = breakdown.distance(np.minimum(sd.parents, floor), floor)
+    shortfall = breakdown.distance(np.minimum(sd.parents, floor), floor, _margin(breakdown, sd))
     yield breakdown.block("contraction", shortfall, least, [sd], *lacking)
+
+
+def _margin(breakdown: Breakdown, sd: Measure, *others: Measure) -> Floats | float:
+    """An implied sd is a norm of its children's sds and means, so it moves by at most that norm of their margins."""
+    if sd.margin is None:
+        return 0.0
+    squares = [breakdown.mixed(each.margin.children**2) for each in (sd, *others) if each.margin]
+    return np.asarray(sd.margin.parents + np.sqrt(np.sum(squares, axis=0)))
 
 
 def _within_rounding(breakdown: Breakdown, stated: Floats, implied: Floats, squares: Floats) -> Floats:

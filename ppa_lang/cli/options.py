@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from ppa_lang.files.read_options import Average
 from ppa_lang.language.diagnostics import SpecError
 
 SpecPath = Annotated[str, typer.Argument(metavar="SPEC", help="A .ppa file.", show_default=False)]
@@ -33,6 +34,8 @@ _READING: dict[str, tuple[Any, str, str]] = {
     "by": (list[str] | None, "COLUMNS", "The columns that tell runs apart, in place of the spec's."),
     "ignore": (list[str] | None, "COLUMNS", "Columns that only tell repeats apart."),
     "percent": (bool, "", "Read bare probabilities and shares as percentages."),
+    "average": (Average | None, "HOW", "How to combine repeats: mean (the default), median or odds."),
+    "noise": (bool, "", "Give each figure two standard errors of its repeats as a margin."),
     "skip_invalid": (bool, "", "Go on without invalid rows, and count them."),
     "sheet": (str | None, "NAME", "The sheet of a workbook that has several."),
     "encoding": (str | None, "NAME", "The encoding of text that is not UTF-8, such as cp1252."),

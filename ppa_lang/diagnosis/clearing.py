@@ -18,7 +18,7 @@ from ppa_lang.checks.checker import Checked, local_checks
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import Estimates, averaged
 from ppa_lang.estimates.panels import MEAN
-from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
+from ppa_lang.estimates.questions import SHARE
 from ppa_lang.estimates.rows import Rows
 from ppa_lang.model.groups import Group
 from ppa_lang.model.shares.statements import Statements
@@ -46,7 +46,7 @@ def clearing_changes(checked: Checked, group: Group) -> Changes:
     cases = _as_runs(checked.estimates, replace(rows, run=case), len(group.run))
     goal = _goal(checked, cases)
     figure, first = _figures(cases)
-    size = np.where(_is_fraction(cases), 1, np.fmax(np.abs(rows.value), np.abs(goal)) + 1e-300)
+    size = np.where(cases.is_fraction, 1, np.fmax(np.abs(rows.value), np.abs(goal)) + 1e-300)
     move = np.zeros(len(first))
     np.maximum.at(move, figure, np.nan_to_num(np.abs(goal - rows.value) / size) * ~rows.known)
     ranked: list[list[int]] = [[] for _ in group.run]
@@ -111,14 +111,6 @@ def _figures(cases: Estimates) -> tuple[Ints, Ints]:
         if not panel.is_distribution:
             entry[panel.layout.rows] = panel.layout.slot * 2 + (panel.layout.entry != MEAN)
     return number(rows.run, questions.target[rows.question], questions.given[rows.question], entry)
-
-
-def _is_fraction(cases: Estimates) -> Mask:
-    target = cases.dump.questions.target[cases.dump.rows.question]
-    is_fraction = (target == SHARE) | (target >= FIRST_TARGET)
-    for panel in cases.panels:
-        is_fraction[panel.layout.rows] = panel.kind.is_fraction
-    return np.asarray(is_fraction)
 
 
 def _clear(checked: Checked, cases: Estimates, figure: Ints, goal: Floats, tests: list[tuple[int, list[int]]]) -> Mask:

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, offsets, ratio
+from ppa_lang.files.read_options import Average
+from ppa_solvers.problem import ROUNDED_TO_ZERO
 
 
 class Completion(NamedTuple):
@@ -35,6 +37,27 @@ def mean_by(groups: Ints, values: Floats, size: int) -> Floats:
         counts = np.bincount(groups, minlength=size).reshape(size, *[1] * (values.ndim - 1))
         return ratio(add_by(groups, values, size), counts)
     return ratio(add_by(groups, np.where(there, values, 0), size), add_by(groups, there, size))
+
+
+def average_by(how: Average, groups: Ints, values: Floats, size: int, is_fraction: Mask | bool) -> Floats:
+    """The same, by any kind of average. What is no fraction has no odds, and takes the mean."""
+    if how == "mean":
+        return mean_by(groups, values, size)
+    if values.ndim > 1:
+        return np.column_stack([average_by(how, groups, each, size, is_fraction) for each in values.T])
+    there = ~np.isnan(values)
+    groups, values, is_fraction = groups[there], values[there], np.broadcast_to(is_fraction, there.shape)[there]
+    ordered, start = (
+        np.append(values[np.lexsort((values, groups))], np.nan),
+        offsets(np.bincount(groups, minlength=size)),
+    )
+    first, last = (np.where(np.diff(start) > 0, each, -1) for each in (start[:-1], start[1:] - 1))
+    if how == "median":
+        return np.asarray((ordered[(first + last) // 2] + ordered[(first + last + 1) // 2]) / 2)
+    inside = np.select([values <= 0, values >= 1], [ROUNDED_TO_ZERO, 1 - ROUNDED_TO_ZERO], values)
+    odds = np.exp(mean_by(groups, np.log(inside / (1 - inside)), size))
+    pooled = np.where(add_by(groups, is_fraction, size) > 0, odds / (1 + odds), mean_by(groups, values, size))
+    return np.asarray(np.clip(pooled, ordered[first], ordered[last]))
 
 
 class Repeats(NamedTuple):

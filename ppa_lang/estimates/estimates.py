@@ -9,11 +9,11 @@ from functools import cached_property, partial
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Ints, offsets
+from ppa_arrays.grouping import Ints, Mask, offsets
 from ppa_arrays.progress import begin
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.panels import Panel, average_panel, lay_out
-from ppa_lang.estimates.questions import FIRST_TARGET, Questions, target_names
+from ppa_lang.estimates.questions import FIRST_TARGET, SHARE, Questions, target_names
 from ppa_lang.estimates.rows import Dump, Rows, read_rows
 from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
@@ -41,6 +41,18 @@ class Estimates:
     @cached_property
     def target_names(self) -> pl.Series:
         return pl.Series(target_names(self.graph))
+
+    @cached_property
+    def is_fraction(self) -> Mask:
+        """For each of the dump's rows, whether it is a probability or a share."""
+        is_fraction = self.dump.questions.target[self.dump.rows.question] == SHARE
+        for panel in self.panels:
+            is_fraction[panel.layout.rows] = panel.kind.is_fraction
+        return np.asarray(is_fraction)
+
+    def without_margins(self) -> Estimates:
+        panels = [replace(panel, margins=None) for panel in self.panels]
+        return replace(self, panels=panels, shares=replace(self.shares, margins=None))
 
     def outcome_names(self, target: Ints, entry: Ints) -> pl.Series:
         """Null for a negative entry."""

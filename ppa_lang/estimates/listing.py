@@ -149,6 +149,8 @@ class Reading:
     """Rows of distributions that lack too many outcomes to be used."""
     replaced: int
     """Rows whose shares the known ones replace."""
+    with_margins: int
+    """Figures with an interval, a margin of error, or noise that counts."""
     unused: list[str]
     """Columns of a wide dump that hold numbers, but are no target's."""
 
@@ -176,5 +178,12 @@ def summarise(estimates: Estimates, replaced: int) -> Reading:
         answers - distinct,
         incomplete,
         replaced,
+        _with_margins(estimates),
         dump.unused,
     )
+
+
+def _with_margins(estimates: Estimates) -> int:
+    shares = estimates.shares
+    stated = [(shares.margins, shares.slot)] + [(each.margins, each.layout.places) for each in estimates.panels]
+    return sum(int(np.count_nonzero(margins.room.ravel()[np.unique(places)])) for margins, places in stated if margins)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, Mask, number
+from ppa_arrays.grouping import Floats, Ints, Mask, number, ratio
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
-from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.averaging import Repeats, average_by, complete, mean_by, normalised, repeats_by
 from ppa_lang.estimates.kinds import Distribution, Kind, Mean, Probability, kind_of, width_of
+from ppa_lang.estimates.margins import Margins, nearer_to_one, pooled_margins
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.rows import Dump
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.language.spec import Condition, Target, TargetKind
 
@@ -55,6 +58,12 @@ class Layout:
     def shape(self) -> tuple[int, int, int]:
         return len(self.wording), self.entries, len(self.run)
 
+    @property
+    def places(self) -> Ints:
+        """For each of `rows`, its flat index in the panel."""
+        wording, column = np.divmod(self.slot, len(self.run))
+        return np.asarray((wording * self.entries + self.entry) * len(self.run) + column)
+
     def arranged(self, by_slot: Floats) -> Floats:
         """From [slot × entry] to [wording, entry, column]."""
         return np.ascontiguousarray(by_slot.reshape(len(self.wording), len(self.run), self.entries).transpose(0, 2, 1))
@@ -82,6 +91,7 @@ class Panel:
     """Over [wording, column], whether a sample states more than one entry, so that their sum can be wrong."""
     completed: Ints
     """The entries that were filled in for some sample, as slot × entries + entry."""
+    margins: Margins | None
 
     @cached_property
     def kind(self) -> Kind:
@@ -128,6 +138,15 @@ class Panel:
         """Over [wording, 1, column], whether it was given as an sd or as a variance."""
         sd, root = self.value[:, SD : SD + 1], np.sqrt(self.value[:, VARIANCE : VARIANCE + 1])
         return np.where(np.isnan(sd), root, np.where(np.isnan(root), sd, (sd + root) / 2))
+
+    @cached_property
+    def sd_margins(self) -> Margins | None:
+        """Shaped like `sd`. Those of a variance count by the roots of its ends."""
+        if self.margins is None:
+            return None
+        of_sd, of_variance = (self.margins.map(partial(np.take, indices=[n], axis=1)) for n in (SD, VARIANCE))
+        pairs = zip(vars(of_sd).values(), vars(of_variance.of_root()).values())
+        return Margins(*(np.where(np.isnan(of_sd.centre), root, own) for own, root in pairs))
 
     @cached_property
     def largest(self) -> Floats:
@@ -213,30 +232,56 @@ def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: 
     def over_samples(values: Floats) -> Floats:
         return values if slot is None else mean_by(slot, values, slots)
 
-    value = mean_by(unit * entries + layout.entry, answers, units * entries).reshape(units, entries)
-    targets = list(graph.spec.targets.values())
+    kind = kind_of(list(graph.spec.targets.values())[layout.target[0] - FIRST_TARGET])
+    average = partial(average_by, dump.options.average, is_fraction=kind.is_fraction)
+    entry, margins = unit * entries + layout.entry, dump.margins_of(layout.rows)
+    value = average(entry, answers, units * entries).reshape(units, entries)
     nothing: Floats = np.zeros((0, columns))
     total, miss, several, completed = nothing, nothing, nothing, np.zeros(0, np.int64)
-    if isinstance(kind_of(targets[layout.target[0] - FIRST_TARGET]), Distribution):
+    if isinstance(kind, Distribution):
         absent = np.isnan(value)
+        if margins is not None:
+            room, of_unit = mean_by(entry, margins.room, value.size), np.repeat(np.arange(units), entries)
+            value = nearer_to_one(value.ravel(), room, of_unit, absent.sum(axis=1) == 0).reshape(value.shape)
         value, sums, usable = _normalise(value, unit, answers, layout, dump)
         completed = np.flatnonzero(over_samples((absent & usable[:, None]).astype(np.float64)) > 0)
         several = over_samples((entries - absent.sum(axis=1) > 1).astype(np.float64))
         total = over_samples(np.where(usable, sums, np.nan))
         miss = over_samples(np.where(usable, np.abs(sums - 1), np.nan))
         total = np.where(np.isnan(total), over_samples(sums), total)
+    if slot is not None:
+        value = average(slot, value, slots)
+        if isinstance(kind, Distribution) and dump.options.average != "mean":
+            # Medians may even all be 0.
+            value = np.where((value.sum(axis=1) == 0)[:, None], 1, value)
+            value = normalised(value, value.sum(axis=1, keepdims=True))
     return Panel(
         layout,
-        targets,
+        list(graph.spec.targets.values()),
         dump.questions.wordings[layout.wording],
         subgroup,
-        layout.arranged(over_samples(value)),
+        layout.arranged(value),
         answers,
         total.reshape(-1, columns),
         miss.reshape(-1, columns),
         several.reshape(-1, columns) > 0,
         completed,
+        margins and _margins(layout, margins, dump.options, kind),
     )
+
+
+def _margins(layout: Layout, rows: Margins, options: ReadOptions, kind: Kind) -> Margins:
+    entry, size = layout.slot * layout.entries + layout.entry, math.prod(layout.shape)
+    centre = average_by(options.average, entry, rows.centre, size, kind.is_fraction)
+    pooled = pooled_margins(rows, entry, centre, repeats_by(entry, rows.centre, size) if options.noise else None)
+    centre, half_width, error, noise = map(layout.arranged, vars(pooled).values())
+    if isinstance(kind, Distribution):
+        # An entry that was filled in has the room of all the others.
+        absent, total = np.isnan(centre), partial(np.nansum, axis=1, keepdims=True)
+        rest = ratio(np.maximum(1 - total(centre), 0), total(absent))
+        centre, half_width = np.where(absent, rest, centre), np.where(absent, total(half_width), half_width)
+        noise = np.where(absent, total(np.hypot(np.nan_to_num(error), noise)), noise)
+    return Margins(centre, half_width, error, noise)
 
 
 def _normalise(value: Floats, unit: Ints, answers: Floats, layout: Layout, dump: Dump) -> tuple[Floats, Floats, Mask]:

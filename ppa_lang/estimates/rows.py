@@ -12,11 +12,13 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, Mask, find, join, number
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.averaging import mean_by
+from ppa_lang.estimates.error_columns import read_errors
 from ppa_lang.estimates.invalid import Origins
+from ppa_lang.estimates.margins import Margins
 from ppa_lang.estimates.questions import Questions, read_questions
-from ppa_lang.estimates.values import ValueReader
+from ppa_lang.estimates.values import ValueReader, Values
 from ppa_lang.files.columns import LABEL, as_text, coded, distinct_rows
-from ppa_lang.files.layouts.table import Table, WideCells
+from ppa_lang.files.layouts.table import ABOUT_FIGURES, ERROR_COLUMNS, Table, WideCells
 from ppa_lang.files.numbers import parse_numbers
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph
@@ -60,6 +62,9 @@ class Dump:
     unused: list[str]
     weight: Floats | None
     """How far to trust each row of the input."""
+    margins: Margins | None
+    """Of each row of the input, if any figure can have one."""
+    options: ReadOptions
 
     @property
     def run_count(self) -> int:
@@ -84,6 +89,14 @@ class Dump:
         """Only the weights' ratios matter, and solvers work best near 1."""
         return float(np.median(np.nan_to_num(self.weight, nan=1))) if self.weight is not None else 1.0
 
+    def margins_of(self, rows: Ints) -> Margins | None:
+        """Of some of `rows`. Known shares have none."""
+        if self.margins is None:
+            return None
+        origin, value = self.rows.origin[rows], self.rows.value[rows]
+        error = np.where(self.rows.known[rows], np.nan, self.margins.error[origin])
+        return Margins(value, self.margins.half_width[origin], error, np.zeros(len(rows)))
+
     def spelled(self, origins: Ints) -> pl.DataFrame:
         return as_text(self.spelling[origins])
 
@@ -101,13 +114,17 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     known = file >= len(tables)
 
     question, questions = read_questions(graph, frame, origins)
-    value = ValueReader(graph.spec, everything, questions, question, origins).read(options, known)
+    reader = ValueReader(graph.spec, everything, questions, question, origins)
+    values = reader.read(options, known)
+    value = values.value
     columns = [name for name in concatenated_tables(tables).columns if name not in DUMP_COLUMNS[:5]]
     ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
     if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
         frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(file))
-    weights = [name for name in frame.columns if fold(name) == "weight" and name not in (*run_columns, *ignored)]
+    about = [name for name in frame.columns if fold(name) in ABOUT_FIGURES and name not in (*run_columns, *ignored)]
+    weights = [name for name in about if fold(name) == "weight"]
+    margins = _read_margins(reader, values, frame, [name for name in columns if name in about], options)
     weight = _read_weights(frame[weights[0]], tables[0].separator, options, origins) if weights else None
     run, runs = distinct_rows(frame.head(own).select(run_columns), own)
     sample = coded(frame["sample"]).codes if "sample" in frame else np.zeros(frame.height, np.int8)
@@ -124,7 +141,7 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         rows = rows.plus(served)
     if not origins.valid.all():
         rows = rows.take(origins.valid[rows.origin])
-    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored, *weights)]
+    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored, *about)]
     _refuse_hidden_runs(rows, frame.select(others), run_columns, origins)
     unused = [name for table in tables for name in table.unused if name in others]
     return Dump(
@@ -136,11 +153,24 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         tables[0].wide if len(tables) == 1 else None,
         unused,
         weight,
+        margins,
+        options,
     )
 
 
+def _read_margins(
+    reader: ValueReader, values: Values, frame: pl.DataFrame, columns: list[str], options: ReadOptions
+) -> Margins | None:
+    columns = [name for name in columns if fold(name) in ERROR_COLUMNS]
+    if not columns and values.half_width is None and not options.noise:
+        return None
+    none = np.zeros(frame.height)
+    error = read_errors(reader, values, frame, columns, options) if columns else none + np.nan
+    return Margins(values.value, none if values.half_width is None else values.half_width, error, none)
+
+
 def _read_weights(column: pl.Series, separator: str | None, options: ReadOptions, origins: Origins) -> Floats:
-    weight, _, unreadable, _ = parse_numbers(column.cast(pl.String), separator, options.decimal)
+    weight, _, unreadable, *_ = parse_numbers(column.cast(pl.String), separator, options.decimal)
     cause = (
         "a `weight` must be a number from 1e-9 to 1e9, or empty. If the column means something else, use "
         "--ignore weight."

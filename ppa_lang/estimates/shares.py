@@ -9,7 +9,8 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number, offsets, ratio, spans
-from ppa_lang.estimates.averaging import Repeats, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.averaging import Repeats, average_by, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.margins import Margins, nearer_to_one, pooled_margins
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.estimates.rows import Dump
 from ppa_lang.estimates.share_partitions import SharePartitions, find_partitions, full_wordings
@@ -53,6 +54,8 @@ class Shares:
     filled_slot: Ints
     filled_beside: Ints
     """The entries that were filled in, and for each a row of its partition."""
+    margins: Margins | None
+    """Over [question, run]. Those of counts are in members."""
 
     @property
     def known(self) -> Mask:
@@ -86,6 +89,14 @@ class Shares:
         return mean_by(slot, self.answers.count, self.value.size).reshape(self.value.shape)
 
     @cached_property
+    def reach(self) -> Floats:
+        """Over [question, run], how far each share may lie from its value because of its margin."""
+        if self.margins is None:
+            return np.zeros((1, 1))
+        of_counts = ratio(self.margins.room * self.value, self.counts, 0)
+        return np.nan_to_num(np.where(self.counted[:, None], of_counts, self.margins.reach(self.value)))
+
+    @cached_property
     def wordings(self) -> Ints:
         """Each part's conditions, in the order in which they were put."""
         return full_wordings(self.questions.given, self.questions.outcome)
@@ -104,9 +115,15 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     unit, first = number(run[there], dump.rows.sample[answers.rows[there]])
     run_of_unit = run[there[first]]
     entry, first = number(unit, answers.question[there])
-    samples = _Samples(
-        partitions, unit[first], answers.question[there[first]], mean_by(entry, answers.value[there], len(first))
-    )
+    margins, is_estimate = dump.margins_of(answers.rows), partitions.questions.source == 0
+    of_entry = answers.question[there[first]]
+    value = _averaged(dump, entry, answers.value[there], is_estimate[of_entry])
+    if margins is not None:
+        instance, own = number(unit[first], partitions.of_question[of_entry])
+        is_whole = np.bincount(instance) == partitions.size[partitions.of_question[of_entry[own]]]
+        room = mean_by(entry, margins.room[there], len(first)) * is_estimate[of_entry]
+        value = np.where(room > 0, nearer_to_one(value, room, instance, is_whole), value)
+    samples = _Samples(partitions, unit[first], of_entry, value)
     row_of_entry = answers.rows[there[first]]
 
     source = partitions.questions.source[partitions.first[samples.partition]]
@@ -134,11 +151,14 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
         mean_by(place, each, len(partitions.first) * runs).reshape(-1, runs)
         for each in (total, np.abs(total - 1), (samples.absent[scored] == 0).astype(np.float64))
     )
+    value = _averaged(dump, slot, value, np.repeat(is_estimate[kept], runs)).reshape(count, runs)
+    if dump.options.average != "mean":
+        value = _adding_up(value, renumbered[partitions.parts], partitions.size, ~np.isnan(miss))
     return graph, Shares(
         questions,
         subgroups[:count],
         subgroups[count:],
-        mean_by(slot, value, count * runs).reshape(count, runs),
+        value,
         ShareSums(
             partitions.first,
             partitions.of_question,
@@ -152,7 +172,32 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
         answers.question * runs + run,
         slot[len(slot) - len(beside) :],
         row_of_entry[beside],
+        margins and _margins(dump, margins, answers.question * runs + run, is_estimate[kept], (count, runs)),
     )
+
+
+def _averaged(dump: Dump, groups: Ints, values: Floats, is_estimate: Mask) -> Floats:
+    """`is_estimate` is over the groups. Counts and known shares take the mean, which keeps their sums."""
+    mean = mean_by(groups, values, len(is_estimate))
+    if dump.options.average == "mean":
+        return mean
+    return np.where(is_estimate, average_by(dump.options.average, groups, values, len(mean), True), mean)
+
+
+def _adding_up(value: Floats, parts: Ints, size: Ints, is_whole: Mask) -> Floats:
+    """Only the mean of partitions is sure to be one. `is_whole` is over [partition, run]."""
+    partition = np.repeat(np.arange(len(size)), size)
+    total = add_by(partition, np.where(parts[:, None] < 0, np.nan, value[parts]), len(size))
+    entry, run = np.nonzero((is_whole & ~np.isnan(total))[partition])
+    own, total, whole = value[parts[entry], run], total[partition[entry], run], value.copy()
+    whole[parts[entry], run] = np.where(total > 0, normalised(own, total), 1 / size[partition[entry]])
+    return whole
+
+
+def _margins(dump: Dump, rows: Margins, slot: Ints, is_estimate: Mask, shape: tuple[int, int]) -> Margins:
+    centre = _averaged(dump, slot, rows.centre, np.repeat(is_estimate, shape[1]))
+    repeats = repeats_by(slot, rows.centre, len(centre)) if dump.options.noise else None
+    return pooled_margins(rows, slot, centre, repeats).map(lambda each: each.reshape(shape))
 
 
 class _Samples:

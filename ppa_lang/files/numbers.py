@@ -13,6 +13,7 @@ from ppa_lang.files.columns import coded
 UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
 _DECORATION = r"^([+-]?)\s*(?:US)?[$€£¥]|\s*[$€£¥%]$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
+_INTERVAL = r"^(?<low>.*[^.\s])\s*\.\.\s*(?<high>[^.\s].*)$"
 _EITHER = r"^[+-]?[1-9]\d{{0,2}}[{mark}]\d{{3}}$"
 
 
@@ -24,6 +25,8 @@ class Numbers(NamedTuple):
     unreadable: Ints
     ambiguous: Ints
     """The rows like 1,234, whose mark may be a decimal one or may group thousands."""
+    half_width: Floats | None = None
+    """If there are intervals. The value of one is its midpoint."""
 
 
 def is_unanswered(cells: pl.Series) -> pl.Series:
@@ -33,7 +36,28 @@ def is_unanswered(cells: pl.Series) -> pl.Series:
 
 
 def is_number(cells: pl.Series) -> Mask:
-    return ~np.isnan(parse_numbers(cells, None, None).value)
+    return ~np.isnan(parse_figures(cells, None, None).value)
+
+
+def parse_figures(column: pl.Series, separator: str | None, decimal: str | None) -> Numbers:
+    """Numbers, and intervals such as `0.4..0.6` and `40..60%`."""
+    found = parse_numbers(column, separator, decimal)
+    if not len(found.unreadable):
+        return found
+    text = column.cast(pl.String).str.strip_chars()
+    low, high = text.str.extract_groups(_INTERVAL).struct.unnest()
+    if not len(rows := high.is_not_null().arg_true().to_numpy()):
+        return found
+    low = (low.str.strip_suffix("%") + "%").zip_with(high.str.ends_with("%").fill_null(False), low)
+    ends = parse_numbers(pl.concat([low.fill_null(text), high.drop_nulls().rename(low.name)]), separator, decimal)
+    (value, highs), row = np.split(ends.value, [len(text)]), np.append(np.arange(len(text)), rows)
+    half_width = np.zeros(len(text))
+    half_width[rows] = (highs - value[rows]) / 2
+    odd = rows[~(half_width[rows] >= 0) | (ends.bare[rows] != ends.bare[len(text) :])]
+    value[rows], half_width[odd] = (value[rows] + highs) / 2, 0
+    unreadable = np.union1d(row[ends.unreadable], odd)
+    value[unreadable] = np.nan
+    return Numbers(value, ends.bare[: len(text)], unreadable, np.unique(row[ends.ambiguous]), half_width)
 
 
 def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None) -> Numbers:

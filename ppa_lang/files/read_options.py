@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import codecs
 from dataclasses import dataclass
+from typing import Literal, get_args
 
 from ppa_lang.errors import OptionError
 from ppa_lang.text import shown
+
+Average = Literal["mean", "median", "odds"]
 
 
 @dataclass(frozen=True)
@@ -18,8 +21,12 @@ class ReadOptions:
     sheet: str | None = None
     encoding: str | None = None
     decimal: str | None = None
+    average: Average = "mean"
+    noise: bool = False
 
     def __post_init__(self) -> None:
+        if self.average not in get_args(Average):
+            raise OptionError(f"--average must be `mean`, `median` or `odds`, not {shown(str(self.average))}")
         if self.decimal not in (None, ".", ","):
             raise OptionError(f"--decimal must be `.` or `,`, not {shown(str(self.decimal))}")
         try:

@@ -1,4 +1,4 @@
-"""How far a stated figure may move at a tolerance. Tolerance, rounding and rarity meet here, and nowhere else."""
+"""How far a stated figure may move. Tolerance, rounding, margins and rarity meet here, and nowhere else."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, ratio
+from ppa_lang.estimates.margins import Margins
 
 PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED, CAPPED = range(5)
 """How an interval grows: by t × unit; with a cap on the odds; in log-odds; as an sd, for a variance; up to a cap."""
@@ -22,7 +23,7 @@ CERTAIN = 1 - 1e-12
 
 @dataclass(frozen=True)
 class Allowance:
-    """At tolerance 0 a figure lies from `low` to `high`, which differ only if it was rounded. Arrays broadcast."""
+    """At tolerance 0 a figure lies from `low` to `high`, by its rounding and its margin. Arrays broadcast."""
 
     low: Floats
     high: Floats
@@ -52,6 +53,13 @@ class Allowance:
             has_odds, np.int8(LOG_ODDS if log_odds else CAPPED_ODDS), np.int8(CAPPED if log_odds else PLAIN)
         )
         return replace(Allowance.of_rounded(stated, total, half_step), unit=np.ones(()), form=form)
+
+    def widened(self, margins: Margins | None, half_step: Floats | float = 0) -> Allowance:
+        """Their ends were rounded as the figures were."""
+        if margins is None:
+            return self
+        low, high = margins.ends
+        return replace(self, low=np.fmin(self.low, low - half_step), high=np.fmax(self.high, high + half_step))
 
     def interval(self, tolerance: Floats | float) -> tuple[Floats, Floats]:
         """The least and the most that the figure may be."""

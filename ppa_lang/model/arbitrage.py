@@ -15,10 +15,10 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number, ratio
 from ppa_arrays.progress import begin
 from ppa_lang import limits
-from ppa_lang.errors import LimitError, too_much_work
+from ppa_lang.errors import DumpError, LimitError, too_much_work
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.families import NO_TARGET, Family
-from ppa_lang.model.groups import Group, Member, all_groups
+from ppa_lang.model.groups import Group, Member, all_groups, by_target
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import as_work
@@ -51,6 +51,8 @@ class _Terms(NamedTuple):
 def arbitrage(statements: Statements, score: Score, effort: float) -> Arbitrage:
     begin("Finding the arbitrage")
     estimates = statements.estimates
+    if estimates.dump.margins is not None and estimates.dump.margins.half_width.any():
+        raise DumpError("an interval is no bet, so a dump that has one has no arbitrage. Repair it to points first.")
     found = Arbitrage(
         np.zeros(estimates.dump.run_count), statements.value.copy(), [panel.value.copy() for panel in estimates.panels]
     )
@@ -62,7 +64,7 @@ def arbitrage(statements: Statements, score: Score, effort: float) -> Arbitrage:
             _Market(statements, events, group.run, [group], effort).settle(score, found)
     else:
         runs = np.arange(estimates.dump.run_count)
-        apart = [each for group in groups for each in _by_target(group, len(runs))]
+        apart = [each for group in groups for each in by_target(group, len(runs))]
         _Market(statements, events, runs, apart, effort).settle(score, found)
     return found
 
@@ -78,17 +80,6 @@ def _events(statements: Statements, groups: list[Group], effort: float) -> Event
         return events_for(statements.graph, subgroups, [group.family for group in groups], cells)
     except LimitError as error:
         raise as_work(error) from None
-
-
-def _by_target(group: Group, runs: int) -> Iterator[Group]:
-    """Groups with a case for every run, and so with just one of the targets that stand alone."""
-    layout, column = group.members[0].panel.layout, group.members[0].column
-    target = 0 * column if group.coupled else number(layout.target[column], layout.option[column])[0]
-    for each in range(target.max() + 1):
-        case = np.full(runs, -1)
-        case[group.run[target == each]] = np.flatnonzero(target == each)
-        members = [replace(member, column=np.append(member.column, -1)[case]) for member in group.members]
-        yield replace(group, members=members, run=np.arange(runs))
 
 
 class _Block:

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, Mask, find, join
+from ppa_arrays.grouping import Floats, Ints, Mask, find, join, number
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.estimates.questions import FIRST_TARGET, SHARE
-from ppa_lang.language.spec import Spec
-from ppa_lang.model.axes import Key, is_whole, own_axis
+from ppa_lang.estimates.shares import Shares
+from ppa_lang.language.spec import Requirement, Spec
+from ppa_lang.model.axes import Axis, Key, is_whole, own_axis
 from ppa_lang.model.families import NO_TARGET, Family, families
 
 
@@ -72,6 +73,17 @@ class Group:
             case, layout = np.flatnonzero(member.column >= 0), member.panel.layout
             parts.append((case, layout.target[member.column[case]], layout.option[member.column[case]]))
         return Targets(*map(np.concatenate, zip(*parts)))
+
+    def has_margins(self, shares: Shares, of_sds: bool = True) -> Mask:
+        """For each case, whether a share or one of its figures has a margin."""
+        found = np.zeros(len(self.run), np.bool_)
+        if shares.margins is not None:
+            found |= shares.margins.room[:, self.run].any(axis=0)
+        for member in self.members:
+            if (margins := member.panel.margins) is not None:
+                room = margins.room if of_sds else margins.room[:, : member.panel.centre.shape[1]]
+                found |= member.of_cases(room.sum(axis=(0, 1))) > 0
+        return found
 
     def without_blanks(self) -> Group:
         """A target that a run does not answer is no part of that case, unless the run answers none of them."""
@@ -154,3 +166,27 @@ def all_groups(estimates: Estimates) -> Iterator[Group]:
 
 def judged_groups(estimates: Estimates) -> Iterator[Group]:
     return (group.without_blanks() if group.coupled else group for group in all_groups(estimates))
+
+
+def by_target(group: Group, runs: int) -> Iterator[Group]:
+    """Groups with a case for every run, and so with just one of the targets that stand alone."""
+    layout, column = group.members[0].panel.layout, group.members[0].column
+    target = 0 * column if group.coupled else number(layout.target[column], layout.option[column])[0]
+    for each in range(target.max() + 1):
+        case = np.full(runs, -1)
+        case[group.run[target == each]] = np.flatnonzero(target == each)
+        members = [replace(member, column=np.append(member.column, -1)[case]) for member in group.members]
+        yield replace(group, members=members, run=np.arange(runs))
+
+
+def whole_runs(estimates: Estimates) -> Group:
+    """All the targets of each run as one case, so that one population must have them all."""
+    runs, axes, rules, members = estimates.dump.run_count, list[Axis](), list[Requirement](), list[Member]()
+    for group in (own for each in all_groups(estimates) if each.members for own in by_target(each, runs)):
+        family, own = group.family, group.members
+        if not group.coupled:
+            key = "", str(len(axes))
+            family = Family((replace(family.axes[0], figures={key: family.figures(own[0].key)}),))
+            own = [replace(own[0], key=key)]
+        axes, rules, members = [*axes, *family.axes], [*rules, *family.rules], [*members, *own]
+    return Group(Family(tuple(axes), tuple(rules)) if axes else NO_TARGET, members, np.arange(runs), coupled=True)

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
+from ppa_arrays.partitions import combine_at
 from ppa_lang.model.allowances import CERTAIN
 from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, mixture
@@ -74,6 +75,8 @@ class Pooled:
     tier: Ints | None
     """Over [node, case]. The lowest is fitted first, and then kept."""
     stiffness: Floats | None
+    room: Floats | None = None
+    """Shaped like `estimate`: how far a figure may lie from it at no cost, as it may within an interval."""
 
     def take(self, cases: Ints) -> Pooled:
         return self if len(cases) == self.weight.shape[1] else take_columns(self, cases)
@@ -104,3 +107,14 @@ def rarest(values: Floats) -> Floats:
     """For each case, how near its figures come to 0 or 1 without being there. Arrays are over [..., entry, case]."""
     nearness = np.minimum(values, 1 - values)
     return np.asarray(np.min(nearness, axis=(0, 1), initial=1, where=(values > 0) & (values < CERTAIN)))
+
+
+def within_intervals(fitted: Fitted, own: Pooled, low: Floats, high: Floats) -> Pooled:
+    """The ends are shaped like the observations. Several wordings of one subgroup leave it what they all allow."""
+    each, (least, most) = own.each, np.full((2, *own.estimate.shape), np.nan)
+    counts = each.weight[:, None] > 0
+    combine_at(np.fmax, least, each.node, np.where(counts, low, np.nan))
+    combine_at(np.fmin, most, each.node, np.where(counts, high, np.nan))
+    value = np.where(counts, np.clip(((least + most) / 2)[each.node], low, high), each.value)
+    centred = pooled(fitted, replace(each, value=value), own.tier, own.stiffness)
+    return replace(centred, room=np.fmax((most - least) / 2, 0))

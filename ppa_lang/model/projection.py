@@ -20,7 +20,7 @@ from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled, bending, rarest
 from ppa_lang.model.rules import Rule
 from ppa_lang.model.shares.masses import EMPTY
-from ppa_solvers.problem import Generated, Observations, Projection
+from ppa_solvers.problem import SQUARED, Generated, Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 
 RARE_CONDITION = 1e-6
@@ -165,7 +165,8 @@ class _Lowered:
         family, vertices = self.model.group.family, self.model.worlds.vertices
         event, condition = family.figures(key)[0] @ vertices, family.divisor(key)[0] @ vertices
         mass = condition @ amount
-        moved = np.abs(event @ amount - own.estimate[:, 0] * mass) > _OF_RAREST * mass
+        room = _OF_RAREST + (0 if own.room is None else own.room[:, 0])
+        moved = np.abs(event @ amount - own.estimate[:, 0] * mass) > room * mass
         if not (goes := (moved & (mass < trace)).any(axis=0) & (mass < trace)).any():
             return amount
         return self._added_up(amount * ~(goes[:, None] & (event + condition > 0)[:, None]))
@@ -211,14 +212,26 @@ class _Lowered:
                 estimate=estimate, weight=own.weight[nodes], tier=tier, rank=self.sums.rank[nodes, None]
             )
             figures = self.builder.add(len(nodes), variables)
+            actual = figures
+            if own.room is not None and (room := own.room[nodes, entry] / unit).any():
+                actual, aside = self._add_room(figures, variables, room)
+                found.append(aside)
             if family.is_conditional(member.key):
                 tangent = self._tangent(nodes, figure, family.divisor(member.key)[0], own.estimate[nodes, entry])
-                self._tie_to_states(figures, nodes, tangent)
+                self._tie_to_states(actual, nodes, tangent)
             else:
-                self._define(figures, nodes, figure, unit)
+                self._define(actual, nodes, figure, unit)
             place, value = figures[np.searchsorted(nodes, own.each.node[seen])], own.each.value[seen][:, [entry]] / unit
             found.append(Observations(place, value, own.each.weight[seen], own.each.form[seen]))
         return found
+
+    def _add_room(self, fitted: Ints, like: _Variables, room: Floats) -> tuple[Ints, Observations]:
+        """What is fitted is the actual figure less a step within its interval. The steps are made short last of all."""
+        actual = self.builder.add(len(fitted), _Variables(estimate=like.estimate, rank=like.rank))
+        weight = like.weight * (room > 0)
+        step = self.builder.add(len(fitted), _Variables(-room, room, weight=weight, tier=RECOMPUTED + 1))
+        self.builder.tie(fitted, 2, np.column_stack([actual, step]).ravel(), np.tile([[1.0], [-1.0]], (len(step), 1)))
+        return actual, Observations(step, np.zeros(room.shape)[:, None], weight, np.full(len(step), SQUARED))
 
     def _unit(self, index: int) -> Floats:
         """A mean's move counts in units of its `scale`, else of the largest estimate of its attribute."""

@@ -81,11 +81,15 @@ class SdSearch:
         fitted = fitted_shares(self.statements, self.model).with_masses(Tally(self.model, held).mass)
         moments = self.findings.moments[int(self.case[0])] = Moments(Lowering(self.model), held, fitted)
         refuted = self._refutes(moments)
-        if not self._is_witnessed and (self.leeway.step or self.model.of_source(Source.COUNT)):
+        has_margins = self.model.group.has_margins(self.statements.shares, of_sds=False)[0]
+        if not self._is_witnessed and (self.leeway.step or has_margins or self.model.of_source(Source.COUNT)):
             moments = replace(moments, within_rounding=True)
             refuted = self._refutes(moments)
         if not refuted and not self._is_witnessed:
             self._refutes(replace(moments, lowering=Lowering(_as_a_witness_needs(self.model))))
+        if has_margins and not self._is_witnessed:
+            # Elsewhere within their margins, the shares and means might leave the sds room.
+            return
         # If the held figures alone seem not to fit, a solver has failed, and that proves nothing of the sds.
         if refuted and margins(moments.without_sds, self._tolerance).feasible[0]:
             prove(self.findings, moments.lowering, moments.trials, np.zeros(1, np.int64), self.case, self.leeway)

@@ -11,6 +11,7 @@ from ppa_arrays.grouping import Floats, Ints, Mask, number_rows, ratio
 from ppa_lang import limits
 from ppa_lang.errors import LimitError, too_much_work
 from ppa_lang.estimates.kinds import Distribution, Mean
+from ppa_lang.estimates.margins import Margins, rearranged
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.tables import TooManyCellsError
 from ppa_lang.model.allowances import SQUARED, Allowance
@@ -149,12 +150,15 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
 
     estimated = (~shares.known & ~shares.counted)[:, None] & telling & shares.answered.take(group.run, axis=1)
     own = claims(Source.SHARE, estimated, value)
+    margins = rearranged(shares.margins, lambda each: each[:, None, group.run])
     total = shares.sums.total.take(group.run, axis=1)[shares.partition, None] if leeway.step else 1
     # The share of an empty subgroup is as good as 0, so it has no odds to keep.
     as_rounded = np.where(empty[shares.part, None] & (own.stated < EMPTY), 0, own.stated)
     yield replace(
         own,
-        allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds),
+        allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds).widened(
+            margins, leeway.step / 2
+        ),
         noise=np.zeros((1,) * 3),
     )
 
@@ -165,7 +169,9 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
         yield replace(
             counts,
             base=np.full(len(shares.base), ONE_PERSON),
-            allowance=Allowance.between(counts.stated - half, counts.stated + half, counts.stated),
+            allowance=Allowance.between(counts.stated - half, counts.stated + half, counts.stated).widened(
+                margins, half
+            ),
             noise=np.full((1, 1, 1), KNOWN_SHARE_NOISE),
             in_empty=np.zeros(value.shape, np.bool_),
         )
@@ -176,7 +182,8 @@ def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leewa
     member, family = group.members[index], group.family
     panel, figure = member.panel, family.figures(member.key)
     stated = stated[:, : len(figure)]
-    allowance, noise = Allowance.of_probability(stated, 1, leeway.step / 2, leeway.log_odds), np.zeros((1, 1, 1))
+    margins = rearranged(panel.margins, lambda each: member.of_cases(each[:, : len(figure)]))
+    allowance = Allowance.of_probability(stated, 1, leeway.step / 2, leeway.log_odds).widened(margins, leeway.step / 2)
     claims = Claims(
         Source.ESTIMATE,
         np.arange(len(stated)),
@@ -185,25 +192,31 @@ def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leewa
         figure=figure,
         stated=stated,
         allowance=allowance,
-        noise=noise,
+        noise=np.zeros((1, 1, 1)),
         in_empty=empty[panel.subgroup],
         member=index,
         condition=family.divisor(member.key) if family.is_conditional(member.key) else None,
     )
     if isinstance(panel.kind, Mean):
         largest = _largest(np.abs(stated), claims.in_empty)
-        allowance = Allowance.between(stated, stated, _unit(member, stated))
+        allowance = Allowance.between(stated, stated, _unit(member, stated)).widened(margins)
         return replace(claims, allowance=allowance, noise=_MEAN_NOISE * largest)
-    claims = _closing_open_ends(group, claims)
-    return _as_distributions(claims, member, panel.kind, leeway) if isinstance(panel.kind, Distribution) else claims
+    claims = _closing_open_ends(
+        group, claims, stated if margins is None else np.where(margins.room > 0, np.nan, stated)
+    )
+    if isinstance(panel.kind, Distribution):
+        return _as_distributions(claims, member, panel.kind, leeway, margins)
+    return claims
 
 
-def _as_distributions(claims: Claims, member: Member, kind: Distribution, leeway: Leeway) -> Claims:
+def _as_distributions(
+    claims: Claims, member: Member, kind: Distribution, leeway: Leeway, margins: Margins | None
+) -> Claims:
     """An entry that is absent may be anything, and one that was filled in carries the rounding of all the others."""
     stated, absent, entries = claims.stated, np.isnan(claims.stated), len(claims.figure)
     half_step = leeway.step / 2 * (1 + (entries - 2) * _filled_entries(member.panel, member)) if leeway.step else 0
     total = member.of_cases(np.where(np.isnan(member.panel.miss), 1, member.panel.total))[:, None]
-    rounded = Allowance.of_rounded(stated, total, half_step)
+    rounded = Allowance.of_rounded(stated, total, half_step).widened(margins, half_step)
     low, high = np.maximum(rounded.low, 0), np.minimum(rounded.high, 1)
     if (partial := absent & ~absent.all(axis=1, keepdims=True)).any():
         rest = ratio(np.maximum(1 - np.nansum(stated, axis=1, keepdims=True), 0), absent.sum(axis=1, keepdims=True))
@@ -217,11 +230,11 @@ def _filled_entries(panel: Panel, member: Member) -> Floats:
     return np.nan_to_num(member.of_cases(panel.layout.arranged(filled)))
 
 
-def _closing_open_ends(group: Group, claims: Claims) -> Claims:
-    """A probability stated as 1 says 0 of its complement."""
+def _closing_open_ends(group: Group, claims: Claims, stated: Floats) -> Claims:
+    """`stated` has the figures without a margin. A probability stated as 1 says 0 of its complement."""
     family = group.family
     index = family.axis_of(group.members[claims.member].key)
-    axis, stated = family.axes[index], claims.stated
+    axis = family.axes[index]
     events = axis.figures[group.members[claims.member].key]
     if len(events) == 1:
         events, stated = np.vstack([events, axis.mass - events]), np.concatenate([stated, 1 - stated], axis=1)
@@ -240,7 +253,8 @@ def sd_claims(group: Group, index: int, sd: Floats, empty: Mask) -> Claims:
     width = np.fmax.reduce(mean, axis=0, keepdims=True) - np.fmin.reduce(mean, axis=0, keepdims=True)
     spread = np.fmax(_largest(np.fmax(sd, width), empty[subgroup]), 1e-4 * _largest(np.abs(mean), empty[subgroup]))
     noise = VARIANCE_NOISE * spread**2
-    low, high = np.sqrt(np.maximum(sd**2 - noise, 0)), np.sqrt(sd**2 + noise)
+    exact = Allowance.between(sd, sd).widened(rearranged(member.panel.sd_margins, member.of_cases))
+    low, high = np.sqrt(np.maximum(np.maximum(exact.low, 0) ** 2 - noise, 0)), np.sqrt(exact.high**2 + noise)
     allowance, figure = Allowance.between(low, high, _unit(member, sd), SQUARED), group.family.figures(member.key)
     return Claims(
         Source.SD, np.arange(len(sd)), subgroup, subgroup, figure, sd, allowance, noise, empty[subgroup], index

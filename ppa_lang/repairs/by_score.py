@@ -30,7 +30,8 @@ def repaired_by_score(estimates: Estimates, score: Score, solver: Solver, effort
     statements = Statements(estimates)
     found = arbitrage(statements, score, effort)
     unsolved = np.isnan(found.value)
-    stays = unsolved | _is_consistent(statements, found.value, score)
+    exact = statements if estimates.dump.margins is None else Statements(estimates.without_margins())
+    stays = unsolved | _is_consistent(exact, found.value, score)
 
     def written(new: Floats, old: Floats, stays: Mask) -> Floats:
         return np.where(stays | np.isnan(new) | (np.abs(new - old) <= _UNMOVED * np.minimum(old, 1 - old)), old, new)

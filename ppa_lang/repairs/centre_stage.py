@@ -13,7 +13,7 @@ from ppa_lang.estimates.kinds import Probability
 from ppa_lang.model.conditionals import nearest_population
 from ppa_lang.model.groups import Group
 from ppa_lang.model.mixtures import nearest_values
-from ppa_lang.model.pooled import Fitted, Method, Pooled
+from ppa_lang.model.pooled import Fitted, Method, Pooled, within_intervals
 from ppa_lang.model.stating import Leeway, estimate_claims, model_of
 from ppa_lang.repairs.figures import Placement, settled
 from ppa_lang.repairs.inputs import Inputs
@@ -41,11 +41,11 @@ def repair_centres(inputs: Inputs, group: Group, placements: list[Placement], wa
         own, taken = [each.take(cases) for each in placements], [each.take(cases) for each in estimates]
         on_nodes, solved[cases] = _project(inputs, group.take(cases), own, taken, method)
         for value, placement, pooled, found in zip(values, own, taken, on_nodes):
-            value[..., cases] = settled(
-                placement.centre, placement.written(pooled, found), placement.unit(placement.centre)
-            )
+            written = placement.written(pooled, found)
+            given = placement.centre if pooled.room is None else np.clip(written, *placement.interval)
+            value[..., cases] = settled(given, written, placement.unit(placement.centre))
 
-    for cases in _by_lowering(group, placements[0], np.any(wanted, axis=0)):
+    for cases in _by_lowering(group, placements[0], estimates[0], np.any(wanted, axis=0)):
         solve(cases, Method(inputs.distance, inputs.solver))
         if inputs.avoids_certainty:
             certain = np.any([_made_certain(*each) for each in zip(placements, values)], axis=0)
@@ -59,28 +59,32 @@ def _pooled(placement: Placement, wanted: Mask) -> Pooled:
     def repeats() -> Repeats:
         return Repeats(*(each[:, : placement.centre.shape[1]] for each in placement.panel.repeats))
 
-    return placement.pool(placement.centre, placement.takes_part & wanted, repeats)
+    margins = placement.margins
+    own = placement.pool(placement.centre, placement.takes_part & wanted, repeats, margins)
+    if margins is None or not margins.half_width.any():
+        return own
+    return within_intervals(placement.fitted, own, *placement.interval)
 
 
-def _by_lowering(group: Group, first: Placement, wanted: Mask) -> list[Ints]:
+def _by_lowering(group: Group, first: Placement, own: Pooled, wanted: Mask) -> list[Ints]:
     """The cases that the batched lowering accepts, and the others."""
-    general = _needs_the_general_lowering(group, first.fitted)
+    general = _needs_the_general_lowering(group, first.fitted, own)
     return [np.flatnonzero(each) for each in (wanted & ~general, wanted & general) if each.any()]
 
 
-def _needs_the_general_lowering(group: Group, fitted: Fitted) -> Mask:
+def _needs_the_general_lowering(group: Group, fitted: Fitted, own: Pooled) -> Mask:
     """Where cells' masses are open, any choice of them that is positive serves a mean with no upper or lower end."""
     lower, upper = group.members[0].bounds
-    return np.asarray(
-        (fitted.drift.any(axis=0) & (0 < upper - lower < np.inf)) | group.coupled | (fitted.events.joint is not None)
-    )
+    is_open = fitted.drift.any(axis=0) & (0 < upper - lower < np.inf)
+    has_intervals = own.room is not None and own.room.any(axis=(0, 1))
+    return np.asarray(is_open | has_intervals | group.coupled | (fitted.events.joint is not None))
 
 
 def _project(
     inputs: Inputs, group: Group, placements: list[Placement], estimates: list[Pooled], method: Method
 ) -> tuple[list[Floats], Mask]:
     fitted = placements[0].fitted
-    if not _needs_the_general_lowering(group, fitted).any():
+    if not _needs_the_general_lowering(group, fitted, estimates[0]).any():
         value, solved = nearest_values(
             fitted, estimates[0], group.members[0].panel.kind, group.members[0].bounds, method
         )
@@ -102,7 +106,7 @@ def _project(
 def _made_certain(placement: Placement, value: Floats) -> Mask:
     if not isinstance(placement.panel.kind, Probability):
         return np.zeros(value.shape[-1], np.bool_)
-    stated = placement.centre
+    stated, (low, high) = placement.centre, placement.interval
     near_0 = value < np.minimum(_CERTAIN, 1e-3 * stated)
     near_1 = 1 - value < np.minimum(_CERTAIN, 1e-3 * (1 - stated))
-    return np.asarray(((near_0 | near_1) & (stated > 0) & (stated < 1)).any(axis=(0, 1)))
+    return np.asarray(((near_0 & (low > 0) & (stated < 1)) | (near_1 & (high < 1) & (stated > 0))).any(axis=(0, 1)))

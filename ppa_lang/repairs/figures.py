@@ -11,12 +11,14 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_arrays.partitions import combine_at
 from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.margins import Margins, rearranged
 from ppa_lang.estimates.panels import MEAN, SD, VARIANCE
 from ppa_lang.model.groups import Member
 from ppa_lang.model.mixtures import RECOMPUTED
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.trust import weight_of_error
 from ppa_solvers.problem import Observations
 
 _UNCHANGED = 4e-9
@@ -55,6 +57,16 @@ class Placement:
     @cached_property
     def answered(self) -> Mask:
         return np.asarray(~np.isnan(self.value).all(axis=1))
+
+    @cached_property
+    def margins(self) -> Margins | None:
+        """Of `centre`."""
+        return rearranged(self.panel.margins, lambda each: self.member.of_cases(each[:, : self.centre.shape[1]]))
+
+    @property
+    def interval(self) -> tuple[Floats, Floats]:
+        """The ends of each of `centre`, which differ if it was stated as an interval."""
+        return (self.centre, self.centre) if self.margins is None else self.margins.interval(self.centre)
 
     @cached_property
     def has_sds(self) -> Mask:
@@ -98,7 +110,7 @@ class Placement:
         clash |= crossing & ~same_drift(ends[0], ends[1])
         return np.asarray(stated & clash.any(axis=0) & ~self._in_proportion)
 
-    def pool(self, value: Floats, usable: Mask, repeats: Callable[[], Repeats]) -> Pooled:
+    def pool(self, value: Floats, usable: Mask, repeats: Callable[[], Repeats], margins: Margins | None) -> Pooled:
         """With the weights and tiers of the policy of trust. `repeats` is over the panel's columns."""
         trust, layout, mass = self.inputs.trust, self.panel.layout, self.fitted.mass
         stated = usable & ~np.isnan(value[:, 0])
@@ -106,9 +118,12 @@ class Placement:
         if self.inputs.estimates.dump.weight is not None:
             given = self.inputs.estimates.dump.trust_in(layout.rows, layout.slot, (len(self.node), len(layout.run)))
             weight *= np.nan_to_num(self.member.of_cases(np.asarray(given)))
-        if trust.policy == "samples":
+        if margins is not None:
+            size = 1 if self.panel.kind.is_fraction else np.fmin(self.largest, self.member.of_cases(self.panel.scale))
+            weight *= weight_of_error(ratio(np.fmax.reduce(margins.error, axis=1), size))
+        if trust.policy == "samples" or self.inputs.estimates.dump.options.noise:
             weight *= np.nan_to_num(self.member.of_cases(trust.weights(repeats())))
-        elif trust.policy == "levels":
+        if trust.policy == "levels":
             stiffness = np.maximum(ratio(mass, mass[self.root], 1), 1e-12)
             weight *= stiffness[self.node]
         each = Observations(self.node, value, weight, np.full(len(value), self.panel.kind.divergence))

@@ -158,4 +158,6 @@ def _saying(member: Member, value: Floats) -> Member:
     panel, there = member.panel, member.column >= 0
     everything = np.full(panel.value.shape, np.nan)
     everything[..., member.column[there]] = value[..., there]
-    return replace(member, panel=replace(panel, value=everything, answers=np.full(len(panel.answers), np.nan)))
+    return replace(
+        member, panel=replace(panel, value=everything, answers=np.full(len(panel.answers), np.nan), margins=None)
+    )

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask
-from ppa_lang.estimates.averaging import mean_by
+from ppa_lang.estimates.averaging import average_by, mean_by
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import wording_texts
@@ -46,8 +46,13 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
     elicited = rows.value
     if len(first) < len(item):
         # A known share stands as elicited only where the dump has no answer of its own.
-        elicited = mean_by(item, np.where(rows.known & ~rows.known[first][item], np.nan, rows.value), len(first))
+        answers = np.where(rows.known & ~rows.known[first][item], np.nan, elicited)
+        elicited = average_by(dump.options.average, item, answers, len(first), estimates.is_fraction)
         value = mean_by(item, value, len(first))
+    if dump.margins is not None:
+        # What was said of a figure with an interval is the nearest point of that.
+        half_width = mean_by(item, dump.margins.half_width[rows.origin], len(first))
+        elicited = np.where(half_width > 0, np.clip(value, elicited - half_width, elicited + half_width), elicited)
     value = np.where(np.abs(value - elicited) <= 1e-13 * np.abs(elicited), elicited, value)
     if not done.all():
         kept = done[first]

@@ -16,6 +16,7 @@ from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.trust import weight_of_error
 
 _KNOWN = -1
 """The tier of known shares, which are fitted before any other."""
@@ -51,7 +52,11 @@ def _weights(inputs: Inputs) -> Floats:
     """Over [question, run]."""
     shares, trust = inputs.estimates.shares, inputs.trust
     weight = inputs.estimates.dump.trust_in(shares.answers.rows, shares.slot, shares.value.shape)
-    if trust.policy == "samples":
+    if shares.margins is not None:
+        # A count's error is that of the share which it gives.
+        per_member = np.where(shares.counted[:, None], ratio(shares.value, shares.counts), 1)
+        weight = weight * weight_of_error(shares.margins.error * per_member)
+    if trust.policy == "samples" or inputs.estimates.dump.options.noise:
         weight = weight * trust.weights(Repeats(*(each[:, None] for each in shares.repeats)))
     return np.broadcast_to(weight, shares.value.shape)
 

@@ -103,6 +103,10 @@ def run_stages(
 
     The runs that are `given_up` are left out.
     """
+    if estimates.shares.margins is not None:
+        from ppa_lang.repairs.share_intervals import with_exact_shares
+
+        estimates = with_exact_shares(estimates, effort)
     inputs = set_up(estimates, trust, solver, distance, effort)
     repaired = _repaired(inputs, given_up)
     if inputs.events.joint is not None and (repaired.left_out.frame["reason"] != _LACKS_SHARES).any():
@@ -166,7 +170,10 @@ def _as_written(inputs: Inputs, population: Population, repaired: Floats) -> Sta
         value = np.where(shares.counted[:, None], mass[node[shares.part]] / mass[node[shares.base]], repaired)
     counts = repaired.ravel()[shares.slot[len(shares.slot) - len(shares.answers.count) :]]
     shares = replace(
-        shares, value=np.where(np.isnan(shares.value), np.nan, value), answers=replace(shares.answers, count=counts)
+        shares,
+        value=np.where(np.isnan(shares.value), np.nan, value),
+        answers=replace(shares.answers, count=counts),
+        margins=None,
     )
     return Statements(replace(inputs.estimates, shares=shares))
 

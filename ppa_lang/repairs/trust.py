@@ -18,6 +18,8 @@ from ppa_lang.text import shown
 
 POLICIES = ("equal", "leaves", "level=N", "root", "levels", "samples")
 _PRIOR_REPEATS = 2
+_USUAL_ERROR, _SUREST = 0.02, 1e3
+"""A figure without a margin of error counts as if it had this one. None counts as surer or less sure by more."""
 
 
 @dataclass(frozen=True)
@@ -76,3 +78,8 @@ class Trust:
         pooled = ratio(squares.sum(axis=0), (count - 1).sum(axis=0), 0)
         relative = (ratio(squares, pooled, 0) + _PRIOR_REPEATS) / (count - 1 + _PRIOR_REPEATS)
         return ratio(count, np.where(pooled > 0, relative, 1))
+
+
+def weight_of_error(error: Floats) -> Floats:
+    """Inverse variance. `error` is a margin of error, and for a mean or a count, relative to its size."""
+    return np.asarray(np.clip(np.nan_to_num(error / _USUAL_ERROR, nan=1, posinf=_SUREST), 1 / _SUREST, _SUREST) ** -2.0)

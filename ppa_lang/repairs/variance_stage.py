@@ -10,6 +10,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Mask
 from ppa_arrays.partitions import combine_at, fill_at
 from ppa_lang.estimates.averaging import Repeats
+from ppa_lang.estimates.margins import Margins, rearranged
 from ppa_lang.estimates.panels import SD, VARIANCE, largest_variance
 from ppa_lang.model.axes import least_variance
 from ppa_lang.model.claims import Source
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 _NOISE = 1e-11
 """What the solver may be off by, as a fraction of the largest variance."""
 _HARDLY_MOVED = 1e-8
+_INTERVAL_ROUNDS = 12
 
 
 class Sds(NamedTuple):
@@ -38,7 +40,22 @@ def repair_variances(placement: Placement, means: Floats, sd: Floats, whole: boo
 
     `whole` says that the values are integers.
     """
-    fitted, own = placement.fitted, pooled_variances(placement, sd)
+    margins = rearranged(placement.panel.sd_margins, placement.member.of_cases)
+    if margins is None or not margins.half_width.any():
+        return _nearest(placement, means, sd, whole, margins)
+    # An sd hardly weighs while it is within its interval. Once it has left, it is held at the nearer end.
+    (low, high), is_free = margins.interval(sd), margins.half_width > 0
+    for _ in range(_INTERVAL_ROUNDS):
+        found = _nearest(placement, means, sd, whole, replace(margins, error=np.where(is_free, np.inf, margins.error)))
+        nearest = np.where(np.isnan(sd), sd, np.clip(found.sd, low, high))
+        if np.allclose(nearest, sd, rtol=_NOISE, atol=0, equal_nan=True):
+            break
+        sd, is_free = nearest, is_free & (nearest == found.sd)
+    return found
+
+
+def _nearest(placement: Placement, means: Floats, sd: Floats, whole: bool, margins: Margins | None) -> Sds:
+    fitted, own = placement.fitted, pooled_variances(placement, sd, margins)
     mean = np.full(fitted.mass.shape, np.nan)
     fill_at(mean, placement.node, np.where(placement.moves, means[:, 0], np.nan))
     law = _law(placement, mean, own.estimated)
@@ -61,14 +78,14 @@ def repair_variances(placement: Placement, means: Floats, sd: Floats, whole: boo
     return Sds(settled(sd, np.where(stays, sd, written(variance)), tolerance), solved, is_exact)
 
 
-def pooled_variances(placement: Placement, sd: Floats) -> Pooled:
+def pooled_variances(placement: Placement, sd: Floats, margins: Margins | None = None) -> Pooled:
     def repeats() -> Repeats:
         # An sd's error e makes an error of about 2 × sd × e in the variance.
         count, squares = placement.panel.repeats
         of_sd = 4 * np.nan_to_num(placement.panel.value[:, SD]) ** 2 * squares[:, SD]
         return Repeats((count[:, SD] + count[:, VARIANCE])[:, None], (of_sd + squares[:, VARIANCE])[:, None])
 
-    return placement.pool(sd**2, placement.moves, repeats)
+    return placement.pool(sd**2, placement.moves, repeats, margins)
 
 
 def _law(placement: Placement, mean: Floats, estimated: Mask) -> TotalVariance:

@@ -49,7 +49,7 @@ def measure(estimates: Estimates, metric: str, tolerance: float | None, leeway: 
 
         value = arbitrage(statements, "log", leeway.effort).value.round(10)
         return Tallies.of_values(np.where(_has_answers(estimates), value, np.nan), np.isnan(value))
-    blocks = excused(statements, local_checks(statements, tolerance, leeway)[1], leeway)
+    blocks = excused(statements, local_checks(statements, tolerance, leeway)[1], tolerance, leeway)
     if metric == "distance":
         return _tally(blocks, runs, lambda block: np.where(was_made(block), block.distance, 0))
     return passed([block for block in blocks if block.kind == metric], runs)

@@ -47,7 +47,7 @@ def rank(tallies: Tallies, runs: pl.DataFrame, columns: Sequence[str], lower_is_
     order = _in_order(runs.drop(columns), question)
     total, count = total[order], count[order]
     is_shared = (count > 0)[:, count.any(axis=0)].all(axis=1) & count.any()
-    used = (is_shared if is_shared.any() else np.ones(questions, np.bool_))[:, None] & (count > 0)
+    used = np.asarray(is_shared | ~is_shared.any())[:, None] & (count > 0)
     value, sign = ratio((total * used).sum(axis=0), (count * used).sum(axis=0)), -1 if lower_is_better else 1
     best = np.argsort(-sign * value, kind="stable")
     total, count, used, value = total[:, best], count[:, best], used[:, best], value[best]

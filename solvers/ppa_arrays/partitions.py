@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -145,8 +146,8 @@ def stacked(parts: Sequence[Partitions], rank: Ints) -> Partitions:
 
 
 def combine_at(operation: np.ufunc, values: NDArray[Any], nodes: Ints, others: NDArray[Any]) -> None:
-    """`operation.at` for a [node, column] array, through its fast one-dimensional form."""
-    width = values.shape[1]
+    """`operation.at` for a [node, ...] array, through its fast one-dimensional form."""
+    width = math.prod(values.shape[1:])
     operation.at(values.reshape(-1), (nodes[:, None] * width + np.arange(width)).ravel(), others.ravel())
 
 

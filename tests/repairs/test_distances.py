@@ -70,7 +70,7 @@ def test_a_target_under_a_rule_has_the_distance_and_trust_asked_for(options, exp
 def test_the_batched_lowering_agrees_with_the_general_one(made, trust, distance):
     frame = made.noisy("whole", "por", shares_too=False).filter(pl.col("outcome") != "sd")
     batched = ppa.repair(made.spec, frame, trust=trust, distance=distance).estimates
-    with patch("ppa_lang.repairs.centre_stage._needs_the_general_lowering", lambda group, _: group.run >= 0):
+    with patch("ppa_lang.repairs.centre_stage._needs_the_general_lowering", lambda group, _, own: group.run >= 0):
         general = ppa.repair(made.spec, frame, trust=trust, distance=distance).estimates
     assert values(general) == approx(values(batched), abs=1e-6)
 

@@ -15,9 +15,9 @@ from ppa_lang.files.drafts.roles import guess_roles
 from ppa_lang.files.drafts.spelling import comment
 from ppa_lang.files.drafts.structures import Splits, structure_lines
 from ppa_lang.files.drafts.target_kinds import draft_targets, target_lines
-from ppa_lang.files.layouts.table import Table
+from ppa_lang.files.layouts.table import ABOUT_FIGURES, Table
 from ppa_lang.files.layouts.vocabulary import Vocabulary
-from ppa_lang.files.numbers import parse_numbers
+from ppa_lang.files.numbers import parse_figures
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.files.sources import Source, read_tables
 from ppa_lang.files.wordings import conditions_in
@@ -75,7 +75,7 @@ def draft_spec(sources: Source | Sequence[Source], options: ReadOptions) -> str:
 
 def _rows(tables: Sequence[Table], options: ReadOptions) -> pl.DataFrame:
     value = np.concatenate(
-        [parse_numbers(table.frame["value"], table.separator, options.decimal).value for table in tables]
+        [parse_figures(table.frame["value"], table.separator, options.decimal).value for table in tables]
     )
     rows = as_text(concatenated_tables(tables)).with_columns(value=numbers(value))
     if len(tables) > 1 and "file" not in map(fold, rows.columns):
@@ -91,7 +91,7 @@ def _run_columns(rows: pl.DataFrame, options: ReadOptions) -> tuple[list[str], l
     others = [
         name
         for name in rows.columns
-        if name not in DUMP_COLUMNS and fold(name) not in ("weight", *map(fold, options.ignore))
+        if name not in DUMP_COLUMNS and fold(name) not in (*ABOUT_FIGURES, *map(fold, options.ignore))
     ]
     keys = [name for name in ("target", "given", "outcome", "sample") if name in rows]
     runs, notes = [name for name in others if fold(name) == "model"], []

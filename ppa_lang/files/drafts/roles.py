@@ -7,6 +7,7 @@ import polars as pl
 from ppa_lang.errors import DumpError
 from ppa_lang.files.formats.cells import Sheet
 from ppa_lang.files.formats.data_frames import as_labels
+from ppa_lang.files.layouts.table import ABOUT_FIGURES
 from ppa_lang.files.layouts.vocabulary import TOTALS
 from ppa_lang.files.layouts.wide import Roles, holds_fractions
 from ppa_lang.files.numbers import is_number, is_unanswered
@@ -14,7 +15,7 @@ from ppa_lang.language.names import fold
 from ppa_lang.text import listed, printable, shown
 
 RUN_NAMES = ("model", "run", "forecaster", "expert", "seed", "repeat", "trial", "prompt", "temperature")
-_NOT_FIGURES = ("sample", "weight", "id", "index", "row", "n", "grouping", "grouping_id", "level", "depth")
+_NOT_FIGURES = (*ABOUT_FIGURES, "sample", "id", "index", "row", "n", "grouping", "grouping_id", "level", "depth")
 
 
 def guess_roles(sheet: Sheet) -> Roles:

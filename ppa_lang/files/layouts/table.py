@@ -19,6 +19,9 @@ from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.text import listed, printable, shown
 
 _REQUIRED = ("target", "given", "value")
+ERROR_COLUMNS = ("moe", "se")
+ABOUT_FIGURES = ("weight", *ERROR_COLUMNS)
+"""Columns that say how sure a row's figure is, unless they are named as run columns or ignored."""
 
 
 class WideCells(NamedTuple):

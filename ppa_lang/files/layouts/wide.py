@@ -12,7 +12,7 @@ from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import LABEL, coded, distinct_rows, texts
 from ppa_lang.files.formats.cells import Sheet
 from ppa_lang.files.formats.data_frames import as_labels, as_values
-from ppa_lang.files.layouts.table import Table, WideCells
+from ppa_lang.files.layouts.table import ABOUT_FIGURES, Table, WideCells
 from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.numbers import is_number, is_unanswered
 from ppa_lang.language.names import fold
@@ -91,7 +91,7 @@ def wide_table(sheet: Sheet, roles: Roles, words: Vocabulary) -> Table:
         for name, labels in others.items()
         if labels.count()
         and is_number(labels.unique().drop_nulls().cast(pl.String)).mean() > 0.5
-        and fold(name) not in ("sample", "weight")
+        and fold(name) not in ("sample", *ABOUT_FIGURES)
     )
     return Table(
         sheet.name,

@@ -31,6 +31,11 @@ def reading_notes(result: Report | Repair) -> list[str]:
         notes.append(f"  {counted(len(silent), 'run')} without a valid answer: {names}")
     for count, noun, fate in (
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
+        (
+            reading.with_margins * isinstance(result, Report),
+            "figure",
+            "with a margin: distances are what lies beyond it",
+        ),
         (reading.unanswered, "row", "without an answer"),
         (reading.incomplete, "row", "in distributions that lack several outcomes, which only the joint check uses"),
         (reading.replaced, "row", "replaced by the known shares"),
