@@ -24,6 +24,7 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import as_work
 from ppa_lang.model.totals import CellSums
 from ppa_lang.model.worlds import Events, Worlds, events_for
+from ppa_solvers.generated_bets import Unlisted, settle_with_columns
 from ppa_solvers.highs import Sparse
 from ppa_solvers.problem import ROUNDED_TO_ZERO
 from ppa_solvers.scoring import Bets, Score, settle
@@ -85,12 +86,20 @@ def _events(statements: Statements, groups: list[Group], effort: float) -> Event
 class _Block:
     """One family's variables: a mass for each cell and each state that it can have."""
 
-    def __init__(self, sums: CellSums, family: Family, first: int) -> None:
-        self.sums, self.family, self.worlds, self.first = sums, family, Worlds(sums.events, family), first
-        if family.is_unlisted or not self.worlds.is_exact:
-            raise LimitError("the arbitrage needs the related events' worlds listed, and they are too many")
+    def __init__(self, sums: CellSums, family: Family, first: int, effort: float) -> None:
+        self.sums, self.family, self.worlds, self.first = sums, family, Worlds(sums.events, family, effort), first
+        if not self.worlds.is_exact:
+            raise LimitError("related targets in separate tables have too many combinations for an arbitrage")
         self._kept = np.flatnonzero(self.worlds.possible & (family.is_ray @ self.worlds.vertices == 0))
         self.stop = first + len(self._kept)
+
+    @property
+    def unlisted(self) -> Unlisted:
+        if self.worlds.unlisted is None:
+            return []
+        states, pool = self.worlds.unlisted
+        variables = np.arange(len(self.sums.events.cells))[:, None] * self.worlds.states + states
+        return [(self.first + np.searchsorted(self._kept, variables.ravel()), pool)]
 
     def totals(self, subgroups: Ints, figure: Floats) -> Sparse:
         """For each subgroup and then each entry."""
@@ -120,7 +129,7 @@ class _Market:
         self.statements, self.runs, self.groups, sums = statements, runs, groups, CellSums(events)
         self.blocks: list[_Block] = []
         for family in [group.family for group in groups] or [NO_TARGET]:
-            self.blocks.append(_Block(sums, family, self.blocks[-1].stop if self.blocks else 0))
+            self.blocks.append(_Block(sums, family, self.blocks[-1].stop if self.blocks else 0, effort))
         if (work := sum((each.stop - each.first) ** 3 for each in self.blocks) / limits.MARKET) > effort:
             raise too_much_work(f"the {self.blocks[-1].stop:,} worlds of an arbitrage", work)
         self.value = statements.value.take(runs, axis=1)
@@ -134,7 +143,9 @@ class _Market:
         event, condition = (self._stacked(each) for each in list(zip(*terms))[:2])
         stated = np.vstack([each.stated for each in terms]).T
         made = ~np.isnan(stated)
-        x, value, solved = settle(Bets(event, condition, np.where(made, stated, 1), 1.0 * made, rows, right, score))
+        bets = Bets(event, condition, np.where(made, stated, 1), 1.0 * made, rows, right, score)
+        unlisted = [each for block in self.blocks for each in block.unlisted]
+        x, value, solved, _ = settle_with_columns(bets, unlisted) if unlisted else settle(bets)
         np.add.at(found.value, self.runs, np.where(solved, value, np.nan))
         self._write_shares(x, found.shares)
         for block, member in members:
@@ -193,7 +204,7 @@ class _Market:
         stated = member.of_cases(member.panel.answered).reshape(len(subgroups) * len(figure), -1)
         question = np.repeat(np.arange(len(subgroups)), len(figure))
         condition = block.totals(subgroups, block.family.divisor(member.key))[question]
-        return _with_the_rest(block.totals(subgroups, figure), condition, stated, question, score)
+        return _with_the_rest(block.totals(subgroups, figure), condition, stated, question, score, max(len(figure), 2))
 
     def _write_shares(self, x: Floats, written: Floats) -> None:
         shares, stated = self.statements.shares, self.value
@@ -214,8 +225,13 @@ def _ratios(top: Sparse, base: Sparse, x: Floats, stated: Floats) -> Floats:
     return np.where((mass > 0) & ~np.isnan(stated), np.minimum(ratio(top @ x[:, : top.shape[1]].T, mass), 1), stated)
 
 
-def _with_the_rest(event: Sparse, condition: Sparse, stated: Floats, partition: Ints, score: Score) -> _Terms:
-    """Entries of partitions, and for each way in which a run leaves some out, a bet on what the stated ones leave."""
+def _with_the_rest(
+    event: Sparse, condition: Sparse, stated: Floats, partition: Ints, score: Score, size: int | None = None
+) -> _Terms:
+    """Entries of partitions, and for each way in which a run leaves some out, a bet on what the stated ones leave.
+
+    `size` is how many entries each has, if that is known. If not, something is left out if it can happen.
+    """
     partition, made = number(partition)[0], ~np.isnan(stated)
     count = int(partition.max(initial=-1)) + 1
     ways, way = np.unique(made, axis=1, return_inverse=True)
@@ -226,8 +242,8 @@ def _with_the_rest(event: Sparse, condition: Sparse, stated: Floats, partition: 
     left = (left * (left > _ROUNDING * np.maximum(add_by(partition, made, count) - 1, 0)))[partition[first]]
     rest_event = condition[first] - rests @ event
     rest_event.eliminate_zeros()
-    # Where the stated entries are all that can happen, nothing is left to bet on.
-    is_bet = of_rest[:, way] & (np.diff(rest_event.indptr) > 0)[:, None]
+    is_open = np.diff(rest_event.indptr) > 0 if size is None else np.diff(rests.indptr) < size
+    is_bet = of_rest[:, way] & is_open[:, None]
     stated, partition = np.vstack([stated, np.where(is_bet, left, np.nan)]), np.append(partition, partition[first])
     events, conditions = sparse.vstack([event, rest_event], "csr"), sparse.vstack([condition, condition[first]], "csr")
     return _Terms(events, conditions, _as_bets(stated, partition, count, score))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +50,8 @@ def _of_one(model: Model, tolerance: float) -> tuple[bool, bool]:
         return True, True
     compared = any(rule.compares and model.in_force(rule)[0] for rule in model.rules) and bool(of_targets)
     try:
-        on_targets = compared or _sds_overlap(model) or _any_narrowed(model, of_targets, tolerance)
+        is_plain = compared or _sds_overlap(model) or _exclude_each_other(model, of_targets)
+        on_targets = is_plain or _any_narrowed(model, of_targets, tolerance)
         return on_targets, on_targets or _any_narrowed(model, of_shares, tolerance)
     except LimitError:
         return True, True
@@ -68,6 +70,20 @@ def _sds_overlap(model: Model) -> bool:
             if (with_sd[model.events.sums.parent] & model.events.sums.any(under[model.events.sums.child])).any():
                 return True
     return False
+
+
+def _exclude_each_other(model: Model, stated: list[Claims]) -> bool:
+    """Whether some answers to one subgroup's events cannot come together. Then other figures than these could fail."""
+    family, by_subgroup = model.group.family, dict[tuple[int, int], list[Floats]]()
+    for claims in stated:
+        index = model.axis_of(claims)
+        if family.axes[index].logic and claims.condition is None:
+            for subgroup in claims.part[claims.made[:, 0]].tolist():
+                by_subgroup.setdefault((index, subgroup), []).append(claims.figure[:, family.axis_of_vertex == index])
+    return any(
+        np.unique(np.vstack(own), axis=1).shape[1] < math.prod(max(len(each), 2) for each in own)
+        for own in by_subgroup.values()
+    )
 
 
 def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:

@@ -17,6 +17,7 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, Mask, number_rows, ratio
 from ppa_arrays.progress import tracked
 from ppa_solvers.highs import Sparse
+from ppa_solvers.problem import RAREST
 
 Score = Literal["log", "brier"]
 
@@ -52,20 +53,35 @@ class Settled(NamedTuple):
     """Over [run, variable]."""
     value: Floats
     solved: Mask
+    prices: Floats
+    """Over [run, row]."""
+
+    @staticmethod
+    def nothing(bets: Bets) -> Settled:
+        runs, variables = len(bets.stated), bets.event.shape[1]
+        return Settled(
+            np.zeros((runs, variables)), np.zeros(runs), np.zeros(runs, np.bool_), np.zeros(bets.right.shape)
+        )
 
 
 def settle(bets: Bets) -> Settled:
-    runs, variables = len(bets.stated), bets.event.shape[1]
-    found = Settled(np.zeros((runs, variables)), np.zeros(runs), np.zeros(runs, np.bool_))
+    found = Settled.nothing(bets)
     for lot in tracked(_lots(bets)):
         own, kind = _merged(bets, lot)
         width = own.event.shape[1] + own.rows.shape[0]
         size = 1 if width > _DENSE else max(_ENTRIES_AT_ONCE // (width * (width + own.event.shape[0])), 1)
         for part in np.array_split(np.arange(len(lot)), -(-len(lot) // size)):
             batch = replace(own, stated=own.stated[part], stake=own.stake[part], right=own.right[part])
-            x, found.value[lot[part]], found.solved[lot[part]] = _interior_point(batch)
+            x, found.value[lot[part]], found.solved[lot[part]], prices = _interior_point(batch)
+            found.prices[np.ix_(lot[part], ~np.isnan(bets.right[lot[0]]))] = prices
             found.x[lot[part]] = x[:, kind] / np.bincount(kind)[kind]
     return found
+
+
+def reduced_costs(bets: Bets, found: Settled) -> Floats:
+    """Over [run, variable], by a tangent that holds also for events that the answer gives no mass."""
+    tangent = _Batch(bets).tangent(found.x, np.arange(len(found.x)), RAREST)
+    return np.asarray(tangent.gradient - found.prices @ bets.rows)
 
 
 def _lots(bets: Bets) -> list[Ints]:
@@ -111,10 +127,10 @@ class _Batch:
         matrices = bets.event, bets.condition, bets.rows
         self.event, self.condition, self.rows = (each.toarray() if self.is_dense else each for each in matrices)
 
-    def tangent(self, x: Floats, runs: Ints) -> _Tangent:
+    def tangent(self, x: Floats, runs: Ints, least: float = 0) -> _Tangent:
         stake, stated = self.bets.stake[runs], self.bets.stated[runs]
         top, base = x @ self.event.T, x @ self.condition.T
-        part = ratio(top, base, 0)
+        part = np.maximum(ratio(top, base, 0), least)
         if self.bets.score == "log":
             # An event that no world has adds nothing.
             logarithm = np.log(np.where(part > 0, part / stated, 1))
@@ -148,7 +164,7 @@ class _Batch:
 def _interior_point(bets: Bets) -> Settled:
     """Runs leave the batch as they finish. Each keeps the point with the smallest proved gap."""
     batch, (runs, count) = _Batch(bets), (len(bets.stated), bets.event.shape[1])
-    found, best = Settled(np.zeros((runs, count)), np.zeros(runs), np.zeros(runs, np.bool_)), np.full(runs, np.inf)
+    found, best = Settled.nothing(bets), np.full(runs, np.inf)
     x, z, prices = np.full((runs, count), 1 / count), np.ones((runs, count)), np.zeros(bets.right.shape)
     going, centring, stake = np.arange(runs), np.full((runs, 1), 0.3), np.maximum(bets.stake.sum(axis=1), 1)
     for _ in range(_STEPS):
@@ -157,11 +173,10 @@ def _interior_point(bets: Bets) -> Settled:
         bound = np.maximum((prices * bets.right[going]).sum(axis=1) + np.minimum(reduced, 0).sum(axis=1), 0)
         gap = np.where(np.abs(miss).max(axis=1) <= _FEASIBLE, np.abs(tangent.value - bound) / stake[going], np.inf)
         better = gap < best[going]
-        found.x[going[better]], found.value[going[better]], best[going[better]] = (
-            x[better],
-            tangent.value[better],
-            gap[better],
-        )
+        # Where the rows cannot be met, the last prices show what is lacking.
+        kept = better | np.isinf(best[going])
+        for field, now in ((found.x, x), (found.value, tangent.value), (found.prices, prices), (best, gap)):
+            field[going[kept]] = now[kept]
         # Rounding errors set a floor, which shows as steps that gain nothing once the answer is proved.
         left = (gap > _EXACT) & (better | (best[going] > PROVED / 100)) & ((x * z).sum(axis=1) > _EXACT**2)
         if not left.any():

@@ -141,7 +141,7 @@ def test_users_text_stays_text(ppa):
 
 def test_each_example_checks_and_repairs(command):
     assert command("examples", "out").status == 0
-    assert sorted(os.listdir("out")) == ["duel", "opinion", "tennis", "us_income"]
+    assert sorted(os.listdir("out")) == ["duel", "forecasts", "opinion", "tennis", "us_income"]
     for name in os.listdir("out"):
         spec, dump = f"out/{name}/{name}.ppa", f"out/{name}/estimates.csv"
         assert "no problems" in command("lint", spec).out
