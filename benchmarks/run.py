@@ -1,4 +1,7 @@
-"""Prints the tables of docs/performance.md. Usage: run.py [solvers|commands|formats|whole_set|study|linting] [SEED]"""
+"""Prints the tables of docs/performance.md.
+
+Usage: run.py [solvers|commands|formats|whole_set|logic|study|linting] [SEED]
+"""
 
 import sys
 import tempfile
@@ -14,6 +17,7 @@ if __name__ == "__main__":
         "commands",
         "formats",
         "whole_set",
+        "logic",
         "study",
         "linting",
     ]

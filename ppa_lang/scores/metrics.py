@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Mask, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number_rows, ratio
 from ppa_lang.checks.block import PASSED, Block, was_made
 from ppa_lang.checks.checker import Checked, local_checks, run_checks
 from ppa_lang.checks.excuses import excused
@@ -20,22 +20,34 @@ from ppa_lang.model.stating import Leeway
 LOWER_IS_BETTER = ("distance", "radius", "arbitrage")
 
 
-class Tallies(NamedTuple):
-    """For each run. Its value is `total` ÷ `count`, and the value of several is that of their sums."""
+@dataclass(frozen=True)
+class Tallies:
+    """An *item* is one target of one run, or all of a run's together. The value of some is Σ `total` ÷ Σ `count`."""
 
+    run: Ints
+    subject: Ints
+    """The target, or the set of them. Items with different subjects are not comparable."""
     total: Floats
-    count: Floats  # type: ignore[assignment]
+    count: Floats
     unsettled: Mask
-    """The runs whose value the limits of work left open. They have a count of 0."""
+    """For each run, whether the limits of work left its value open. Then it has a count of 0."""
 
     @property
     def value(self) -> Floats:
-        return ratio(self.total, self.count)
+        """For each run."""
+        runs = len(self.unsettled)
+        return ratio(add_by(self.run, self.total, runs), add_by(self.run, self.count, runs))
 
     @staticmethod
-    def of_values(value: Floats, unsettled: Mask) -> Tallies:
-        counts = ~np.isnan(value) & ~unsettled
-        return Tallies(np.where(counts, value, 0), 1.0 * counts, unsettled)
+    def of_runs(estimates: Estimates, value: Floats, unsettled: Mask) -> Tallies:
+        rows, targets = estimates.dump.rows, np.zeros((len(value), len(estimates.target_names)), np.bool_)
+        answered = ~np.isnan(rows.value) & ~rows.known
+        targets[rows.run[answered], estimates.dump.questions.target[rows.question[answered]]] = True
+        counts, subject = (
+            ~np.isnan(value) & ~unsettled & targets.any(axis=1),
+            number_rows(np.packbits(targets, axis=1))[0],
+        )
+        return Tallies(np.arange(len(value)), subject, np.where(counts, value, 0), 1.0 * counts, unsettled)
 
 
 def measure(estimates: Estimates, metric: str, tolerance: float | None, leeway: Leeway) -> Tallies:
@@ -48,7 +60,7 @@ def measure(estimates: Estimates, metric: str, tolerance: float | None, leeway: 
         from ppa_lang.model.arbitrage import arbitrage
 
         value = arbitrage(statements, "log", leeway.effort).value.round(10)
-        return Tallies.of_values(np.where(_has_answers(estimates), value, np.nan), np.isnan(value))
+        return Tallies.of_runs(estimates, value, np.isnan(value))
     blocks = excused(statements, local_checks(statements, tolerance, leeway)[1], tolerance, leeway)
     if metric == "distance":
         return _tally(blocks, runs, lambda block: np.where(was_made(block), block.distance, 0))
@@ -65,15 +77,13 @@ def consistency(checked: Checked) -> Tallies:
     good, bad, undecided = (
         add_by(verdicts.run, verdicts.verdict == e, runs) > 0 for e in (CONSISTENT, INCONSISTENT, UNDECIDED)
     )
-    return Tallies.of_values(np.select([bad, good], [0.0, 1.0], np.nan), undecided & ~bad)
+    return Tallies.of_runs(checked.estimates, np.select([bad, good], [0.0, 1.0], np.nan), undecided & ~bad)
 
 
 def _tally(blocks: Sequence[Block], runs: int, worth: Callable[[Block], Floats]) -> Tallies:
-    total, count = np.zeros((2, runs))
-    for block in blocks:
-        total += add_by(block.columns.run, worth(block).sum(axis=0), runs)
-        count += add_by(block.columns.run, was_made(block).sum(axis=0), runs)
-    return Tallies(total, count, np.zeros(runs, np.bool_))
+    parts = [(*each.columns[:2], worth(each).sum(axis=0), was_made(each).sum(axis=0)) for each in blocks]
+    run, target, total, count = (np.concatenate(each) for each in zip([np.zeros(0, np.int64)] * 4, *parts))
+    return Tallies(run, target, 1.0 * total, 1.0 * count, np.zeros(runs, np.bool_))
 
 
 def _radius(statements: Statements, tolerance: float | None, leeway: Leeway) -> Tallies:
@@ -86,10 +96,4 @@ def _radius(statements: Statements, tolerance: float | None, leeway: Leeway) -> 
         found = search(statements, group, group.tolerances(statements.graph.spec, tolerance), leeway, radii=True)
         np.maximum.at(low, group.run, found.at_least)
         np.maximum.at(high, group.run, np.minimum(found.at_most, leeway.largest_radius))
-    radius = np.where(_has_answers(statements.estimates), low * (low > NO_RADIUS), np.nan)
-    return Tallies.of_values(radius, high - low > COARSE_PRECISION)
-
-
-def _has_answers(estimates: Estimates) -> Mask:
-    rows = estimates.dump.rows
-    return np.asarray(add_by(rows.run, ~np.isnan(rows.value) & ~rows.known, estimates.dump.run_count) > 0)
+    return Tallies.of_runs(statements.estimates, low * (low > NO_RADIUS), high - low > COARSE_PRECISION)

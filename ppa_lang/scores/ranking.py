@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, add_by, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
 from ppa_lang.files.columns import distinct_rows, numbers
@@ -32,46 +32,81 @@ class Ranking(NamedTuple):
     shared: int
     questions: int
     """How many questions all of them answered, and any. If some are shared, the table is over just those."""
+    is_whole: bool
+    """Whether every model has a value for every target of every question."""
+
+
+class _Answers(NamedTuple):
+    """Over [subject of a question, model]."""
+
+    total: Floats
+    count: Floats  # type: ignore[assignment]
+    question: Ints
+
+    def where(self, kept: Mask) -> _Answers:
+        return _Answers(self.total * kept, self.count * kept, self.question)
+
+    def of_models(self, models: Ints) -> _Answers:
+        return _Answers(self.total[:, models], self.count[:, models], self.question)
+
+    @property
+    def value(self) -> Floats:
+        return ratio(self.total.sum(axis=0), self.count.sum(axis=0))
+
+    def by_question(self) -> tuple[Floats, Floats]:
+        """The totals and counts of the questions that have any."""
+        total, count = (add_by(self.question, each, self.question.max(initial=-1) + 1) for each in self[:2])
+        return total[count.any(axis=1)], count[count.any(axis=1)]
 
 
 def rank(tallies: Tallies, runs: pl.DataFrame, columns: Sequence[str], lower_is_better: bool, seed: int) -> Ranking:
-    model, names = distinct_rows(runs.select(columns), len(tallies.total))
-    question, models = distinct_rows(runs.drop(columns), len(tallies.total))[0], max(names.height, 1)
-    if models > limits.RANKED:
-        raise LimitError(f"--rank: {models:,} values are more than the limit of {limits.RANKED:,} to rank")
-    questions = int(question.max()) + 1
-    total, count = (
-        add_by(question * models + model, each, questions * models).reshape(-1, models) for each in tallies[:2]
-    )
-    # The draws must not depend on the order of the dump's rows.
-    order = _in_order(runs.drop(columns), question)
-    total, count = total[order], count[order]
-    is_shared = (count > 0)[:, count.any(axis=0)].all(axis=1) & count.any()
-    used = np.asarray(is_shared | ~is_shared.any())[:, None] & (count > 0)
-    value, sign = ratio((total * used).sum(axis=0), (count * used).sum(axis=0)), -1 if lower_is_better else 1
-    best = np.argsort(-sign * value, kind="stable")
-    total, count, used, value = total[:, best], count[:, best], used[:, best], value[best]
-    low, high = _intervals(_drawn((total * used)[used.any(axis=1)], (count * used)[used.any(axis=1)], seed))
-    pairs = pl.DataFrame(list(_pairs(total, count, seed)), _PAIR, orient="row").fill_nan(None)
+    model, names = distinct_rows(runs.select(columns), len(tallies.unsettled))
+    if names.height > limits.RANKED:
+        raise LimitError(f"--rank: {names.height:,} values are more than the limit of {limits.RANKED:,} to rank")
+    answers, sign = _answers(tallies, model, _in_order(runs.drop(columns), len(model))), -1 if lower_is_better else 1
+    answered = answers.count > 0
+    is_shared = np.asarray(answered[:, answered.any(axis=0)].all(axis=1) & answered.any())
+    used = answers.where((is_shared | ~is_shared.any())[:, None])
+    best = np.argsort(-sign * used.value, kind="stable")
+    pairs = pl.DataFrame(list(_pairs(answers.of_models(best), seed)), _PAIR, orient="row").fill_nan(None)
     pairs = pairs.with_columns(supported=((pl.col("low") > 0) | (pl.col("high") < 0)).fill_null(False))
-    enough = used.sum(axis=0) >= LEAST_QUESTIONS
-    table = {
-        "rank": 1 + np.searchsorted(-sign * value.round(12), -sign * value.round(12)),
-        "value": numbers(value),
-        "low": numbers(np.where(enough, low, np.nan)),
-        "high": numbers(np.where(enough, high, np.nan)),
-        "questions": used.sum(axis=0),
-        "better_than": _beaten(pairs, sign, models),
-    }
-    answered = int(count.any(axis=1).sum())
-    return Ranking(names[best] if names.width else names, pl.DataFrame(table), pairs, int(is_shared.sum()), answered)
+    table = _table(used.of_models(best), sign, seed).with_columns(better_than=_beaten(pairs, sign, len(best)))
+    shared, questions = (len(np.unique(answers.question[each])) for each in (is_shared, answered.any(axis=1)))
+    is_whole = not (answered.any(axis=1) & ~is_shared).any()
+    return Ranking(names[best] if names.width else names, table, pairs, shared, questions, is_whole)
 
 
-def _in_order(labels: pl.DataFrame, question: Ints) -> Ints:
+def _in_order(labels: pl.DataFrame, runs: int) -> Ints:
+    """Numbers the runs by these columns, so that the draws do not depend on the order of the dump's rows."""
+    label, distinct = distinct_rows(labels, runs)
     if not labels.width:
-        return np.zeros(1, np.int64)
-    own = labels[np.unique(question, return_index=True)[1]].cast(pl.String)
-    return own.select(pl.arg_sort_by(own.columns)).to_series().to_numpy()
+        return label
+    return np.argsort(distinct.select(pl.arg_sort_by(distinct.columns)).to_series().to_numpy())[label]
+
+
+def _answers(tallies: Tallies, model: Ints, question: Ints) -> _Answers:
+    """Where the run columns tell too few questions apart, each target in them is a question of its own."""
+    models, subjects = int(model.max()) + 1, int(tallies.subject.max(initial=0)) + 1
+    keys, row = np.unique(question[tallies.run] * subjects + tallies.subject, return_inverse=True)
+    total, count = (
+        add_by(row * models + model[tallies.run], each, len(keys) * models).reshape(-1, models)
+        for each in (tallies.total, tallies.count)
+    )
+    return _Answers(total, count, keys // subjects if question.max() + 1 >= LEAST_QUESTIONS else np.arange(len(keys)))
+
+
+def _table(answers: _Answers, sign: int, seed: int) -> pl.DataFrame:
+    total, count = answers.by_question()
+    (low, high), questions = _intervals(_drawn(total, count, seed)), np.count_nonzero(count, axis=0)
+    ordered = -sign * answers.value.round(12)
+    table = {
+        "rank": 1 + np.searchsorted(ordered, ordered),
+        "value": numbers(answers.value),
+        "low": numbers(np.where(questions >= LEAST_QUESTIONS, low, np.nan)),
+        "high": numbers(np.where(questions >= LEAST_QUESTIONS, high, np.nan)),
+        "questions": questions,
+    }
+    return pl.DataFrame(table)
 
 
 def _drawn(total: Floats, count: Floats, seed: int) -> Floats:
@@ -95,20 +130,20 @@ def _intervals(draws: Floats) -> tuple[Floats, Floats]:
     return ends[0], ends[1]
 
 
-def _pairs(total: Floats, count: Floats, seed: int) -> Iterator[tuple[int, int, int, float, float, float]]:
+def _pairs(answers: _Answers, seed: int) -> Iterator[tuple[int, int, int, float, float, float]]:
     """Each two models' difference, with its interval. Those that share the same questions share their draws."""
-    ones, others = np.triu_indices(total.shape[1], 1)
-    answered, by_questions = np.packbits(count > 0, axis=0).T, dict[bytes, list[int]]()
+    answered, (ones, others) = answers.count > 0, np.triu_indices(answers.total.shape[1], 1)
+    packed, by_questions = np.packbits(answered, axis=0).T, dict[bytes, list[int]]()
     for pair, (one, other) in enumerate(zip(ones, others)):
-        by_questions.setdefault((answered[one] & answered[other]).tobytes(), []).append(pair)
+        by_questions.setdefault((packed[one] & packed[other]).tobytes(), []).append(pair)
     for pairs in by_questions.values():
-        shared = (count[:, ones[pairs[0]]] > 0) & (count[:, others[pairs[0]]] > 0)
+        shared = answered[:, ones[pairs[0]]] & answered[:, others[pairs[0]]]
         models, (one, other) = np.unique([ones[pairs], others[pairs]], return_inverse=True)
-        own = total[shared][:, models], count[shared][:, models]
-        value, draws = ratio(own[0].sum(axis=0), own[1].sum(axis=0)), _drawn(*own, seed)
+        own = answers.of_models(models).where(shared[:, None])
+        total, count = own.by_question()
+        draws, sizes = _drawn(total, count, seed), [len(count)] * len(pairs)
         ends = np.round(_intervals(draws[:, one] - draws[:, other]), 12)
-        sizes = [int(shared.sum())] * len(pairs)
-        yield from zip(models[one].tolist(), models[other].tolist(), sizes, value[one] - value[other], *ends)
+        yield from zip(models[one].tolist(), models[other].tolist(), sizes, own.value[one] - own.value[other], *ends)
 
 
 def _beaten(pairs: pl.DataFrame, sign: int, models: int) -> pl.Series:

@@ -22,7 +22,7 @@ class Scores:
     def __init__(self, estimates: Estimates, metric: str, tallies: Tallies, ranked: Sequence[str], seed: int) -> None:
         self.metric, self.lower_is_better = metric, metric in LOWER_IS_BETTER
         self.run_labels, self.invalid = estimates.dump.runs, estimates.dump.origins.rejected()
-        self.rows = RunFrame(np.arange(len(tallies.total)), pl.DataFrame({"value": numbers(tallies.value)}))
+        self.rows = RunFrame(np.arange(len(tallies.unsettled)), pl.DataFrame({"value": numbers(tallies.value)}))
         self.unsettled = int(tallies.unsettled.sum())
         """How many runs have no value because of the limits of work."""
         self.overall = float(tallies.total.sum() / tallies.count.sum()) if tallies.count.any() else None

@@ -78,3 +78,16 @@ def test_the_formats(command):
     assert command("score", "s.ppa", "d.csv", "--format", "csv").out.splitlines()[0] == "model,q,value"
     assert command("score", "s.ppa", "d.csv", "--metric", "order").status == 2
     assert "team" in command("score", "s.ppa", "d.csv", "--rank", "team").err
+
+
+def test_with_one_run_for_each_model_the_targets_are_the_questions():
+    spec = ppa.parse("split a { y, n }\n" + "".join(f"target t{n}: probability\n" for n in range(14)))
+    rows = [
+        f"{model},t{n},,,{0.4 + error * (1 + 3 * (n >= 12))}; {model},t{n},a=y,,0.3; {model},t{n},a=n,,0.5"
+        for model, error, answered in (("all", 0.05, 14), ("easy", 0.06, 12))
+        for n in range(answered)
+    ]
+    frame, shares = dump("; ".join(rows), f"model,{HEADER}"), dump("share,,a=y,0.5")
+    ranking = ppa.score(spec, frame, metric="distance", rank="model", shares=shares).ranking
+    assert ranking.select("model", "questions", "better_than").rows() == [("all", 12, ["easy"]), ("easy", 12, [])]
+    assert ranking["value"].to_list() == approx([0.05, 0.06])

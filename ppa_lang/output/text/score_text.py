@@ -60,12 +60,12 @@ def _ranking(ranked: Ranking) -> list[str]:
         lines.append(
             "No question has a value for all of them, so each value is over its own. They may not be comparable."
         )
-    elif ranked.shared < ranked.questions:
-        lines.append(f"The values are over the {ranked.shared:,} of {ranked.questions:,} questions that all answered.")
-    if ranked.table["low"].has_nulls():
+    elif not ranked.is_whole:
         lines.append(
-            f"An interval or a comparison needs at least {LEAST_QUESTIONS} questions, told apart by run columns."
+            f"The values are over what all of them answered, in {ranked.shared:,} of {ranked.questions:,} questions."
         )
+    if ranked.table["low"].has_nulls():
+        lines.append(f"An interval or a comparison needs at least {LEAST_QUESTIONS} questions.")
     if ranked.table["low"].count() or ranked.pairs["low"].count():
         lines.append(
             "`better than` lists the rows that a paired bootstrap at 95% puts behind, on the questions both answered."
