@@ -4,8 +4,9 @@ import argparse
 import sys
 from collections import Counter
 
+from oracle.catalogue import PROPERTIES
 from oracle.product import check_options
-from oracle.properties import PROPERTIES, DisagreementError
+from oracle.properties import DisagreementError
 from oracle.sizes import SIZES
 from oracle.writing import dump, known_shares, spec_text
 

@@ -12,10 +12,10 @@ def before_rounding(estimate, typed, half_step):
     return min(estimate, typed) - half_step, max(estimate, typed) + half_step
 
 
-def probability_interval(p, t, unrounded, log_odds=False):
+def probability_interval(ends, t, is_certain, log_odds=False):
     """The open interval that a stated probability or share allows. An end beyond [0, 1] does not bind."""
-    low, high = unrounded
-    if p in (0, 1):
+    low, high = ends
+    if is_certain:
         room = min(t, 0.02) if log_odds else t
         return low - room, high + room
     if log_odds:
@@ -30,8 +30,8 @@ def times_odds(p, factor):
     return p * factor / (p * factor + (1 - p))
 
 
-def count_interval(count, t):
-    return count - t * count - 0.5, count + t * count + 0.5
+def count_interval(count, ends, t):
+    return ends[0] - t * count - 0.5, ends[1] + t * count + 0.5
 
 
 @cache

@@ -1,10 +1,10 @@
-"""For each property, the study and options that a seed stands for."""
+"""For each property, the study and options that a seed stands for. `draw` chooses the kind of study."""
 
 import random
 from dataclasses import dataclass, field
 
 from oracle.designs import subgroups
-from oracle.generator import study
+from oracle.generator import event_study, margin_study, study
 from oracle.model import Study
 from oracle.rules import RULES
 
@@ -24,8 +24,8 @@ def any_study(seed):
     return Case(study(seed))
 
 
-def exact_study(seed):
-    return Case(study(seed, "exact"))
+def exact_study(seed, draw=study):
+    return Case(draw(seed, "exact"))
 
 
 def exact_without_sds(seed):
@@ -44,32 +44,32 @@ def hidden_fault(seed):
     return Case(study(seed, **aims[seed % len(aims)]))
 
 
-def close_call(seed):
-    return Case(study(seed, ("small noise", "drift", "gross error")[seed % 3], without=["sds"]))
+def close_call(seed, draw=study):
+    return Case(draw(seed, ("small noise", "drift", "gross error")[seed % 3], without=["sds"]))
 
 
-def without_sds(seed):
-    return Case(study(seed, without=["sds"]))
+def without_sds(seed, draw=study):
+    return Case(draw(seed, without=["sds"]))
 
 
-def bounded_question(seed):
+def bounded_question(seed, draw=study):
     """One in four leaves `within` at the radius, which for exact figures is 0."""
     rng = random.Random(seed)
     if seed % 4 == 0:
-        drawn, within = study(seed, "exact", need=["gaps"], without=["sds", "log odds", *RARE]), 0.0
+        drawn, within = draw(seed, "exact", need=["gaps"], without=["sds", "log odds", *RARE]), 0.0
     else:
-        drawn, within = study(seed, need=["gaps"], without=["sds", "log odds"]), rng.choice([0.02, 0.05, 0.2])
+        drawn, within = draw(seed, need=["gaps"], without=["sds", "log odds"]), rng.choice([0.02, 0.05, 0.2])
     target = rng.choice(drawn.design.targets)
     given = rng.choice([given for given in subgroups(drawn.design) if set(target.within) <= set(given)])
     return Case(drawn, {"target": target.name, "given": given, "within": within})
 
 
-def known_population(seed):
+def known_population(seed, draw=study):
     """Only where the docs fix one answer: the leaves must be one whole level, and l1 keeps no estimates."""
     choices = [(trust, distance) for trust in ("equal", "leaves", "root") for distance in ("l2", "kl")]
     trust, distance = [*choices, ("equal", "l1"), ("equal", "l2")][seed % 8]
     without = ["sds", *CHECK_OPTIONS, *(["gaps", "outside", "shared attribute"] if trust == "leaves" else [])]
-    return Case(study(seed, need=["known shares"], without=without), {"trust": trust, "distance": distance})
+    return Case(draw(seed, need=["known shares"], without=without), {"trust": trust, "distance": distance})
 
 
 def repair_options(seed):
@@ -78,12 +78,17 @@ def repair_options(seed):
     return {"trust": TRUSTS[seed % len(TRUSTS)]} | ({"distance": distance} if distance else {})
 
 
-def any_repair(seed):
-    return Case(study(seed, without=CHECK_OPTIONS), repair_options(seed))
+def repair_case(seed, drawn):
+    """Without splits there is only one level to trust."""
+    return Case(drawn, repair_options(seed) | ({} if drawn.design.splits else {"trust": "equal"}))
 
 
-def exact_repair(seed):
-    return Case(study(seed, "exact", without=CHECK_OPTIONS), repair_options(seed))
+def any_repair(seed, draw=study):
+    return repair_case(seed, draw(seed, without=CHECK_OPTIONS))
+
+
+def exact_repair(seed, draw=study):
+    return repair_case(seed, draw(seed, "exact", without=CHECK_OPTIONS))
 
 
 def unforced_repair(seed):
@@ -96,3 +101,23 @@ def with_units(seed):
     """The first of a run of studies that has a numeric target. Integers cannot be rescaled."""
     studies = (study(1000 * seed + attempt, without=["integer"]) for attempt in range(1000))
     return Case(next(drawn for drawn in studies if "numeric" in drawn.features))
+
+
+def known_population_without_conditions(seed, draw):
+    """With a conditional target, the repair is only a local minimum."""
+    return known_population(seed, lambda seed, need, without: draw(seed, None, need, [*without, "conditional target"]))
+
+
+def exact_within_intervals(seed):
+    return repair_case(seed, margin_study(seed, "exact", without=["moe", "se", *CHECK_OPTIONS]))
+
+
+def only_bets(seed):
+    """Two in three have events. A split that does not apply everywhere would put a share in two partitions."""
+    without = ["counts", "counts without total", "known shares", "some known shares", *RULES, *CHECK_OPTIONS]
+    without += ["sds", "within split", "shared attribute"]
+    return Case((event_study if seed % 3 else study)(seed, without=without))
+
+
+def scored_repair(seed):
+    return Case(only_bets(seed).study, {"distance": ("log", "brier")[seed % 2]})

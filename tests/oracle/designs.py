@@ -1,8 +1,10 @@
 """Random designs: splits, trees and lattices, and targets."""
 
+import math
 from dataclasses import replace
 from itertools import combinations
 
+from oracle.logic import with_logic
 from oracle.model import Design, Domain, Split, Target
 
 SHAPES = ("tree", "lattice", "crosstab", "pairs", "two trees")
@@ -14,6 +16,8 @@ INTEGERS = Domain(0, 99, integer=True)
 def random_design(rng, features):
     shape = next(shape for shape in SHAPES if shape in features)
     splits = random_splits(rng, shape, features)
+    if "events" in features:
+        return event_design(rng, shape, splits, features)
     domain = None
     if "links" in features or any(split.cuts for split in splits):
         domain = INTEGERS if "integer" in features else rng.choice(RANGES)
@@ -26,6 +30,29 @@ def random_design(rng, features):
     return Design(tuple(splits), tuple(targets), tuple(structure), tuple(paths), domain)
 
 
+def event_design(rng, shape, splits, features):
+    """The attribute is bounded: nothing says whether an event that is stated as 0 bars a ray."""
+    structure, paths = arrange(shape, splits)
+    if "outside" in features:
+        paths += outside_paths(shape, splits)
+    if "no splits" in features:
+        splits, structure, paths = [], [], []
+    domain = None
+    if features & {"links", "comparisons"} or any(split.cuts for split in splits):
+        domain = INTEGERS if "integer" in features else RANGES[0]
+    targets = base_targets(rng, domain, features)
+    return with_logic(rng, Design(tuple(splits), targets, tuple(structure), tuple(paths), domain), features)
+
+
+def base_targets(rng, domain, features):
+    targets = [Target("p", "probability"), Target("q", "probability")]
+    if "links" in features:
+        targets.append(linked_target(rng, "r", rng.choice(["probability", "numeric", "ordinal"]), 60, domain))
+    elif rng.random() < 0.6:
+        targets.append(free_target(rng, "r", rng.choice(["probability", "probability", "nominal", "ordinal"])))
+    return tuple(targets)
+
+
 def first_branch(splits):
     return ((splits[0].name, splits[0].branches[0]),)
 
@@ -36,6 +63,8 @@ def random_splits(rng, shape, features):
         sizes += [(2, 2), (2, 2), (2, 2), (2, 3), (3, 2), (3, 3)]
     if shape in ("tree", "crosstab") and "links" not in features:
         sizes += [(2, 2, 3, 2)]
+    if "events" in features:
+        sizes = [size for size in sizes if math.prod(size) <= 8]
     splits = [Split(name, tuple(f"{name}{i}" for i in range(size))) for name, size in zip("abcd", rng.choice(sizes))]
     on_attribute = 2 if "shared attribute" in features else int("links" in features and rng.random() < 0.5)
     for i in range(on_attribute):

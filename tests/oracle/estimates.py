@@ -4,9 +4,12 @@ ROUNDING = 1e-12  # what floats that sum to 1 may leave over; the rarest real re
 
 
 def normalised(question):
-    """One value for each part, as docs/mathematics.md has it; None where a share stays absent."""
+    """One value for each part, as docs/mathematics.md has it; None where a share stays absent.
+
+    Midpoints need not sum to 1, so a question with margins stands as it is.
+    """
     values = question.values
-    if len(values) == 1:
+    if len(values) == 1 or question.margins:
         return values
     left = 1 - sum(value for value in values if value is not None)
     if values.count(None) > 1 and left > ROUNDING:
@@ -21,9 +24,9 @@ def is_replaced(study, given, part):
 
 
 def share_claims(study):
-    """(given, part, value, typed) for each share that was stated, and that known shares do not replace."""
+    """(question, part, value) for each share that was stated, and that known shares do not replace."""
     return [
-        (question.given, part, value, stated)
+        (question, part, value)
         for question in study.questions
         if question.target == "share"
         for part, stated, value in zip(question.parts, question.values, normalised(question))
@@ -40,6 +43,8 @@ def empty_cells(study):
     empty = known_empty_cells(study)
     for question in study.questions:
         for part, value in zip(question.parts, normalised(question)):
+            if not question.margin(part).is_exact:
+                continue
             if value == 0 and question.target == "count":
                 empty |= study.design.subgroup(question.given)
             if value == 0 and question.target == "share" and not is_replaced(study, question.given, part):

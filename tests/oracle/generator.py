@@ -3,13 +3,16 @@
 import random
 from dataclasses import replace
 
+from oracle.conditions import is_ruled_out
 from oracle.designs import SHAPES, random_design
 from oracle.estimates import empty_cells
+from oracle.margins import with_margins
 from oracle.model import Study
 from oracle.noise import with_errors
-from oracle.people import head_count, random_people
+from oracle.people import head_count, meeting, random_people
 from oracle.questions import SHARE_STYLES, known_counts, true_questions, with_gaps, with_last_entry_absent, with_sum_off
 from oracle.rules import RULES, random_rules
+from oracle.worlds import Worlds
 
 CHANCES = {
     "within split": 0.3,
@@ -35,6 +38,16 @@ CHANCES = {
     "rounded": 0.12,
     "log odds": 0.12,
 }
+EVENT_CHANCES = {
+    "no splits": 0.3,
+    "conditional target": 0.5,
+    "requirements": 0.6,
+    "comparisons": 0.25,
+    "rule on an event": 0.25,
+    "certainties": 0.15,
+}
+NEED_SPLITS = {"empty subgroup", "rare subgroup", "some known shares", "rule on shares", *SHARE_STYLES} - {"no shares"}
+MARGINS = (("intervals",), ("intervals",), ("moe",), ("se",), ("intervals", "moe"))
 MODE_CHANCES = {"exact": 2, "small noise": 4, "drift": 2, "gross error": 4, "large noise": 3}
 
 
@@ -57,7 +70,24 @@ def study(seed, mode=None, need=(), without=()):
         rounded=rng.choice([0.01, 0.05]) if "rounded" in features else 0.0,
         log_odds="log odds" in features,
     )
-    return without_unfounded_figures(replace(exact, questions=as_stated(rng, exact, mode)))
+    draft = replace(exact, questions=as_stated(rng, exact, mode))
+    return without_unfounded_figures(with_margins(rng, draft) if features & {"intervals", "moe", "se"} else draft)
+
+
+def event_study(seed, mode=None, need=(), without=()):
+    """The same, with targets that are defined by events."""
+    rng = random.Random(f"events {seed}")
+    drawn = {name for name, chance in EVENT_CHANCES.items() if rng.random() < chance} - set(without)
+    without = {"sds", "within target", *without, *(NEED_SPLITS if "no splits" in drawn else ())}
+    return study(seed, mode, {"events", *drawn, *need}, without)
+
+
+def margin_study(seed, mode=None, need=(), without=()):
+    """The same, with margins. One in four has events too."""
+    rng = random.Random(f"margins {seed}")
+    margins = rng.choice([names for names in MARGINS if set(names).isdisjoint(without)])
+    draw = event_study if rng.random() < 0.25 else study
+    return draw(seed, mode, {*margins, *need}, {"rounded", "sums off", *without})
 
 
 def random_features(rng, need, without):
@@ -94,13 +124,24 @@ def as_stated(rng, exact, mode):
 
 
 def without_unfounded_figures(draft):
-    """A figure about a subgroup without members stays only if the stated shares say that it has none."""
-    empty = empty_cells(draft)
-    questions = [
-        question
-        for question in draft.questions
-        if question.target == "count"
-        or head_count(draft.people, question.given)
-        or draft.design.subgroup(question.given) <= empty
-    ]
-    return replace(draft, questions=tuple(questions))
+    """A figure about a subgroup or a condition without members stays only if the other figures say that it has none."""
+    draft = replace(draft, questions=tuple(q for q in draft.questions if has_a_subgroup(draft, q)))
+    while unfounded := [question for question in draft.questions if lacks_its_condition(draft, question)]:
+        draft = replace(draft, questions=tuple(q for q in draft.questions if q not in unfounded))
+    return draft
+
+
+def has_a_subgroup(draft, question):
+    has_members = head_count(draft.people, question.given)
+    return question.target == "count" or has_members or draft.design.subgroup(question.given) <= empty_cells(draft)
+
+
+def lacks_its_condition(draft, question):
+    """Also where the spec alone rules the condition out, since ppa may refuse such a row."""
+    name, given = question.target, question.given
+    if name in ("share", "count") or not (target := draft.design.target(name)).condition:
+        return False
+    if head_count(meeting(draft.people, target), given):
+        return False
+    worlds = Worlds(draft, draft.related(name))
+    return not worlds.base(name, given).any() or not is_ruled_out(draft, worlds, name, given)

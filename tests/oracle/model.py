@@ -5,6 +5,10 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from oracle.events import Event
 
 Conditions = tuple[tuple[str, str], ...]  # (split, branch) pairs in the order put; none for everyone
 Cell = frozenset[tuple[str, str]]
@@ -41,11 +45,19 @@ class Target:
     domain: Domain = Domain()
     scale: float | None = None
     within: Conditions = ()
+    event: "Event | None" = None  # what a probability is of, if other facts decide it
+    condition: "Event | None" = None  # what that is given
 
     @property
     def variable(self):
         """The fact about a person that decides this target's answer."""
         return ATTRIBUTE if self.linked else self.name
+
+    @property
+    def variables(self):
+        """The same for any target: one that is defined by events may need several."""
+        events = [event for event in (self.event, self.condition) if event]
+        return frozenset().union(*[event.variables for event in events] or [{self.variable}])
 
     @property
     def parts(self):
@@ -59,6 +71,12 @@ class Target:
         position = bisect_right(self.cuts, value) if self.linked else value
         return position if self.kind == "probability" else int(self.outcomes[position] == part)
 
+    def answer_of(self, cell, values, part):
+        return int(self.event.holds(cell, values)) if self.event else self.answer(values[self.variable], part)
+
+    def applies_to(self, cell, values):
+        return not self.condition or self.condition.holds(cell, values)
+
     def unit(self, figure):
         """How far a mean or an sd may move at tolerance 1."""
         return self.scale or min(abs(figure), self.domain.high - self.domain.low)
@@ -71,6 +89,9 @@ class Design:
     structure: tuple[str, ...] = ()  # the spec's tree and lattice statements
     paths: tuple[tuple[Split, ...], ...] = ()  # the splits of each level that is asked about
     domain: Domain | None = None  # of the attribute
+    requirements: tuple["Event", ...] = ()  # true of every member
+    unnamed: tuple[Target, ...] = ()  # probabilities that only a rule spells out
+    cuts: tuple[float, ...] = ()  # what events may compare the attribute with
 
     @cached_property
     def cells(self):
@@ -91,7 +112,11 @@ class Design:
         return frozenset(cell for cell in self.cells if cell.issuperset(conditions))
 
     def target(self, name):
-        return next(target for target in self.targets if target.name == name)
+        return next(target for target in (*self.targets, *self.unnamed) if target.name == name)
+
+    def allows(self, cell, values):
+        """Whether a member meets the requirements on these values."""
+        return all(event.holds(cell, values) for event in self.requirements if event.variables <= values.keys())
 
 
 @dataclass(frozen=True)
@@ -102,6 +127,21 @@ class Person:
 
 
 @dataclass(frozen=True)
+class Margin:
+    interval: tuple[float, float] | None = None  # written in place of the value, which is its midpoint
+    moe: float = 0.0
+
+    def ends(self, value):
+        low, high = self.interval or (value, value)
+        return low - self.moe, high + self.moe
+
+    @property
+    def is_exact(self):
+        low, high = self.ends(0.0)
+        return low == high
+
+
+@dataclass(frozen=True)
 class Question:
     """Figures that are read together: a distribution, a partition's shares, or a single number."""
 
@@ -109,6 +149,7 @@ class Question:
     given: Conditions
     parts: tuple  # outcomes, or for shares the conditions of each part
     values: tuple[float | None, ...]  # None where the dump has no row
+    margins: tuple[Margin, ...] = ()  # one for each part, unless all are exact
 
     @property
     def is_spread(self):
@@ -117,6 +158,17 @@ class Question:
     @property
     def stated(self):
         return [(part, value) for part, value in zip(self.parts, self.values) if value is not None]
+
+    @property
+    def exact(self):
+        """What is stated without a margin."""
+        return [(part, value) for part, value in self.stated if self.margin(part).is_exact]
+
+    def margin(self, part):
+        return self.margins[self.parts.index(part)] if self.margins else Margin()
+
+    def ends(self, part):
+        return self.margin(part).ends(self.values[self.parts.index(part)])
 
 
 @dataclass(frozen=True)
@@ -170,8 +222,14 @@ class Study:
 
     def related(self, name):
         """The names of the targets that are judged with this one. The shares alone go by "share"."""
-        ties = [rule.targets for rule in self.rules] + [{t.name for t in self.design.targets if t.linked}]
-        names = {name} - {"share"}
+        return self.tied({name} - {"share"}) - {ATTRIBUTE}
+
+    def tied(self, names):
+        """These names, with the targets and the attribute that links, events and rules tie to them."""
+        design = self.design
+        ties = [rule.targets for rule in self.rules] + [event.variables for event in design.requirements]
+        ties += [{target.name, *target.variables} for target in design.targets]
+        ties += [{target.name, *target.variables} for target in design.unnamed if {target.name} in ties]
         for _ in ties:
             names = names.union(*[tie for tie in ties if tie & names])
         return frozenset(names)

@@ -14,7 +14,7 @@ def random_people(rng, design, features):
     people = [person for cell in design.cells for person in cell_members(rng, design, cell, features)]
     first = design.targets[0]
     if "rare event" in features and first.kind != "numeric" and not first.linked:
-        people = with_rare_event(rng, first, people)
+        people = allowed(design, with_rare_event(rng, first, people))
     some = subgroups(design)[1:]
     if "empty subgroup" in features:
         empty = rng.choice(some)
@@ -27,6 +27,17 @@ def random_people(rng, design, features):
 
 
 def cell_members(rng, design, cell, features):
+    members = []
+    while len(members) < PEOPLE_IN_A_CELL:
+        members += allowed(design, candidates(rng, design, cell, features))
+    return members
+
+
+def allowed(design, people):
+    return [person for person in people if design.allows(person.cell, person.values)]
+
+
+def candidates(rng, design, cell, features):
     options = possible_values(design, cell)
     alike = "certainties" in features and rng.random() < 0.5
     draws = {name: draw(rng, values, alike) for name, values in options.items()}
@@ -47,13 +58,12 @@ def draw(rng, values, alike):
 
 def possible_values(design, cell):
     options = {}
+    if design.cuts or any(target.linked for target in design.targets):
+        options[ATTRIBUTE] = [value for value in whole_numbers(design.domain) if design.admits(cell, value)]
     for target in design.targets:
-        if target.linked:
-            options[ATTRIBUTE] = [value for value in whole_numbers(design.domain) if design.admits(cell, value)]
-        elif target.kind == "numeric":
-            options[target.name] = whole_numbers(target.domain)
-        else:
-            options[target.name] = range(len(target.outcomes) or 2)
+        if not target.linked and not target.event:
+            is_numeric = target.kind == "numeric"
+            options[target.name] = whole_numbers(target.domain) if is_numeric else range(len(target.outcomes) or 2)
     return options
 
 
@@ -76,6 +86,11 @@ def head_count(people, conditions):
     return sum(person.mass for person in people if person.cell.issuperset(conditions))
 
 
+def meeting(people, target):
+    """Those who meet the target's condition."""
+    return [person for person in people if target.applies_to(person.cell, person.values)]
+
+
 def average(people, given, answer):
     total = sum(person.mass * answer(person) for person in people if person.cell.issuperset(given))
     return Fraction(total, head_count(people, given))
@@ -86,7 +101,7 @@ def true_figure(design, people, name, given, part):
     if name == "share":
         return average(people, given, lambda person: person.cell.issuperset(part))
     target = design.target(name)
-    mean = average(people, given, lambda person: target.answer(person.values[target.variable], part))
+    mean = average(meeting(people, target), given, lambda person: target.answer_of(person.cell, person.values, part))
     if part == "variance":
         return average(people, given, lambda person: (person.values[target.variable] - mean) ** 2)
     return mean

@@ -32,6 +32,10 @@ def repair(study, options, **changes):
     return ppa.repair(**inputs(study, **changes), **options)
 
 
+def arbitrage(study):
+    return ppa.score(**inputs(study), metric="arbitrage").runs["value"].item()
+
+
 def check_repaired(study, repaired, tolerance):
     """A repaired dump stands alone, so the known shares are not given again."""
     return ppa.check(ppa.parse(spec_text(study)), repaired.estimates, tolerance=tolerance)

@@ -13,7 +13,7 @@ from oracle.estimates import empty_cells, normalised
 from oracle.variances import refutes_sds
 from oracle.witnesses import EXACT, INFINITE, bounds, can_pass, has_witness, largest_radius, radius
 from oracle.worlds import TYPICAL
-from oracle.writing import POWERS, dump, row_key
+from oracle.writing import POWERS, midpoints, row_key
 
 TIE = 1e-6  # no verdict is held against a radius this near the tolerance
 AGREEMENT = 1e-5  # of radii, bounds and repairs, in their own unit
@@ -33,7 +33,7 @@ def require(condition, message):
         raise DisagreementError(message)
 
 
-def on(make_case):
+def on(make_case, suffix=""):
     """Registers a comparison as a property of the seed. Its `case` gives what a seed stands for."""
 
     def register(compare):
@@ -43,7 +43,7 @@ def on(make_case):
             return compare(case.study, case.options) if case.study.questions else None
 
         of_seed.case = make_case
-        PROPERTIES[compare.__name__] = of_seed
+        PROPERTIES[compare.__name__ + suffix] = of_seed
         return of_seed
 
     return register
@@ -54,9 +54,18 @@ def truth_is_accepted(study, _):
     """A true population's figures are never inconsistent or undecided."""
     report = product.check(study)
     verdicts = product.verdicts(report)
-    require(not FAULTY & set(verdicts.values()), f"true figures are judged {verdicts}")
+    faulty = {"inconsistent"} if may_be_undecided(study) else FAULTY
+    require(not faulty & set(verdicts.values()), f"true figures are judged {verdicts}")
+    if "undecided" in verdicts.values():
+        return "undecided"
     require(report.consistent == ("consistent" in verdicts.values()), f"consistent is {report.consistent}: {verdicts}")
     return "consistent" if report.consistent else "untested"
+
+
+def may_be_undecided(study):
+    """Sds are judged at one choice of the means and shares, and margins leave that choice open."""
+    loose = [q for q in study.questions if q.margins and (q.target in ("share", "count") or q.parts == ("mean",))]
+    return bool(loose) and any(question.is_spread for question in study.questions)
 
 
 @on(cases.exact_without_sds)
@@ -198,7 +207,7 @@ def repaired_is_consistent(study, options):
 
 
 def stated_values(study):
-    return {(target, given, outcome): value for target, given, outcome, value in dump(study).rows()}
+    return {(target, given, outcome): value for target, given, outcome, value in midpoints(study).rows()}
 
 
 def differences(before, after):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from oracle.designs import children, level, subgroups
 from oracle.model import Question
-from oracle.people import head_count, true_figure, whole_numbers
+from oracle.people import head_count, meeting, true_figure, whole_numbers
 
 SHARE_STYLES = (
     "shares of everyone",
@@ -52,7 +52,7 @@ def true_values(design, people, name, given, parts):
 
 
 def target_questions(rng, design, people, target, given, features):
-    if not head_count(people, given):
+    if not head_count(meeting(people, target), given):
         return [Question(target.name, given, target.parts, any_values(rng, target))] if rng.random() < 0.5 else []
     questions = [
         Question(target.name, given, target.parts, true_values(design, people, target.name, given, target.parts))

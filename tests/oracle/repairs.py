@@ -34,7 +34,7 @@ def unit_of(study, names, distance):
     figures = figures_of(study, names)
     if any(figure.part == "mean" for figure in figures):
         return TYPICAL
-    is_plain = not study.rules and all(not target.linked for target in study.design.targets)
+    is_plain = not study.rules and not any(target.linked or target.event for target in study.design.targets)
     if is_plain and distance != "kl" and all(figure.part == "" for figure in figures):
         return max([figure.value for figure in figures], default=0) or 1
     return 1

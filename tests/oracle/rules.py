@@ -2,14 +2,14 @@
 
 from oracle.designs import children, subgroups
 from oracle.model import Rule, Term
-from oracle.people import head_count, true_figure
+from oracle.people import head_count, meeting, true_figure
 
-RULES = ("rule on one figure", "rule on shares", "rule on two targets", "rule across subgroups")
+RULES = ("rule on one figure", "rule on shares", "rule on two targets", "rule across subgroups", "rule on an event")
 
 
 def random_rules(rng, design, people, features):
     """For each feature in RULES that is wanted and that the design allows, a rule."""
-    makers = dict(zip(RULES, (one_figure, one_share, two_targets, two_subgroups)))
+    makers = dict(zip(RULES, (one_figure, one_share, two_targets, two_subgroups, one_event)))
     choices = {name: make(rng, design, people) for name, make in makers.items() if name in features}
     rules = {name: rule_from(rng, design, people, figures) for name, figures in choices.items() if figures}
     return {name: rule for name, rule in rules.items() if rule}
@@ -18,6 +18,8 @@ def random_rules(rng, design, people, features):
 def peopled(design, people, *targets):
     """The subgroups with members that all these targets are put to."""
     within = {condition for target in targets for condition in target.within}
+    for target in targets:
+        people = meeting(people, target)
     return [given for given in subgroups(design) if within <= set(given) and head_count(people, given)]
 
 
@@ -25,6 +27,12 @@ def one_figure(rng, design, people):
     target = rng.choice(design.targets)
     options = peopled(design, people, target)
     return options and [(target.name, rng.choice(options), rng.choice(target.parts))]
+
+
+def one_event(rng, design, people):
+    target = design.unnamed[0]
+    options = peopled(design, people, target)
+    return options and [(target.name, rng.choice([options[0], rng.choice(options)]), "")]
 
 
 def one_share(rng, design, people):
@@ -45,7 +53,7 @@ def two_targets(rng, design, people):
 
 
 def two_subgroups(rng, design, people):
-    target = rng.choice(design.targets)
+    target = rng.choice([target for target in design.targets if not target.condition])
     options, part = peopled(design, people, target), rng.choice(target.parts)
     return len(options) > 1 and [(target.name, given, part) for given in rng.sample(options, 2)]
 

@@ -4,7 +4,8 @@ from collections import Counter
 
 import pytest
 
-from oracle.properties import PROPERTIES, DisagreementError
+from oracle.catalogue import PROPERTIES
+from oracle.properties import DisagreementError
 from oracle.sizes import SIZES
 
 # For each property: how many seeds, and the kinds of case that must be among them for it to be able to fail.

@@ -29,8 +29,8 @@ def largest_radius(study):
 def can_pass(study, name, given, part, t, value, sign):
     """Whether a witness at t has this figure above the value (sign 1) or below it (sign -1)."""
     claims = Claims(study, study.related(name), t)
-    claims.add_members(given)
-    claims.add(given, sign * (claims.worlds.total(name, given, part) - value * claims.worlds.members(given)))
+    claims.add_members(name, given)
+    claims.add(name, given, sign * (claims.worlds.total(name, given, part) - value * claims.worlds.base(name, given)))
     return is_feasible(claims.strict, claims.weak)
 
 

@@ -17,10 +17,10 @@ TYPICAL = 100  # the size of the generator's values, and so the length of a ray
 
 class Worlds:
     def __init__(self, study, names):
-        self.design = study.design
-        targets = [target for target in study.design.targets if target.name in names]
+        self.design, self.names = study.design, names
+        variables = study.tied(names)
         cells = [cell for cell in study.design.cells if cell not in known_empty_cells(study)]
-        worlds = [(cell, values) for cell in cells for values in combinations(study.design, targets, cell)]
+        worlds = [(cell, values) for cell in cells for values in combinations(study.design, variables, cell)]
         self.worlds = [(cell, values) for cell, values in worlds if is_possible(study, names, cell, values)]
         self.mass = np.array([0.0 if rays(values) else 1.0 for _, values in self.worlds])
 
@@ -31,30 +31,39 @@ class Worlds:
         """The row that gives a subgroup's mass."""
         return self.inside(conditions) * self.mass
 
+    def base(self, name, given):
+        """The row that gives the mass that a figure is an average over: the subgroup's, within any condition."""
+        if name == "share" or not (target := self.design.target(name)).condition:
+            return self.members(given)
+        return self.members(given) * np.array([target.applies_to(*world) for world in self.worlds])
+
     def total(self, name, given, part):
-        """The row that gives a figure times its subgroup's mass."""
+        """The row that gives a figure times its base."""
         if name == "share":
             return self.members(given + part)
         target = self.design.target(name)
-        return self.inside(given) * np.array([contribution(target, values, part) for _, values in self.worlds])
+        return self.inside(given) * np.array([contribution(target, *world, part) for world in self.worlds])
 
 
 def rays(values):
     return [name for name, value in values.items() if math.isinf(value)]
 
 
-def contribution(target, values, part):
-    value = values[target.variable]
-    if math.isinf(value) and target.kind == "numeric":
-        return math.copysign(TYPICAL, value)
-    return 0.0 if rays(values) else float(target.answer(value, part))
+def contribution(target, cell, values, part):
+    if target.kind == "numeric" and math.isinf(values[target.variable]):
+        return math.copysign(TYPICAL, values[target.variable])
+    return 0.0 if rays(values) or not target.applies_to(cell, values) else float(target.answer_of(cell, values, part))
 
 
-def combinations(design, targets, cell):
-    options = {target.name: own_values(target) for target in targets if not target.linked}
-    if linked := [target for target in targets if target.linked]:
+def combinations(design, variables, cell):
+    """The values of these targets, and of the attribute if it is named, that a member of the cell can have."""
+    free = [target for target in design.targets if not target.linked and not target.event]
+    options = {target.name: own_values(target) for target in free if target.name in variables}
+    if ATTRIBUTE in variables:
+        linked = [target for target in design.targets if target.linked]
         options[ATTRIBUTE] = [value for value in attribute_values(design, linked) if design.admits(cell, value)]
-    return [dict(zip(options, values)) for values in product(*options.values())]
+    choices = [dict(zip(options, values)) for values in product(*options.values())]
+    return [values for values in choices if design.allows(cell, values)]
 
 
 def own_values(target):
@@ -66,7 +75,7 @@ def own_values(target):
 
 def attribute_values(design, linked):
     domain = design.domain
-    cuts = sorted({cut for cutter in (*design.splits, *linked) for cut in cutter.cuts})
+    cuts = sorted({cut for cutter in (design, *design.splits, *linked) for cut in cutter.cuts})
     if all(target.kind != "numeric" for target in linked):
         return [domain.just_below(cuts[0]), *cuts]
     return [domain.low, *map(domain.just_below, cuts), *cuts, domain.high]
@@ -88,5 +97,5 @@ def is_possible(study, names, cell, values):
 
 def rules_out(target, question, value):
     if target.kind == "probability":
-        return question.values[0] == 1 - target.answer(value, "")
-    return target.kind != "numeric" and any(p == 0 and target.answer(value, part) for part, p in question.stated)
+        return ("", 1 - target.answer(value, "")) in question.exact
+    return target.kind != "numeric" and any(p == 0 and target.answer(value, part) for part, p in question.exact)

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 import polars as pl
 
+from oracle.events import Answer, Branch, Comparison
 from oracle.model import ATTRIBUTE
 
 SCHEMA = {"target": pl.String, "given": pl.String, "outcome": pl.String, "value": pl.Float64}
 POWERS = {"mean": 1, "sd": 1, "variance": 2}  # of the unit
+PRECEDENCE = ("implies", "or", "and", "not")  # the loosest first
 
 
 def spec_text(study, factor=1):
@@ -21,7 +23,8 @@ def spec_text(study, factor=1):
     lines += [split_text(split, factor) for split in design.splits]
     lines += [target_text(target, factor) for target in design.targets]
     lines += design.structure
-    lines += [rule_text(rule, factor) for rule in study.rules]
+    lines += [f"require {event_text(event, factor)}" for event in design.requirements]
+    lines += [rule_text(design, rule, factor) for rule in study.rules]
     return "\n".join(lines) + "\n"
 
 
@@ -63,7 +66,26 @@ def target_text(target, factor):
     return f"target {target.name}: {target.kind}{answers_text(target, factor)}{scale}{within_text(target.within)}"
 
 
+def event_text(event, factor, inside="implies"):
+    """With brackets only where the connective that it stands inside binds more tightly."""
+    if isinstance(event, Answer):
+        return f"{event.target.name}={event.part}" if event.part else event.target.name
+    if isinstance(event, Branch):
+        return f"{event.split}={event.branch}"
+    if isinstance(event, Comparison):
+        return f"{ATTRIBUTE} {event.relation} {number(event.cut, factor)}"
+    word = event.connective
+    if word not in PRECEDENCE:
+        return f"{word} {braces(event_text(part, factor) for part in event.parts)}"
+    parts = [event_text(part, factor, word) for part in event.parts]
+    text = f"not {parts[0]}" if word == "not" else f" {word} ".join(parts)
+    return f"({text})" if PRECEDENCE.index(word) < PRECEDENCE.index(inside) else text
+
+
 def answers_text(target, factor):
+    if target.event:
+        given = f" given {event_text(target.condition, factor)}" if target.condition else ""
+        return f" of {event_text(target.event, factor)}{given}"
     if target.kind == "numeric":
         return f" of {ATTRIBUTE}" if target.linked else range_text(target.domain, factor)
     if target.kind == "probability":
@@ -75,12 +97,22 @@ def answers_text(target, factor):
     return f" {braces(target.outcomes)}"
 
 
-def rule_text(rule, factor):
-    left = term_text(rule.terms[0])
+def rule_text(design, rule, factor):
+    first = rule.terms[0]
+    unnamed = [target for target in design.unnamed if target.name == first.target]
+    left = unnamed_text(unnamed[0], first, factor) if unnamed else term_text(first)
     for term in rule.terms[1:]:
         left += (" - " if term.factor < 0 else " + ") + term_text(term)
     constant = number(rule.constant, factor if rule.terms[0].part == "mean" else 1)
     return f"require {left} {rule.relation} {constant}"
+
+
+def unnamed_text(target, term, factor):
+    conditions = [event_text(target.condition, factor, "and")] if target.condition else []
+    conditions += [f"{split}={branch}" for split, branch in term.given]
+    given = " | " + " and ".join(conditions) if conditions else ""
+    times = f"{term.factor} * " if term.factor != 1 else ""
+    return f"{times}P({event_text(target.event, factor)}{given})"
 
 
 def term_text(term):
@@ -99,6 +131,25 @@ def row_key(question, part):
 
 
 def dump(study, factor=1):
+    frame = midpoints(study, factor)
+    if not any(question.margins for question in study.questions):
+        return frame
+    entries = [
+        (question, part, factor ** POWERS.get(part, 0)) for question in study.questions for part, _ in question.stated
+    ]
+    frame = frame.with_columns(value=pl.Series([value_text(*entry) for entry in entries]))
+    moes = pl.Series([question.margin(part).moe * unit or None for question, part, unit in entries], dtype=pl.Float64)
+    if "se" in study.features:
+        return frame.with_columns(se=moes / 2)
+    return frame.with_columns(moe=moes) if "moe" in study.features else frame
+
+
+def value_text(question, part, unit):
+    numbers = question.margin(part).interval or [dict(question.stated)[part]]
+    return "..".join(repr(float(value * unit)) for value in numbers)
+
+
+def midpoints(study, factor=1):
     rows = [
         (*row_key(question, part), value * factor ** POWERS.get(part, 0))
         for question in study.questions
@@ -113,4 +164,4 @@ def known_shares(study):
         rows = [("count", wording(part), "", float(count)) for part, count in study.known]
     else:
         rows = [("share", "", wording(part), study.known_share(part)) for part, _ in study.known]
-    return pl.DataFrame(rows, SCHEMA, orient="row") if rows else None
+    return pl.DataFrame(rows, SCHEMA, orient="row") if len(rows) > 1 else None
