@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -17,7 +18,7 @@ from ppa_lang.estimates.kinds import Distribution, Kind, Mean, Probability, kind
 from ppa_lang.estimates.margins import Margins, nearer_to_one, pooled_margins
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.rows import Dump
-from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.files.read_options import Average, ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.language.spec import Condition, Target, TargetKind
 
@@ -219,54 +220,81 @@ def check_figures(per_run: int, runs: int) -> None:
         )
 
 
+class _Samples:
+    """A *unit* is one sample's answers in one slot."""
+
+    def __init__(self, layout: Layout, dump: Dump) -> None:
+        self.slots, sample = len(layout.wording) * len(layout.run), dump.rows.sample[layout.rows]
+        self.unit, self.units = layout.slot, self.slots
+        self.slot: Ints | None = None
+        """Each unit's, unless the units are the slots."""
+        if sample.any():
+            self.unit, first = number(layout.slot, sample)
+            self.slot, self.units = layout.slot[first], len(first)
+        self.entry = self.unit * layout.entries + layout.entry
+
+    def mean(self, values: Floats) -> Floats:
+        return values if self.slot is None else mean_by(self.slot, values, self.slots)
+
+    def average(self, how: Average, values: Floats, kind: Kind) -> Floats:
+        if self.slot is None or how == "mean":
+            return self.mean(values)
+        found = average_by(how, self.slot, values, self.slots, kind.is_fraction)
+        if not isinstance(kind, Distribution):
+            return found
+        # Medians may even all be 0.
+        total = found.sum(axis=1, keepdims=True)
+        return np.where(total > 0, normalised(found, total), self.mean(values))
+
+
+class _Sums(NamedTuple):
+    """As in `Panel`, by slot."""
+
+    total: Floats
+    miss: Floats
+    several: Floats
+    completed: Ints
+
+
 def average_panel(layout: Layout, graph: ConstraintGraph, dump: Dump, subgroup: Ints) -> Panel:
-    wordings, entries, columns = layout.shape
-    slots, answers = wordings * columns, dump.rows.value[layout.rows]
-    sample = dump.rows.sample[layout.rows]
-    if sample.any():
-        unit, first = number(layout.slot, sample)
-        slot, units = layout.slot[first], len(first)
-    else:
-        unit, slot, units = layout.slot, None, slots
-
-    def over_samples(values: Floats) -> Floats:
-        return values if slot is None else mean_by(slot, values, slots)
-
-    kind = kind_of(list(graph.spec.targets.values())[layout.target[0] - FIRST_TARGET])
-    average = partial(average_by, dump.options.average, is_fraction=kind.is_fraction)
-    entry, margins = unit * entries + layout.entry, dump.margins_of(layout.rows)
-    value = average(entry, answers, units * entries).reshape(units, entries)
-    nothing: Floats = np.zeros((0, columns))
-    total, miss, several, completed = nothing, nothing, nothing, np.zeros(0, np.int64)
+    targets, samples, columns = list(graph.spec.targets.values()), _Samples(layout, dump), len(layout.run)
+    kind, how = kind_of(targets[layout.target[0] - FIRST_TARGET]), dump.options.average
+    answers, margins = dump.rows.value[layout.rows], dump.margins_of(layout.rows)
+    value = average_by(how, samples.entry, answers, samples.units * layout.entries, kind.is_fraction)
+    value, sums = value.reshape(-1, layout.entries), _Sums(value[:0], value[:0], value[:0], layout.rows[:0])
     if isinstance(kind, Distribution):
-        absent = np.isnan(value)
-        if margins is not None:
-            room, of_unit = mean_by(entry, margins.room, value.size), np.repeat(np.arange(units), entries)
-            value = nearer_to_one(value.ravel(), room, of_unit, absent.sum(axis=1) == 0).reshape(value.shape)
-        value, sums, usable = _normalise(value, unit, answers, layout, dump)
-        completed = np.flatnonzero(over_samples((absent & usable[:, None]).astype(np.float64)) > 0)
-        several = over_samples((entries - absent.sum(axis=1) > 1).astype(np.float64))
-        total = over_samples(np.where(usable, sums, np.nan))
-        miss = over_samples(np.where(usable, np.abs(sums - 1), np.nan))
-        total = np.where(np.isnan(total), over_samples(sums), total)
-    if slot is not None:
-        value = average(slot, value, slots)
-        if isinstance(kind, Distribution) and dump.options.average != "mean":
-            # Medians may even all be 0.
-            value = np.where((value.sum(axis=1) == 0)[:, None], 1, value)
-            value = normalised(value, value.sum(axis=1, keepdims=True))
+        value, sums = _as_distributions(_giving_way(value, samples, margins), samples, layout, dump)
     return Panel(
         layout,
-        list(graph.spec.targets.values()),
+        targets,
         dump.questions.wordings[layout.wording],
         subgroup,
-        layout.arranged(value),
+        layout.arranged(samples.average(how, value, kind)),
         answers,
-        total.reshape(-1, columns),
-        miss.reshape(-1, columns),
-        several.reshape(-1, columns) > 0,
-        completed,
+        sums.total.reshape(-1, columns),
+        sums.miss.reshape(-1, columns),
+        sums.several.reshape(-1, columns) > 0,
+        sums.completed,
         margins and _margins(layout, margins, dump.options, kind),
+    )
+
+
+def _giving_way(value: Floats, samples: _Samples, margins: Margins | None) -> Floats:
+    if margins is None:
+        return value
+    room, unit = mean_by(samples.entry, margins.room, value.size), np.repeat(np.arange(len(value)), value.shape[1])
+    return nearer_to_one(value.ravel(), room, unit, np.isnan(value).sum(axis=1) == 0).reshape(value.shape)
+
+
+def _as_distributions(value: Floats, samples: _Samples, layout: Layout, dump: Dump) -> tuple[Floats, _Sums]:
+    absent = np.isnan(value)
+    value, sums, usable = _normalise(value, samples.unit, dump.rows.value[layout.rows], layout, dump)
+    total = samples.mean(np.where(usable, sums, np.nan))
+    return value, _Sums(
+        total=np.where(np.isnan(total), samples.mean(sums), total),
+        miss=samples.mean(np.where(usable, np.abs(sums - 1), np.nan)),
+        several=samples.mean(1.0 * (layout.entries - absent.sum(axis=1) > 1)),
+        completed=np.flatnonzero(samples.mean(1.0 * (absent & usable[:, None])) > 0),
     )
 
 

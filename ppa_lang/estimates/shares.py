@@ -119,10 +119,8 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     of_entry = answers.question[there[first]]
     value = _averaged(dump, entry, answers.value[there], is_estimate[of_entry])
     if margins is not None:
-        instance, own = number(unit[first], partitions.of_question[of_entry])
-        is_whole = np.bincount(instance) == partitions.size[partitions.of_question[of_entry[own]]]
         room = mean_by(entry, margins.room[there], len(first)) * is_estimate[of_entry]
-        value = np.where(room > 0, nearer_to_one(value, room, instance, is_whole), value)
+        value = _giving_way(value, room, unit[first], partitions.of_question[of_entry], partitions.size)
     samples = _Samples(partitions, unit[first], of_entry, value)
     row_of_entry = answers.rows[there[first]]
 
@@ -151,14 +149,15 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
         mean_by(place, each, len(partitions.first) * runs).reshape(-1, runs)
         for each in (total, np.abs(total - 1), (samples.absent[scored] == 0).astype(np.float64))
     )
-    value = _averaged(dump, slot, value, np.repeat(is_estimate[kept], runs)).reshape(count, runs)
+    pooled = mean_by(slot, value, count * runs).reshape(count, runs)
     if dump.options.average != "mean":
-        value = _adding_up(value, renumbered[partitions.parts], partitions.size, ~np.isnan(miss))
+        other = _averaged(dump, slot, value, np.repeat(is_estimate[kept], runs)).reshape(count, runs)
+        pooled = _adding_up(other, pooled, renumbered[partitions.parts], partitions.size, ~np.isnan(miss))
     return graph, Shares(
         questions,
         subgroups[:count],
         subgroups[count:],
-        value,
+        pooled,
         ShareSums(
             partitions.first,
             partitions.of_question,
@@ -176,6 +175,13 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     )
 
 
+def _giving_way(value: Floats, room: Floats, unit: Ints, partition: Ints, size: Ints) -> Floats:
+    instance, first = number(unit, partition)
+    return np.where(
+        room > 0, nearer_to_one(value, room, instance, np.bincount(instance) == size[partition[first]]), value
+    )
+
+
 def _averaged(dump: Dump, groups: Ints, values: Floats, is_estimate: Mask) -> Floats:
     """`is_estimate` is over the groups. Counts and known shares take the mean, which keeps their sums."""
     mean = mean_by(groups, values, len(is_estimate))
@@ -184,13 +190,13 @@ def _averaged(dump: Dump, groups: Ints, values: Floats, is_estimate: Mask) -> Fl
     return np.where(is_estimate, average_by(dump.options.average, groups, values, len(mean), True), mean)
 
 
-def _adding_up(value: Floats, parts: Ints, size: Ints, is_whole: Mask) -> Floats:
+def _adding_up(value: Floats, mean: Floats, parts: Ints, size: Ints, is_whole: Mask) -> Floats:
     """Only the mean of partitions is sure to be one. `is_whole` is over [partition, run]."""
     partition = np.repeat(np.arange(len(size)), size)
     total = add_by(partition, np.where(parts[:, None] < 0, np.nan, value[parts]), len(size))
     entry, run = np.nonzero((is_whole & ~np.isnan(total))[partition])
     own, total, whole = value[parts[entry], run], total[partition[entry], run], value.copy()
-    whole[parts[entry], run] = np.where(total > 0, normalised(own, total), 1 / size[partition[entry]])
+    whole[parts[entry], run] = np.where(total > 0, normalised(own, total), mean[parts[entry], run])
     return whole
 
 

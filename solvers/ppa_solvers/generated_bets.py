@@ -43,22 +43,27 @@ def _settled(bets: Bets, unlisted: Unlisted) -> Settled:
         if found.solved[0] and found.value[0] <= gain:
             return found
         price = reduced_costs(bets, found)[0]
-        new = _worthwhile(keys, [columns.cheap(price[at], own) for (at, columns), own in zip(unlisted, keys)], gain)
-        if not any(map(len, new)):
-            cheapest = [columns.cheapest(price[at]) for at, columns in unlisted]
-            if any(each is None for each in cheapest):
-                break
-            if not any(map(len, new := _worthwhile(keys, list(filter(None, cheapest)), gain))):
-                return found
+        new = [_worthwhile(columns, price[at], own, gain) for (at, columns), own in zip(unlisted, keys)]
+        if len(new) > len(proved := [each for each in new if each is not None]):
+            break
+        if not any(map(len, proved)):
+            return found
         # A column that is idle and dear goes, so that each round stays small.
         for index, (at, columns) in enumerate(unlisted):
             stays = (amounts[index] > _UNUSED) | (price[at] @ columns.of(keys[index]) < _DEAR) | ~found.solved[0]
-            keys[index] = np.concatenate([keys[index][stays], new[index]])
+            keys[index] = np.concatenate([keys[index][stays], proved[index]])
     return found._replace(solved=np.zeros(1, np.bool_))
 
 
-def _worthwhile(keys: list[Ints], priced: list[tuple[Ints, Floats]], gain: float) -> list[Ints]:
-    return [new[(cost < -gain) & (find(own, new) < 0)] for own, (new, cost) in zip(keys, priced)]
+def _worthwhile(columns: Columns, price: Floats, known: Ints, gain: float) -> Ints | None:
+    """New columns that would gain more than this. None if it is past the limit to prove that there are none."""
+
+    def among(keys: Ints, cost: Floats) -> Ints:
+        return np.asarray(keys[(cost < -gain) & (find(known, keys) < 0)])
+
+    if len(new := among(*columns.cheap(price, known))):
+        return new
+    return None if (cheapest := columns.cheapest(price)) is None else among(*cheapest)
 
 
 def _basis(variables: int, unlisted: Unlisted, keys: list[Ints]) -> Sparse:

@@ -216,3 +216,10 @@ def test_medians_of_a_partition_are_made_to_add_up(spec, row):
 def test_init_takes_no_margin_for_a_target_or_a_run():
     frame = pl.DataFrame({"a": [None, "y", "n"], "t": ["0.3..0.5", "0.3", "0.5"], "moe": [0.03, 0.06, 0.05]})
     assert list(ppa.parse(ppa.draft(frame)).targets) == ["t"]
+
+
+def test_medians_that_are_all_0_give_way_to_the_mean():
+    spec = "target t: nominal { w, x, y, z }"
+    rows = "; ".join(f"t,,{name},1,{n}" for n, name in enumerate("xyz"))
+    found = repaired(spec, rows, SAMPLES, average="median")
+    assert [found["t", "", name] for name in "wxyz"] == approx([0, 1 / 3, 1 / 3, 1 / 3])
