@@ -12,10 +12,10 @@ def before_rounding(estimate, typed, half_step):
     return min(estimate, typed) - half_step, max(estimate, typed) + half_step
 
 
-def probability_interval(ends, t, is_certain, log_odds=False):
+def probability_interval(p, t, ends, log_odds=False):
     """The open interval that a stated probability or share allows. An end beyond [0, 1] does not bind."""
     low, high = ends
-    if is_certain:
+    if p in (0, 1):
         room = min(t, 0.02) if log_odds else t
         return low - room, high + room
     if log_odds:

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 
 from oracle.convex import solve
-from oracle.estimates import normalised
+from oracle.estimates import ROUNDING, normalised
 from oracle.worlds import Worlds
 from oracle.writing import row_key
 
@@ -26,7 +26,12 @@ class Bet:
     def odds_in(self, written):
         """The entries according to another dump."""
         values = [written[key] for key in self.keys]
-        return np.array([*values, max(1 - sum(values), 0)][: len(self.stated)])
+        return np.array([*values, what_is_left(values)][: len(self.stated)])
+
+
+def what_is_left(entries):
+    left = 1 - sum(entries)
+    return left if left > ROUNDING else 0.0
 
 
 def bets_of(study):
@@ -42,7 +47,7 @@ def bet_on(worlds, question):
     stated = [read[part] for part in parts]
     entries = [worlds.total(question.target, question.given, part) for part in parts]
     if len(question.parts) == 1 or None in question.values:
-        stated.append(max(round(1 - sum(stated), 14), 0))
+        stated.append(what_is_left(stated))
         entries.append(worlds.base(question.target, question.given) - sum(entries))
     return Bet(tuple(row_key(question, part) for part in parts), np.array(stated), np.array(entries))
 
@@ -71,6 +76,13 @@ def divergence(bet, masses, score):
         return cp.quad_over_lin(found - stated * mass, mass)
     possible = np.flatnonzero(bet.entries.any(axis=1))
     return cp.sum(cp.rel_entr(found[possible], mass)) - np.log(stated[possible]) @ found[possible]
+
+
+def gains(bet, odds, score):
+    """How much better than the stated odds these score in each world. A certainty that stays is the same bet."""
+    if np.array_equal(odds, bet.stated):
+        return np.zeros_like(bet.condition)
+    return losses(bet, as_read(bet.stated, score), score) - losses(bet, odds, score)
 
 
 def losses(bet, odds, score):

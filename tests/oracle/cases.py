@@ -104,8 +104,9 @@ def with_units(seed):
 
 
 def known_population_without_conditions(seed, draw):
-    """With a conditional target, the repair is only a local minimum."""
-    return known_population(seed, lambda seed, need, without: draw(seed, None, need, [*without, "conditional target"]))
+    """With a conditional target the minimum is only local. In a rare subgroup, events magnify the oracle's error."""
+    left_out = ["conditional target", "rare subgroup"]
+    return known_population(seed, lambda seed, need, without: draw(seed, need=need, without=without + left_out))
 
 
 def exact_within_intervals(seed):

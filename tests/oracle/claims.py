@@ -63,7 +63,7 @@ class Claims:
     def add_probability(self, question, part, value):
         typed, is_exact = dict(question.stated)[part], question.margin(part).is_exact
         ends = before_rounding(value, typed, self.half_step) if is_exact else question.ends(part)
-        allowed = probability_interval(ends, self.t, is_exact and value in (0, 1), self.study.log_odds)
+        allowed = probability_interval(value, self.t, ends, self.study.log_odds)
         self.add_between(question.target, question.given, part, *allowed)
 
     def add_counts(self, counts):

@@ -1,8 +1,11 @@
-"""Events: statements that are true or false of one member, given the member's cell and values."""
+"""Events: statements that are true or false of one member, given the member's cell and values.
+
+An event's `variables` are the values that decide it. Its `mentions` add the splits, which also relate targets.
+"""
 
 from dataclasses import dataclass
 
-from oracle.model import ATTRIBUTE, Target
+from oracle.model import ATTRIBUTE, Split, Target
 
 CONNECTIVES = {
     "not": lambda truths: not truths[0],
@@ -26,25 +29,33 @@ class Answer:
     def variables(self):
         return self.target.variables
 
+    @property
+    def mentions(self):
+        return self.target.mentions
+
     def holds(self, cell, values):
         return bool(self.target.answer_of(cell, values, self.part))
 
 
 @dataclass(frozen=True)
 class Branch:
-    split: str
+    split: Split
     branch: str
     variables = frozenset()
 
+    @property
+    def mentions(self):
+        return frozenset({ATTRIBUTE if self.split.cuts else self.split.name})
+
     def holds(self, cell, _):
-        return (self.split, self.branch) in cell
+        return (self.split.name, self.branch) in cell
 
 
 @dataclass(frozen=True)
 class Comparison:
     relation: str  # < or >=
     cut: float
-    variables = frozenset({ATTRIBUTE})
+    variables = mentions = frozenset({ATTRIBUTE})
 
     def holds(self, _, values):
         return (values[ATTRIBUTE] < self.cut) == (self.relation == "<")
@@ -58,6 +69,10 @@ class Compound:
     @property
     def variables(self):
         return frozenset().union(*[part.variables for part in self.parts])
+
+    @property
+    def mentions(self):
+        return frozenset().union(*[part.mentions for part in self.parts])
 
     def holds(self, cell, values):
         return CONNECTIVES[self.connective]([part.holds(cell, values) for part in self.parts])

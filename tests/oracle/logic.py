@@ -74,6 +74,6 @@ def atoms(design):
     targets = [target for target in design.targets if target.kind != "numeric" and not target.condition]
     return [
         *[Answer(target, part) for target in targets for part in target.parts],
-        *[Branch(split.name, split.branches[0]) for split in design.splits if not split.within],
+        *[Branch(split, split.branches[0]) for split in design.splits if not split.within],
         *[Comparison(relation, cut) for cut in design.cuts for relation in ("<", ">=")],
     ]

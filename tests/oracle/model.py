@@ -54,10 +54,17 @@ class Target:
         return ATTRIBUTE if self.linked else self.name
 
     @property
+    def events(self):
+        return [event for event in (self.event, self.condition) if event]
+
+    @property
     def variables(self):
-        """The same for any target: one that is defined by events may need several."""
-        events = [event for event in (self.event, self.condition) if event]
-        return frozenset().union(*[event.variables for event in events] or [{self.variable}])
+        """The facts that decide the answer, of which events may need several."""
+        return frozenset().union(*[event.variables for event in self.events] or [{self.variable}])
+
+    @property
+    def mentions(self):
+        return self.variables.union(*[event.mentions for event in self.events])
 
     @property
     def parts(self):
@@ -222,14 +229,14 @@ class Study:
 
     def related(self, name):
         """The names of the targets that are judged with this one. The shares alone go by "share"."""
-        return self.tied({name} - {"share"}) - {ATTRIBUTE}
+        return self.tied({name} - {"share"}) - {ATTRIBUTE, *(split.name for split in self.design.splits)}
 
     def tied(self, names):
-        """These names, with the targets and the attribute that links, events and rules tie to them."""
+        """These names, with the targets, the splits and the attribute that links, events and rules tie to them."""
         design = self.design
-        ties = [rule.targets for rule in self.rules] + [event.variables for event in design.requirements]
-        ties += [{target.name, *target.variables} for target in design.targets]
-        ties += [{target.name, *target.variables} for target in design.unnamed if {target.name} in ties]
+        ties = [rule.targets for rule in self.rules] + [event.mentions for event in design.requirements]
+        ties += [{target.name, *target.mentions} for target in design.targets]
+        ties += [{target.name, *target.mentions} for target in design.unnamed if {target.name} in ties]
         for _ in ties:
             names = names.union(*[tie for tie in ties if tie & names])
         return frozenset(names)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from oracle import cases, product
-from oracle.bets import as_read, bets_of, losses, nearest
-from oracle.properties import AGREEMENT, FAULTY, PROMISE, label, on, require, require_same
+from oracle.bets import bets_of, gains, nearest
+from oracle.properties import AGREEMENT, FAULTY, PROMISE, DisagreementError, label, on, require, require_same
 from oracle.witnesses import has_witness
 from oracle.writing import row_key
 
@@ -58,9 +58,9 @@ def scored_repair_never_loses(study, options):
     if not (bets := bets_of(study)):
         return None
     score, written = options["distance"], written_bets(study, options, bets)
-    gains = sum(losses(b, as_read(b.stated, score), score) - losses(b, b.odds_in(written), score) for b in bets)
-    require(gains.min() >= -AGREEMENT, f"in one world the repair's {score} score is worse by {-gains.min()}")
-    return "gains" if gains.min() > 10 * AGREEMENT else "ties"
+    least = sum(gains(bet, bet.odds_in(written), score) for bet in bets).min()
+    require(least >= -AGREEMENT, f"in one world the repair's {score} score is worse by {-least}")
+    return "gains" if least > 10 * AGREEMENT else "ties"
 
 
 @on(cases.scored_repair)
@@ -72,7 +72,7 @@ def scored_repair_matches(study, options):
     for bet in bets:
         found, mass = bet.odds_in(written), bet.condition @ masses
         if np.abs(found * mass - bet.entries @ masses).max() > FIGURE_AGREEMENT:
-            require(False, f"{bet.keys[0]} becomes {found}, the oracle has {bet.entries @ masses / mass}")
+            raise DisagreementError(f"{bet.keys[0]} becomes {found}, the oracle has {bet.entries @ masses / mass}")
     return "moved" if value > 10 * AGREEMENT else "not moved"
 
 

@@ -23,6 +23,30 @@ RUNS = {
     "units_and_order_change_nothing": (10, ["inconsistent", "not inconsistent"]),
 }
 
+# Studies with events cost more, and most of all those of the first seeds, so these runs start later.
+LATER_START = 3
+LATER_RUNS = {
+    "truth_is_accepted_with_events": (12, ["consistent"]),
+    "refuted_is_not_consistent_with_events": (12, ["not refuted", "refuted, and locally"]),
+    "witnessed_is_not_inconsistent_with_events": (7, ["radius far below the tolerance"]),
+    "radius_matches_with_events": (5, ["above the tolerance", "below the tolerance"]),
+    "bounds_match_with_events": (5, ["of a probability"]),
+    "repair_matches_with_events": (5, ["moved", "not moved"]),
+    "repaired_is_consistent_with_events": (5, ["moved", "not moved"]),
+    "repaired_has_a_witness_with_events": (5, ["was not"]),
+    "exact_is_unchanged_with_events": (7, ["complete"]),
+    "arbitrage_matches": (7, ["some"]),
+    "scored_repair_never_loses": (12, ["gains"]),
+    "scored_repair_matches": (6, ["moved"]),
+    "scored_repair_is_consistent": (6, ["consistent"]),
+    "truth_is_accepted_with_margins": (12, ["consistent"]),
+    "refuted_is_not_consistent_with_margins": (6, ["not refuted", "refuted, and locally"]),
+    "witnessed_is_not_inconsistent_with_margins": (14, ["radius far below the tolerance"]),
+    "radius_matches_with_margins": (3, ["below the tolerance"]),
+    "repaired_is_consistent_with_margins": (6, ["moved"]),
+    "repaired_has_a_witness_with_margins": (3, []),
+    "points_stay_beside_intervals": (6, ["complete"]),
+}
 
 AT_OTHER_SIZES = {
     "large": ["truth_without_sds_is_accepted", "refuted_is_not_consistent", "radius_matches", "bounds_match"],
@@ -36,15 +60,20 @@ def test_property(name):
     compare(name, *RUNS[name])
 
 
+@pytest.mark.parametrize("name", LATER_RUNS)
+def test_property_of_events_or_margins(name):
+    compare(name, *LATER_RUNS[name], first=LATER_START)
+
+
 @pytest.mark.parametrize(("size", "name"), [(size, name) for size, names in AT_OTHER_SIZES.items() for name in names])
 def test_property_at_another_size(size, name):
     with SIZES[size]():
         compare(name, 12, [])
 
 
-def compare(name, count, needed):
+def compare(name, count, needed, first=0):
     kinds, disagreements = Counter(), []
-    for seed in range(count):
+    for seed in range(first, first + count):
         try:
             kinds[PROPERTIES[name](seed)] += 1
         except DisagreementError as error:

@@ -71,7 +71,7 @@ def event_text(event, factor, inside="implies"):
     if isinstance(event, Answer):
         return f"{event.target.name}={event.part}" if event.part else event.target.name
     if isinstance(event, Branch):
-        return f"{event.split}={event.branch}"
+        return f"{event.split.name}={event.branch}"
     if isinstance(event, Comparison):
         return f"{ATTRIBUTE} {event.relation} {number(event.cut, factor)}"
     word = event.connective
