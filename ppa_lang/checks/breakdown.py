@@ -93,7 +93,8 @@ class Measure:
         below = identities.carry_up(np.fmax, self.margin.choice(np.arange(identities.nodes)).values())
         children = np.nan_to_num(first_present([self.margin.children, below[identities.child]]))
         unweighted = identities.reduce(np.maximum, children * np.isnan(weight))
-        return np.asarray(self.margin.parents + identities.sum(np.nan_to_num(weight) * children) + unweighted)
+        mixed = identities.sum(np.nan_to_num(weight) * children) + self.breakdown.on_misplaced(children)
+        return np.asarray(self.margin.parents + mixed + unweighted)
 
     @cached_property
     def lacks_parent(self) -> Mask:
@@ -151,6 +152,11 @@ class Breakdown:
     def mixed(self, on_edges: Floats) -> Floats:
         """Σ weight × value over each identity's children."""
         return self.identities.sum(self.weight[:, None] * on_edges)
+
+    def on_misplaced(self, on_edges: Floats) -> Floats:
+        """What the weight that the shares' errors misplace can add to `mixed`, for values of 0 or more."""
+        assert self.rounding is not None
+        return np.asarray(self.rounding.misplaced * self.identities.reduce(np.fmax, on_edges))
 
     def distance(self, one: Floats, other: Floats, margin: Floats | float = 0) -> Floats:
         """Between two estimates, beyond what their rounding and this margin explain."""

@@ -26,7 +26,7 @@ class Rounding:
         self.error[entry, slot % columns] = step / 2 * (entries - 1)
         self._miss = np.fmax.reduce(panel.miss, axis=0, initial=0) * (step > 0)
         self._identities, self._is_fraction = weights.branches.identities, panel.kind.is_fraction
-        self._misplaced = _misplaced_weight(statements, weights, step)[:, None, panel.layout.run]
+        self.misplaced = _misplaced_weight(statements, weights, step)[:, None, panel.layout.run]
 
     def of_estimates(self, one: Floats, other: Floats) -> Floats:
         """The slack between two estimates, or mixtures of them, over [check, entry, column]."""
@@ -39,7 +39,7 @@ class Rounding:
         if self._is_fraction:
             # A share that was rounded to 0 may hide a child with any value.
             spread[identities.any(np.isnan(children) | weightless[:, None])] = 1
-        return np.asarray(self._misplaced * spread)
+        return np.asarray(self.misplaced * spread)
 
 
 def has_rounded_shares(statements: Statements) -> Mask:

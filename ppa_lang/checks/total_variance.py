@@ -25,7 +25,7 @@ def total_variance(breakdown: Breakdown) -> Iterator[Block]:
         (sd.lacks_child, NO_CHILD_SD),
         *breakdown.weight_reasons,
     ]
-    nearest = _within_rounding(breakdown, sd.parents, total, sd.children**2 + apart)
+    nearest = _within_rounding(breakdown, sd.parents, total, sd.children**2 + apart, mean.children)
     distance = breakdown.distance(sd.parents, nearest, _margin(breakdown, sd, mean))
     yield breakdown.block("variance", distance, total, [sd, mean], *lacking, (mean.lacks_child, NO_CHILD_MEAN))
     floor = _within_rounding(breakdown, np.zeros(1), least, sd.children**2)
@@ -37,15 +37,19 @@ def _margin(breakdown: Breakdown, sd: Measure, *others: Measure) -> Floats | flo
     """An implied sd is a norm of its children's sds and means, so it moves by at most that norm of their margins."""
     if sd.margin is None:
         return 0.0
-    squares = [breakdown.mixed(each.margin.children**2) for each in (sd, *others) if each.margin]
-    return np.asarray(sd.margin.parents + np.sqrt(np.sum(squares, axis=0)))
+    squares = np.sum([each.margin.children**2 for each in (sd, *others) if each.margin], axis=0)
+    return np.asarray(sd.margin.parents + np.sqrt(breakdown.mixed(squares) + breakdown.on_misplaced(squares)))
 
 
-def _within_rounding(breakdown: Breakdown, stated: Floats, implied: Floats, squares: Floats) -> Floats:
+def _within_rounding(
+    breakdown: Breakdown, stated: Floats, implied: Floats, squares: Floats, means: Floats | None = None
+) -> Floats:
     """The sd nearest to the stated one that rounded weights allow. The implied variance is a mixture of `squares`."""
     if breakdown.rounding is None:
         return implied
     slack = breakdown.rounding.of_weights(squares, breakdown.weightless)
     # A share that was rounded to 0 may hide a child with any variance.
     most = np.where((slack > 0) & breakdown.identities.any(breakdown.weightless)[:, None], np.inf, implied**2 + slack)
-    return np.asarray(np.sqrt(np.clip(stated**2, np.maximum(implied**2 - slack, 0), most)))
+    # Other weights also move the mean that the squares are taken about.
+    shift = 0 if means is None else breakdown.rounding.of_weights(means, breakdown.weightless)
+    return np.asarray(np.sqrt(np.clip(stated**2, np.maximum(implied**2 - slack - shift**2, 0), most)))

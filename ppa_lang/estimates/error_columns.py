@@ -64,5 +64,6 @@ def _served_in_a_wide_row(reader: ValueReader, table: Table, rows: Ints, given: 
     unit = np.where(reader.fraction[rows], -1, target)
     units = np.bincount(line[served][number(line[served], unit[served])[1]], minlength=line.max(initial=0) + 1)
     cause = "one margin of error cannot serve figures in different units. Use the long layout, with a row for each."
-    reader.origins.reject(rows[served & (units[line] > 1)], cause)
+    mixed = np.flatnonzero(served & (units[line] > 1))
+    reader.origins.reject(rows[mixed[number(line[mixed])[1]]], cause)
     return np.asarray(served)

@@ -203,6 +203,31 @@ _SWAPS = {
 }
 
 
+_IN_EVENTS = (
+    (r"xor\b", "Write `exactly one of { A, B }`."),
+    (r"iff\b|<-+>|<=>", "Write `(A implies B) and (B implies A)`."),
+    (r"-+>|=>|→", "Write `implies`."),
+    (r"&&|∧", "Write `and`."),
+    (r"\|\||∨", "Write `or`."),
+    (r"[!~¬](?!=)", "Write `not`."),
+    (r"if\b", "Write `given` for a conditional probability, or `implies` for a rule."),
+    (r"\|", "Write `given` for a conditional probability, or `or` for either event."),
+    (r",", "Write `and` for both events."),
+)
+
+
+def _other_logic(stuck: _Stuck) -> _Advice | None:
+    """How other notations write events. The parser may have taken the first of two signs."""
+    is_doubled = stuck.before in ("&", "|", "=", "<", "<=") and touch(stuck.before, stuck.token)
+    if not stuck.literals & {"implies", "exactly"} and not (is_doubled and stuck.tokens[0] in ("target", "require")):
+        return None
+    start = span_of(stuck.before if is_doubled else stuck.token).start
+    for pattern, advice in _IN_EVENTS[: None if not is_doubled else -2]:
+        if (match := re.compile(pattern).match(stuck.text, start)) and not stuck.in_braces:
+            return _Advice(Code.SYNTAX, Span(*match.span()), f"{shown(match[0])} has no meaning in an event", advice)
+    return None
+
+
 def _swapped(stuck: _Stuck) -> _Advice | None:
     if stuck.token == "=" and stuck.before == "=":
         return _Advice(Code.SYNTAX, span_of(stuck.token), "expected one `=`", "Write `=` in place of `==`.")
@@ -299,4 +324,14 @@ def _expected(stuck: _Stuck) -> _Advice:
 
 
 _AT_END: list[Callable[[_Stuck], _Advice | None]] = [_unclosed_brace]
-_AT_TOKEN = [_statement, _quotes, _dashed_range, _habit, _swapped, _bare_text, _misspelt_keyword, _unquoted_name]
+_AT_TOKEN = [
+    _statement,
+    _quotes,
+    _dashed_range,
+    _other_logic,
+    _habit,
+    _swapped,
+    _bare_text,
+    _misspelt_keyword,
+    _unquoted_name,
+]

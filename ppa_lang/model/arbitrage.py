@@ -30,6 +30,7 @@ from ppa_solvers.problem import ROUNDED_TO_ZERO
 from ppa_solvers.scoring import Bets, Score, settle
 
 _ROUNDING = float(np.finfo(np.float64).eps)
+_BARRIER = 1e-10
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class _Terms(NamedTuple):
     stated: Floats
 
 
-def arbitrage(statements: Statements, score: Score, effort: float) -> Arbitrage:
+def arbitrage(statements: Statements, score: Score, effort: float, with_figures: bool = False) -> Arbitrage:
+    """The figures given a condition that the population leaves empty are arbitrary, unless they are asked for."""
     begin("Finding the arbitrage")
     estimates = statements.estimates
     if estimates.dump.margins is not None and estimates.dump.margins.half_width.any():
@@ -62,11 +64,11 @@ def arbitrage(statements: Statements, score: Score, effort: float) -> Arbitrage:
     if len(events.cells) == 1:
         # With no subgroups, nothing ties one family to another.
         for group in groups:
-            _Market(statements, events, group.run, [group], effort).settle(score, found)
+            _Market(statements, events, group.run, [group], effort).settle(score, _BARRIER * with_figures, found)
     else:
         runs = np.arange(estimates.dump.run_count)
         apart = [each for group in groups for each in by_target(group, len(runs))]
-        _Market(statements, events, runs, apart, effort).settle(score, found)
+        _Market(statements, events, runs, apart, effort).settle(score, _BARRIER * with_figures, found)
     return found
 
 
@@ -135,7 +137,7 @@ class _Market:
         self.value = statements.value.take(runs, axis=1)
         self.width = self.blocks[-1].stop
 
-    def settle(self, score: Score, found: Arbitrage) -> None:
+    def settle(self, score: Score, barrier: float, found: Arbitrage) -> None:
         """Adds its part to what was found."""
         rows, right = self._rows()
         members = [(block, each) for block, group in zip(self.blocks, self.groups) for each in group.members]
@@ -143,7 +145,7 @@ class _Market:
         event, condition = (self._stacked(each) for each in list(zip(*terms))[:2])
         stated = np.vstack([each.stated for each in terms]).T
         made = ~np.isnan(stated)
-        bets = Bets(event, condition, np.where(made, stated, 1), 1.0 * made, rows, right, score)
+        bets = Bets(event, condition, np.where(made, stated, 1), 1.0 * made, rows, right, score, barrier)
         unlisted = [each for block in self.blocks for each in block.unlisted]
         x, value, solved, _ = settle_with_columns(bets, unlisted) if unlisted else settle(bets)
         np.add.at(found.value, self.runs, np.where(solved, value, np.nan))
@@ -195,16 +197,21 @@ class _Market:
         shares = self.statements.shares
         own = np.flatnonzero(~shares.known & (shares.base != shares.part) & shares.answered.any(axis=1))
         stated = np.where(shares.answered[own][:, self.runs], self.value[own], np.nan)
-        return _with_the_rest(
-            self._masses(shares.part[own]), self._masses(shares.base[own]), stated, shares.partition[own], score
+        event, condition, partition = (
+            self._masses(shares.part[own]),
+            self._masses(shares.base[own]),
+            shares.partition[own],
         )
+        return _with_the_rest(event, condition, stated, partition, score, shares.sums.size[partition])
 
     def _bets(self, block: _Block, member: Member, score: Score) -> _Terms:
         figure, subgroups = block.family.figures(member.key), member.panel.subgroup
         stated = member.of_cases(member.panel.answered).reshape(len(subgroups) * len(figure), -1)
         question = np.repeat(np.arange(len(subgroups)), len(figure))
         condition = block.totals(subgroups, block.family.divisor(member.key))[question]
-        return _with_the_rest(block.totals(subgroups, figure), condition, stated, question, score, max(len(figure), 2))
+        return _with_the_rest(
+            block.totals(subgroups, figure), condition, stated, question, score, 0 * question + len(figure)
+        )
 
     def _write_shares(self, x: Floats, written: Floats) -> None:
         shares, stated = self.statements.shares, self.value
@@ -226,11 +233,11 @@ def _ratios(top: Sparse, base: Sparse, x: Floats, stated: Floats) -> Floats:
 
 
 def _with_the_rest(
-    event: Sparse, condition: Sparse, stated: Floats, partition: Ints, score: Score, size: int | None = None
+    event: Sparse, condition: Sparse, stated: Floats, partition: Ints, score: Score, size: Ints
 ) -> _Terms:
     """Entries of partitions, and for each way in which a run leaves some out, a bet on what the stated ones leave.
 
-    `size` is how many entries each has, if that is known. If not, something is left out if it can happen.
+    `size` is how many entries each entry's partition has. One of fewer than two is an event and its complement.
     """
     partition, made = number(partition)[0], ~np.isnan(stated)
     count = int(partition.max(initial=-1)) + 1
@@ -242,7 +249,7 @@ def _with_the_rest(
     left = (left * (left > _ROUNDING * np.maximum(add_by(partition, made, count) - 1, 0)))[partition[first]]
     rest_event = condition[first] - rests @ event
     rest_event.eliminate_zeros()
-    is_open = np.diff(rest_event.indptr) > 0 if size is None else np.diff(rests.indptr) < size
+    is_open = np.diff(rests.indptr) < np.maximum(size[first], 2)
     is_bet = of_rest[:, way] & is_open[:, None]
     stated, partition = np.vstack([stated, np.where(is_bet, left, np.nan)]), np.append(partition, partition[first])
     events, conditions = sparse.vstack([event, rest_event], "csr"), sparse.vstack([condition, condition[first]], "csr")

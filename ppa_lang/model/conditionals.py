@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
+from ppa_arrays.partitions import combine_at
 from ppa_lang.model.model import Model
 from ppa_lang.model.pooled import Fitted, Method, Pooled
 from ppa_lang.model.projection import RARE_CONDITION, Nearest, project_once
@@ -25,10 +26,40 @@ def nearest_population(
     model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method, steps: int = _STEPS
 ) -> Nearest:
     """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
-    divisors = _divisors(model, estimates)
-    if not len(divisors):
+    if not len(_divisors(model, estimates)):
         return project_once(model, fitted, estimates, closed, method, None)
-    around = _evenly(model)
+    found = _by_steps(model, fitted, estimates, closed, method, steps)
+    if steps < _STEPS:
+        return found
+    lost = _without_members(model, estimates, found)
+    counts = [np.sum(masks, axis=(0, 1)) for masks in (lost, [each.estimated for each in estimates])]
+    found.solved[(counts[0] > 0) & (counts[0] == counts[1])] = False
+    if len(cases := np.flatnonzero((counts[0] > 0) & found.solved)):
+        # What is said given a condition that has vanished must fit too, but it no longer bears on the rest.
+        own = [each.take(cases).only(mask[:, cases]) for each, mask in zip(estimates, lost)]
+        again = nearest_population(model.take(cases), fitted.take(cases), own, closed[..., cases], method, steps)
+        for value, new, each in zip(found.values, again.values, own):
+            value[..., cases] = np.where(each.estimated[:, None], new, value[..., cases])
+        found.solved[cases] = again.solved
+    return found
+
+
+def _without_members(model: Model, estimates: Sequence[Pooled], found: Nearest) -> list[Mask]:
+    """For each member, over [node, case]: the estimates whose conditions need members, and have none."""
+    lost = [np.zeros(each.weight.shape, np.bool_) for each in estimates]
+    for claims in model.claims:
+        if claims.condition is None:
+            continue
+        combine_at(np.logical_or, lost[claims.member], model.events.node[claims.part], claims.made & ~claims.in_empty)
+        mass = (claims.condition @ model.worlds.vertices @ found.amount)[:, 0]
+        lost[claims.member] &= estimates[claims.member].estimated & (mass == 0)
+    return lost
+
+
+def _by_steps(
+    model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method, steps: int
+) -> Nearest:
+    divisors, around = _divisors(model, estimates), _evenly(model, fitted)
     found = project_once(model, fitted, estimates, closed, method, around)
     is_ratio = [own.estimated for member, own in zip(model.group.members, estimates) if _is_ratio(model, member.key)]
     has_ratios = np.any(
@@ -68,7 +99,7 @@ def _divisors(model: Model, estimates: Sequence[Pooled]) -> Floats:
     return np.asarray(np.vstack([family.masses[:0], *rows]) @ model.worlds.vertices)
 
 
-def _evenly(model: Model) -> Floats:
+def _evenly(model: Model, fitted: Fitted) -> Floats:
     """Amounts for a first step, in which every kind of world is as likely as any other."""
     family, worlds = model.group.family, model.worlds
     points = (family.masses / family.masses.sum(axis=1, keepdims=True)).sum(axis=0)
@@ -77,7 +108,9 @@ def _evenly(model: Model) -> Floats:
     if worlds.unlisted is not None:
         states, pool = worlds.unlisted
         points[states] = pool.of(pool.to_start()).mean(axis=1).reshape(-1, len(states)).sum(axis=0)
-    return np.tile(points[:, None], (model.events.sums.nodes, 1, model.cases))
+    amounts, there = np.zeros((model.events.sums.nodes, len(points), model.cases)), points * worlds.possible
+    amounts[model.events.cells] = ratio(there, (there @ (family.masses[0] @ worlds.vertices))[:, None], 0)[:, :, None]
+    return fitted.mixed(amounts)
 
 
 def _room(divisors: Floats, around: Floats, step: Floats) -> Floats:

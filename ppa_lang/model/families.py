@@ -43,19 +43,27 @@ class Family:
     @cached_property
     def ties(self) -> Floats:
         """Over [tie, vertex], totals that are 0 in every cell: the axes agree on its mass, and on each piece's."""
-        ties, masses = [self.masses[1:] - self.masses[0]], self.masses
-        place = {axis.variable: index for index, axis in enumerate(self.axes)}
+        return np.vstack([self.masses[1:] - self.masses[0], *((own - theirs)[1:] for own, theirs in self.pieces)])
+
+    @cached_property
+    def pieces(self) -> list[tuple[Floats, Floats]]:
+        """For each split or attribute in events, over [piece, vertex]: its worlds, and its own axis's vertices."""
+        found, place = [], {axis.variable: index for index, axis in enumerate(self.axes)}
         for index, axis in enumerate(self.axes):
             for variable, pieces in axis.pieces.items():
                 sets, rows = zip(*pieces)
                 inside = np.array([[bool(own & each) for own in self.axes[place[variable]].stretches] for each in sets])
-                theirs = self.padded(place[variable], inside) * masses[place[variable]]
-                ties.append((self.padded(index, np.array(rows)) - theirs)[1:])
-        return np.vstack(ties)
+                theirs = self.padded(place[variable], inside) * self.masses[place[variable]]
+                found.append((self.padded(index, np.array(rows)), theirs))
+        return found
 
     @property
     def is_unlisted(self) -> bool:
         return any(axis.unlisted for axis in self.axes)
+
+    @property
+    def has_conditions(self) -> bool:
+        return any(axis.conditions for axis in self.axes)
 
     def is_conditional(self, key: Key) -> bool:
         return key in self.axes[self.axis_of(key)].conditions

@@ -59,6 +59,12 @@ class Fitted:
     def mix(self) -> Floats:
         return mixture(self.events.sums, self.mass)
 
+    def mixed(self, values: Floats) -> Floats:
+        """Over [node, entry, case]: gives each node that is split the mixture of its children."""
+        for layer, _, edges in reversed(self.events.sums.layers):
+            values[layer.parent] = layer.sum(self.mix[edges, None] * values[layer.child])
+        return values
+
     @cached_property
     def empty(self) -> Mask:
         return self.mass < EMPTY
@@ -80,6 +86,13 @@ class Pooled:
 
     def take(self, cases: Ints) -> Pooled:
         return self if len(cases) == self.weight.shape[1] else take_columns(self, cases)
+
+    def only(self, kept: Mask) -> Pooled:
+        """With just the estimates of these nodes, over [node, case]."""
+        each = replace(self.each, weight=self.each.weight * kept[self.each.node])
+        return replace(
+            self, each=each, estimate=np.where(kept[:, None], self.estimate, np.nan), weight=self.weight * kept
+        )
 
     @property
     def estimated(self) -> Mask:

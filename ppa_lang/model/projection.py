@@ -142,7 +142,7 @@ class _Lowered:
             axis=0,
         )
         amount = x[self.states]
-        amount = self._added_up(np.where(amount < at_bound(rarity), 0, amount) * self.size)
+        amount = self.fitted.mixed(np.where(amount < at_bound(rarity), 0, amount) * self.size)
         family, values = model.group.family, []
         for member, own in members:
             if family.is_conditional(member.key):
@@ -155,11 +155,6 @@ class _Lowered:
             values.append(np.where(mass > 0, ratio(top, mass), otherwise))
         return Nearest(values, amount[cells] * self.fitted.mass[cells, None], solved, amount)
 
-    def _added_up(self, amount: Floats) -> Floats:
-        for layer, _, edges in reversed(self.sums.layers):
-            amount[layer.parent] = layer.sum(self.fitted.mix[edges, None] * amount[layer.child])
-        return amount
-
     def _without_trace(self, amount: Floats, key: Key, own: Pooled, trace: Floats) -> Floats:
         """The figure of a condition that has all but vanished can be anything. If it has moved, the rest goes too."""
         family, vertices = self.model.group.family, self.model.worlds.vertices
@@ -169,7 +164,7 @@ class _Lowered:
         moved = np.abs(event @ amount - own.estimate[:, 0] * mass) > room * mass
         if not (goes := (moved & (mass < trace)).any(axis=0) & (mass < trace)).any():
             return amount
-        return self._added_up(amount * ~(goes[:, None] & (event + condition > 0)[:, None]))
+        return self.fitted.mixed(amount * ~(goes[:, None] & (event + condition > 0)[:, None]))
 
     def _add_states(self, closed: Mask) -> Ints:
         """Over [node, state]."""

@@ -23,6 +23,10 @@ from ppa_lang.model.stating import Leeway
 from ppa_lang.model.witness import Tally, Witness, with_less_noise
 
 _FAR_NEARER = 4
+_HELD_WITHIN_MARGINS = (
+    "the sds do not fit the means as stated, and other means within their margins are not tried. "
+    "Leave the sds out to judge the rest."
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ class SdSearch:
         if not refuted and not self._is_witnessed:
             self._refutes(replace(moments, lowering=Lowering(_as_a_witness_needs(self.model))))
         if has_margins and not self._is_witnessed:
-            # Elsewhere within their margins, the shares and means might leave the sds room.
+            self.findings.limits.append(_HELD_WITHIN_MARGINS)
             return
         # If the held figures alone seem not to fit, a solver has failed, and that proves nothing of the sds.
         if refuted and margins(moments.without_sds, self._tolerance).feasible[0]:

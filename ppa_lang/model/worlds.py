@@ -101,7 +101,10 @@ def possible_vertices(space: Space, rows: Ints, family: Family) -> Mask:
             by_axis.append(space.meets_branches(rows, axis.split, axis.stretches))
         else:
             by_axis.append(np.ones((len(rows), len(axis.mass)), np.bool_))
-    return np.hstack(by_axis)
+    possible = np.hstack(by_axis)
+    for worlds, values in () if family.is_unlisted else family.pieces:
+        possible &= (possible @ values.T == 0) @ worlds == 0
+    return possible
 
 
 def _combinations(family: Family) -> float:

@@ -19,16 +19,16 @@ from ppa_lang.repairs.trust import Trust
 from ppa_solvers.scoring import Score
 from ppa_solvers.solve import Solver
 
-_NO_GAIN = 1e-9
+_NO_GAIN = 1e-7
 _OF_A_CERTAINTY = 0.01
 """The most that reading one stated 0 or 1 as 0.001 or 0.999 can cost figures that fit, with room to spare."""
-_UNMOVED = 1e-9
+_UNMOVED = 1e-8
 
 
 def repaired_by_score(estimates: Estimates, score: Score, solver: Solver, effort: float) -> Repaired:
     """Shares and probabilities move together. The usual stages then fit the means and the sds to them."""
     statements = Statements(estimates)
-    found = arbitrage(statements, score, effort)
+    found = arbitrage(statements, score, effort, with_figures=True)
     unsolved = np.isnan(found.value)
     exact = statements if estimates.dump.margins is None else Statements(estimates.without_margins())
     stays = unsolved | _is_consistent(exact, found.value, score)

@@ -51,7 +51,10 @@ def repair_centres(inputs: Inputs, group: Group, placements: list[Placement], wa
             certain = np.any([_made_certain(*each) for each in zip(placements, values)], axis=0)
             if len(again := cases[certain[cases] & solved[cases]]):
                 solve(again, Method("kl", inputs.solver, ROUNDED_TO_ZERO))
-                by_kl[again] = True
+                by_kl[again] = solved[again]
+                if group.family.has_conditions and len(failed := again[~solved[again]]):
+                    # Logic may force a conditional probability to an end, where KL has no tangent.
+                    solve(failed, Method(inputs.distance, inputs.solver))
     return Centres(values, solved, by_kl)
 
 

@@ -44,6 +44,7 @@ class GroupRepair:
         if inputs.trust.policy == "fractions" and _only_fractions(inputs, group):
             self.by_kl, self.values = np.zeros(len(group.run), np.bool_), [each.value for each in self.placements]
             self.done = [has_shares & (member.column >= 0) for member in group.members]
+            self._confirm(np.flatnonzero(has_shares & self._has_conditionals))
             return
         wanted = [
             has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
@@ -52,7 +53,9 @@ class GroupRepair:
         self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
         self.values = [_with_sds(*each) for each in zip(self.placements, centres.values)]
 
-        doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
+        doubtful = (
+            np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0) | self._has_conditionals
+        )
         for index, placement in enumerate(self.placements):
             if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
                 is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
@@ -61,6 +64,12 @@ class GroupRepair:
         self._keep_if_consistent(
             has_shares, doubtful | group.coupled | fitted.drift.any(axis=0) | (fitted.events.joint is not None)
         )
+
+    @property
+    def _has_conditionals(self) -> Mask:
+        """A ratio of two tiny masses is inexact, so these cases are checked once they are repaired."""
+        own = [each.answered.any(axis=0) & each.panel.layout.is_conditional for each in self.placements]
+        return np.asarray(np.any(own, axis=0))
 
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""

@@ -40,7 +40,7 @@ def _settled(bets: Bets, unlisted: Unlisted) -> Settled:
         )
         *amounts, _ = np.split(found.x[0], np.cumsum([len(each) for each in keys]))
         found = found._replace(x=found.x @ basis.T)
-        if found.solved[0] and found.value[0] <= gain:
+        if found.solved[0] and found.value[0] <= gain and not bets.barrier:
             return found
         price = reduced_costs(bets, found)[0]
         new = [_worthwhile(columns, price[at], own, gain) for (at, columns), own in zip(unlisted, keys)]

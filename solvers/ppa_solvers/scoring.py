@@ -29,7 +29,7 @@ _DENSE, _ENTRIES_AT_ONCE = 400, 1_000_000
 _FEW_RUNS = 30
 """Runs that make the same bets are solved on just the worlds that those tell apart, unless they are fewer."""
 _TO_BOUNDARY, _LEAST_MASS_KEPT = 0.995, 0.02
-_DAMPING = 1e-13
+_DAMPING, _OF_BARRIER = 1e-13, 1e-7
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class Bets:
     right: Floats
     """Over [run, row]; NaN where a row does not bind a run."""
     score: Score
+    barrier: float = 0
+    """Each bet also adds -barrier × log w. Then even a condition that would vanish has definite figures."""
 
 
 class Settled(NamedTuple):
@@ -65,6 +67,9 @@ class Settled(NamedTuple):
 
 
 def settle(bets: Bets) -> Settled:
+    if (bets.event.data < 0).any():
+        found = settle(_without_differences(bets))
+        return found._replace(x=found.x[:, : bets.event.shape[1]], prices=found.prices[:, : bets.rows.shape[0]])
     found = Settled.nothing(bets)
     for lot in tracked(_lots(bets)):
         own, kind = _merged(bets, lot)
@@ -76,6 +81,19 @@ def settle(bets: Bets) -> Settled:
             found.prices[np.ix_(lot[part], ~np.isnan(bets.right[lot[0]]))] = prices
             found.x[lot[part]] = x[:, kind] / np.bincount(kind)[kind]
     return found
+
+
+def _without_differences(bets: Bets) -> Bets:
+    """An event that is a difference of variables could go below 0 on the way, so it gets a variable of its own."""
+    is_difference = (bets.event < 0).sum(axis=1) > 0
+    own = sparse.eye_array(len(is_difference), format="csc")[:, is_difference]
+    return replace(
+        bets,
+        event=sparse.hstack([sparse.diags_array(1.0 * ~is_difference) @ bets.event, own], "csr"),
+        condition=sparse.hstack([bets.condition, 0 * own], "csr"),
+        rows=sparse.block_array([[bets.rows, None], [bets.event[is_difference], -own.T @ own]], format="csr"),
+        right=np.hstack([bets.right, np.zeros((len(bets.right), own.shape[1]))]),
+    )
 
 
 def reduced_costs(bets: Bets, found: Settled) -> Floats:
@@ -106,9 +124,8 @@ def _merged(bets: Bets, runs: Ints) -> tuple[Bets, Ints]:
     )
     first = np.unique(kind, return_index=True)[1]
     figures = bets.stated[np.ix_(runs, made)], bets.stake[np.ix_(runs, made)]
-    return Bets(
-        event[:, first], condition[:, first], *figures, rows[:, first], bets.right[np.ix_(runs, bound)], bets.score
-    ), kind
+    limits = rows[:, first], bets.right[np.ix_(runs, bound)]
+    return Bets(event[:, first], condition[:, first], *figures, *limits, bets.score, bets.barrier), kind
 
 
 class _Tangent(NamedTuple):
@@ -117,6 +134,8 @@ class _Tangent(NamedTuple):
     part: Floats
     curvature: Floats
     """For each bet, r and c: the Hessian is Σ c × (event - r × condition) (event - r × condition)ᵀ."""
+    of_barrier: Floats
+    """For each bet, the same for its condition alone."""
 
 
 class _Batch:
@@ -137,8 +156,10 @@ class _Batch:
             term, slope, bend = part * logarithm, logarithm + 1, ratio(1.0, part, 0)
         else:
             term, slope, bend = (part - stated) ** 2, 2 * (part - stated), np.full(part.shape, 2.0)
-        gradient = (stake * slope) @ self.event + (stake * (term - part * slope)) @ self.condition
-        return _Tangent((stake * base * term).sum(axis=1), gradient, part, ratio(stake * bend, base, 0))
+        push = ratio(stake * self.bets.barrier, np.maximum(base, least * self.bets.barrier), 0)
+        gradient = (stake * slope) @ self.event + (stake * (term - part * slope) - push) @ self.condition
+        value = (stake * base * term).sum(axis=1)
+        return _Tangent(value, gradient, part, ratio(stake * bend, base, 0), ratio(push, base, 0))
 
     def newton_step(self, tangent: _Tangent, x: Floats, z: Floats, right: Floats) -> Floats:
         """Solves [[H + z ÷ x, rowsᵀ], [rows, 0]] y = right. Each variable is measured against its own size."""
@@ -149,10 +170,13 @@ class _Batch:
             from scipy.sparse.linalg import splu
 
             bends = self.event * root[0, :, None] - self.condition * (root * tangent.part)[0, :, None]
+            bends = sparse.vstack([bends, self.condition * np.sqrt(tangent.of_barrier[0, :, None])], "csr")
             matrix = sparse.block_array([[bends.T @ bends, self.rows.T], [self.rows, None]])
             matrix = (matrix + sparse.diags_array(diagonal[0])) * scale[0] * scale[0, :, None]
             return np.asarray(scale * splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.01).solve((scale * right)[0]))
         bends = root[:, :, None] * (self.event - tangent.part[:, :, None] * self.condition)
+        if self.bets.barrier:
+            bends = np.concatenate([bends, np.sqrt(tangent.of_barrier)[:, :, None] * self.condition], axis=1)
         matrix = np.zeros((*diagonal.shape, diagonal.shape[1]))
         matrix[:, :count, :count] = bends.swapaxes(1, 2) @ bends
         matrix[:, count:, :count], matrix[:, :count, count:] = self.rows, self.rows.T
@@ -167,18 +191,24 @@ def _interior_point(bets: Bets) -> Settled:
     found, best = Settled.nothing(bets), np.full(runs, np.inf)
     x, z, prices = np.full((runs, count), 1 / count), np.ones((runs, count)), np.zeros(bets.right.shape)
     going, centring, stake = np.arange(runs), np.full((runs, 1), 0.3), np.maximum(bets.stake.sum(axis=1), 1)
+    exact = min(_EXACT, bets.barrier * _OF_BARRIER or _EXACT)
     for _ in range(_STEPS):
         tangent, miss = batch.tangent(x, going), bets.right[going] - x @ batch.rows.T
         reduced = tangent.gradient - prices @ batch.rows
-        bound = np.maximum((prices * bets.right[going]).sum(axis=1) + np.minimum(reduced, 0).sum(axis=1), 0)
-        gap = np.where(np.abs(miss).max(axis=1) <= _FEASIBLE, np.abs(tangent.value - bound) / stake[going], np.inf)
+        gap = np.abs((x * reduced - np.minimum(reduced, 0)).sum(axis=1) - (prices * miss).sum(axis=1))
+        gap = gap if bets.barrier else np.minimum(gap, np.abs(tangent.value))
+        gap = np.where(np.abs(miss).max(axis=1) <= _FEASIBLE, gap / stake[going], np.inf)
         better = gap < best[going]
         # Where the rows cannot be met, the last prices show what is lacking.
         kept = better | np.isinf(best[going])
         for field, now in ((found.x, x), (found.value, tangent.value), (found.prices, prices), (best, gap)):
             field[going[kept]] = now[kept]
         # Rounding errors set a floor, which shows as steps that gain nothing once the answer is proved.
-        left = (gap > _EXACT) & (better | (best[going] > PROVED / 100)) & ((x * z).sum(axis=1) > _EXACT**2)
+        left = (
+            (gap > exact)
+            & (better | (best[going] > min(PROVED, bets.barrier or 1) / 100))
+            & ((x * z).sum(axis=1) > _EXACT**2)
+        )
         if not left.any():
             break
         going, x, z, prices, centring, reduced, miss = (e[left] for e in (going, x, z, prices, centring, reduced, miss))

@@ -223,3 +223,20 @@ def test_medians_that_are_all_0_give_way_to_the_mean():
     rows = "; ".join(f"t,,{name},1,{n}" for n, name in enumerate("xyz"))
     found = repaired(spec, rows, SAMPLES, average="median")
     assert [found["t", "", name] for name in "wxyz"] == approx([0, 1 / 3, 1 / 3, 1 / 3])
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "share,,a=y,0.6..0.9; t,,mean,16; t,a=y,mean,10..20; t,a=n,mean,70; t,,sd,18.111; t,a=y,sd,2; t,a=n,sd,2",
+        "share,,a=y,0.5..0.8; t,,mean,46..56; t,a=y,mean,50; t,a=n,mean,80; t,,sd,13.565; t,a=y,sd,5; t,a=n,sd,10",
+    ],
+)
+def test_the_margins_of_shares_and_means_act_together(rows):
+    assert check(MEAN, rows).verdict == "consistent"
+
+
+def test_a_wide_panel_comes_back_as_one_forecast():
+    panel = dump("ann,,0.2,; ann,y,0.2,0.5; bob,,0.4,; bob,y,0.4,0.5", "who,a,t,share")
+    sheet = ppa.repair(ppa.parse(ONE_SPLIT), panel, ignore="who").wide
+    assert sheet.columns == ["a", "t", "share"] and sheet["t"].to_list() == approx([0.3, 0.3])

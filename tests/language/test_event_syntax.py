@@ -75,3 +75,22 @@ def test_a_median_is_not_taken_for_a_mean():
     with pytest.raises(ppa.DumpError, match=r"(?i)medians") as error:
         check("target pay: numeric", "pay,,median,3")
     assert "Did you mean" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("target x: probability of a xor b", "exactly one of"),
+        ("target x: probability of a | b", "`given`"),
+        ("target x: probability of a || b", "`or`"),
+        ("target x: probability of a && b", "`and`"),
+        ("target x: probability of !a", "`not`"),
+        ("target x: probability of a if b", "`given`"),
+        ("require a -> b", "`implies`"),
+        ("require P(a, b) <= 0.1", "`and`"),
+    ],
+)
+def test_other_notations_get_advice_with_the_same_meaning(line, advice):
+    with pytest.raises(ppa.SpecError) as error:
+        ppa.parse(BASE + line)
+    assert advice in error.value.diagnostics[0].help

@@ -33,7 +33,7 @@ def worlds(request, monkeypatch):
     if request.param == "generated":
         monkeypatch.setattr(limits, "LISTED_WORLDS", 1)
     _logics.cache_clear()
-    yield
+    yield request.param
     _logics.cache_clear()
 
 
@@ -159,3 +159,19 @@ def test_a_repair_by_a_score_keeps_what_is_consistent(score):
 def test_the_arbitrage_in_closed_form(event, stated, arbitrage):
     spec = ppa.parse(f"target a: probability\ntarget b: probability of {event}")
     assert ppa.score(spec, dump(rows(a=0.6, b=stated)), metric="arbitrage").overall == approx(arbitrage, abs=1e-7)
+
+
+@pytest.mark.parametrize("distance", [None, "kl", "log", "brier"])
+def test_figures_are_repaired_within_a_condition_that_nobody_sized(distance):
+    found = repaired(WEATHER, rows(gusts=0.3, lull=0.3), distance=distance)
+    assert list(found.values()) == approx([0.5, 0.5], abs=1e-5)
+
+
+@pytest.mark.parametrize("distance", [None, "log", "brier"])
+def test_logic_can_force_a_conditional_to_an_end(distance, worlds):
+    spec = f"{REGIONS}target e: probability of wind or region=north given rain"
+    figures = dump("e,region=north,,0.8; e,,,0.6; wind,,,0.5; share,,region=north,0.5")
+    result = ppa.repair(ppa.parse(spec), figures, distance=distance)
+    # Where the worlds are generated, so exact a ratio may be beyond the solvers. Then it must be left out.
+    if result.complete or worlds == "listed":
+        assert values(result.estimates)["e", "region=north", ""] == approx(1, abs=1e-6)

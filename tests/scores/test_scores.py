@@ -91,3 +91,10 @@ def test_with_one_run_for_each_model_the_targets_are_the_questions():
     ranking = ppa.score(spec, frame, metric="distance", rank="model", shares=shares).ranking
     assert ranking.select("model", "questions", "better_than").rows() == [("all", 12, ["easy"]), ("easy", 12, [])]
     assert ranking["value"].to_list() == approx([0.05, 0.06])
+
+
+@pytest.mark.parametrize("of_b", ["share,,b=x,0.2; share,,b=y,0.3; share,,b=z,0.5", "share,,b=x,0.7"])
+def test_a_consistent_crosstab_has_no_arbitrage(of_b):
+    spec = ppa.parse("split a { y, n }\nsplit b { x, y, z }\ntarget t: probability\nlattice banner: a, b depth 1")
+    figures = dump(f"t,,,0.4; t,a=y,,0.3; t,a=n,,0.5; t,b=x,,0.4; share,,a=y,0.5; share,,a=n,0.5; {of_b}")
+    assert ppa.score(spec, figures, metric="arbitrage").overall == approx(0, abs=1e-8)
