@@ -79,10 +79,9 @@ def divergence(bet, masses, score):
 
 
 def gains(bet, odds, score):
-    """How much better than the stated odds these score in each world. A certainty that stays is the same bet."""
-    if np.array_equal(odds, bet.stated):
-        return np.zeros_like(bet.condition)
-    return losses(bet, as_read(bet.stated, score), score) - losses(bet, odds, score)
+    """How much better than the stated odds these score in each world. A certainty that stays is no new loss."""
+    gained = losses(bet, as_read(bet.stated, score), score) - losses(bet, odds, score)
+    return np.maximum(gained, 0) if np.allclose(odds, bet.stated, rtol=1e-9, atol=0) else gained
 
 
 def losses(bet, odds, score):
