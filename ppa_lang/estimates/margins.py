@@ -73,10 +73,9 @@ def pooled_margins(rows: Margins, slot: Ints, centre: Floats, repeats: Repeats |
     return Margins(centre, np.nan_to_num(half_width), error, noise)
 
 
-def nearer_to_one(value: Floats, room: Floats, group: Ints, is_whole: Mask) -> Floats:
-    """Each group should add up to 1, or if not whole, to no more. Entries give way in proportion to their room."""
-    miss = 1 - add_by(group, np.nan_to_num(value), len(is_whole))
-    miss = np.where(is_whole, miss, np.minimum(miss, 0))
+def nearer_to_one(value: Floats, room: Floats, group: Ints, total: Floats, is_whole: Mask) -> Floats:
+    """Each group's total should be 1, or if it is not whole, no more. Entries give way in proportion to their room."""
+    miss = np.where(is_whole, 1 - total, np.minimum(1 - total, 0))
     room = np.nan_to_num(np.minimum(room, np.where(miss[group] > 0, 1 - value, value)))
     return np.asarray(value + room * np.clip(ratio(miss, add_by(group, room, len(miss)), 0), -1, 1)[group])
 

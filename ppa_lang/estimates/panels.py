@@ -283,7 +283,8 @@ def _giving_way(value: Floats, samples: _Samples, margins: Margins | None) -> Fl
     if margins is None:
         return value
     room, unit = mean_by(samples.entry, margins.room, value.size), np.repeat(np.arange(len(value)), value.shape[1])
-    return nearer_to_one(value.ravel(), room, unit, np.isnan(value).sum(axis=1) == 0).reshape(value.shape)
+    total, is_whole = np.nansum(value, axis=1), np.isnan(value).sum(axis=1) == 0
+    return nearer_to_one(value.ravel(), room, unit, total, is_whole).reshape(value.shape)
 
 
 def _as_distributions(value: Floats, samples: _Samples, layout: Layout, dump: Dump) -> tuple[Floats, _Sums]:

@@ -18,6 +18,7 @@ from ppa_lang.estimates.share_rows import COUNTED, KNOWN, ShareQuestions, ShareR
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
 
+_LEVELS = 8
 _CENSUS_MOST_OFF = {KNOWN: 0.05, KNOWN | COUNTED: 0.005}
 """What rounding can explain, in published shares and in published counts."""
 
@@ -118,10 +119,10 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     margins, is_estimate = dump.margins_of(answers.rows), partitions.questions.source == 0
     of_entry = answers.question[there[first]]
     value = _averaged(dump, entry, answers.value[there], is_estimate[of_entry])
+    samples = _Samples(partitions, unit[first], of_entry, value)
     if margins is not None:
         room = mean_by(entry, margins.room[there], len(first)) * is_estimate[of_entry]
-        value = _giving_way(value, room, unit[first], partitions.of_question[of_entry], partitions.size)
-    samples = _Samples(partitions, unit[first], of_entry, value)
+        samples = _giving_way(partitions, samples, room)
     row_of_entry = answers.rows[there[first]]
 
     source = partitions.questions.source[partitions.first[samples.partition]]
@@ -175,11 +176,20 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     )
 
 
-def _giving_way(value: Floats, room: Floats, unit: Ints, partition: Ints, size: Ints) -> Floats:
-    instance, first = number(unit, partition)
-    return np.where(
-        room > 0, nearer_to_one(value, room, instance, np.bincount(instance) == size[partition[first]]), value
-    )
+def _giving_way(partitions: SharePartitions, samples: _Samples, room: Floats) -> _Samples:
+    """A partition may borrow entries from another, which gives way too, so each level takes a round."""
+    unit, question, typed = samples.entries
+    value = typed
+    for _ in range(_LEVELS):
+        own = add_by(samples.instance_of_entry, typed - value, len(samples.total))
+        total = samples.total - samples.fill + own
+        moved = np.where(
+            room > 0, nearer_to_one(typed, room, samples.instance_of_entry, total, samples.absent == 0), typed
+        )
+        if np.allclose(moved, value, rtol=0, atol=1e-15):
+            break
+        samples = _Samples(partitions, unit, question, value := moved)
+    return samples
 
 
 def _averaged(dump: Dump, groups: Ints, values: Floats, is_estimate: Mask) -> Floats:

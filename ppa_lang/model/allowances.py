@@ -71,6 +71,8 @@ class Allowance:
         if capped.any() or logarithmic.any():
             factor = np.where(capped, np.maximum(_LEAST_FACTOR, _FACTOR_PER_TOLERANCE * tolerance), np.exp(tolerance))
             rarest, likeliest = _times_odds(self.low, 1 / factor), _times_odds(self.high, factor)
+            # An end that has reached 0 or 1 has no odds, and the figure may lie right on it.
+            rarest, likeliest = np.where(self.low > 0, rarest, least), np.where(self.high < 1, likeliest, most)
             least = np.select([capped, logarithmic], [np.maximum(least, rarest), rarest], least)
             most = np.select([capped, logarithmic], [np.minimum(most, likeliest), likeliest], most)
         if (squared := self.form == SQUARED).any():

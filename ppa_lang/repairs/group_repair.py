@@ -28,6 +28,8 @@ _SD_ROUNDS = 2
 """Variances are solved in units of their own size, so those that had to grow much are exact only the second time."""
 _PROMISED = 5e-7
 """Half the tolerance that a repaired file is promised to pass."""
+_WITH_TINY_MASSES = 1e-4
+"""The same where a repair leaves a condition next to no members, which a program cannot tell from none."""
 
 
 class GroupRepair:
@@ -44,7 +46,7 @@ class GroupRepair:
         if inputs.trust.policy == "fractions" and _only_fractions(inputs, group):
             self.by_kl, self.values = np.zeros(len(group.run), np.bool_), [each.value for each in self.placements]
             self.done = [has_shares & (member.column >= 0) for member in group.members]
-            self._confirm(np.flatnonzero(has_shares & self._has_conditionals))
+            self._confirm(np.flatnonzero(has_shares & self._has_conditionals), _WITH_TINY_MASSES)
             return
         wanted = [
             has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
@@ -53,14 +55,13 @@ class GroupRepair:
         self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
         self.values = [_with_sds(*each) for each in zip(self.placements, centres.values)]
 
-        doubtful = (
-            np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0) | self._has_conditionals
-        )
+        doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
         for index, placement in enumerate(self.placements):
             if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
                 is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
                 doubtful[cases] |= ~is_sure | group.coupled
-        self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)))
+        self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)), _PROMISED)
+        self._confirm(np.flatnonzero(self._has_conditionals & ~doubtful & np.any(self.done, axis=0)), _WITH_TINY_MASSES)
         self._keep_if_consistent(
             has_shares, doubtful | group.coupled | fitted.drift.any(axis=0) | (fitted.events.joint is not None)
         )
@@ -82,18 +83,18 @@ class GroupRepair:
         self.done[index][cases] &= found.solved
         return found.is_exact & (not whole)
 
-    def _confirm(self, cases: Ints) -> None:
+    def _confirm(self, cases: Ints, tolerance: float) -> None:
         """Where estimates were kept or total variance was an inequality, the stages do not prove that all can hold."""
         if not len(cases):
             return
-        findings = self._search(cases, self._repaired_values(), _PROMISED, Leeway())
+        findings = self._search(cases, self._repaired_values(), tolerance, Leeway())
         failed, again = findings.refuted.copy(), np.arange(len(cases))
         unfit = [case for case in findings.moments if not findings.witnessed[case]]
         for _ in range(_SD_ROUNDS):
             moved = [case for case in unfit if self._move_sds(cases[again[case]], findings, case)]
             if not len(again := again[moved]):
                 break
-            findings = self._search(cases[again], self._repaired_values(), _PROMISED, Leeway())
+            findings = self._search(cases[again], self._repaired_values(), tolerance, Leeway())
             failed[again], unfit = findings.refuted, list(findings.moments)
         for placement, done, lacking in zip(self.placements, self.done, self.lacking):
             done[cases[failed]] = False

@@ -29,7 +29,7 @@ _DENSE, _ENTRIES_AT_ONCE = 400, 1_000_000
 _FEW_RUNS = 30
 """Runs that make the same bets are solved on just the worlds that those tell apart, unless they are fewer."""
 _TO_BOUNDARY, _LEAST_MASS_KEPT = 0.995, 0.02
-_DAMPING, _OF_BARRIER = 1e-13, 1e-7
+_DAMPING, _OF_BARRIER, _LAG = 1e-13, 1e-7, 0.5
 
 
 @dataclass(frozen=True)
@@ -212,7 +212,10 @@ def _interior_point(bets: Bets) -> Settled:
         if not left.any():
             break
         going, x, z, prices, centring, reduced, miss = (e[left] for e in (going, x, z, prices, centring, reduced, miss))
-        aim = centring * (x * z).mean(axis=1, keepdims=True)
+        # A small mass's gradient is far from linear, so the aim waits until z has caught up with it.
+        aim = np.maximum(
+            centring * (x * z).mean(axis=1, keepdims=True), _LAG * (x * np.abs(reduced - z)).mean(axis=1, keepdims=True)
+        )
         right = np.concatenate([aim / x - reduced, miss], axis=1)
         step, price_step = np.split(batch.newton_step(_Tangent(*(e[left] for e in tangent)), x, z, right), [count], 1)
         z_step = (aim - z * step) / x - z

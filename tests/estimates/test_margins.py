@@ -240,3 +240,9 @@ def test_a_wide_panel_comes_back_as_one_forecast():
     panel = dump("ann,,0.2,; ann,y,0.2,0.5; bob,,0.4,; bob,y,0.4,0.5", "who,a,t,share")
     sheet = ppa.repair(ppa.parse(ONE_SPLIT), panel, ignore="who").wide
     assert sheet.columns == ["a", "t", "share"] and sheet["t"].to_list() == approx([0.3, 0.3])
+
+
+@pytest.mark.parametrize(("row", "options"), [("0..0.01,", {}), ("0.06,0.1", {}), ("0.004,", {"rounded": 0.01})])
+def test_a_figure_may_lie_on_an_end_that_reaches_0(row, options):
+    spec = f"{ONE_SPLIT}require t implies a=y"
+    assert check(spec, f"t,a=n,,{row}; t,a=y,,0.5,", MOE, **options).verdict == "consistent"

@@ -98,3 +98,12 @@ def test_a_consistent_crosstab_has_no_arbitrage(of_b):
     spec = ppa.parse("split a { y, n }\nsplit b { x, y, z }\ntarget t: probability\nlattice banner: a, b depth 1")
     figures = dump(f"t,,,0.4; t,a=y,,0.3; t,a=n,,0.5; t,b=x,,0.4; share,,a=y,0.5; share,,a=n,0.5; {of_b}")
     assert ppa.score(spec, figures, metric="arbitrage").overall == approx(0, abs=1e-8)
+
+
+def test_the_arbitrage_is_proved_where_unstated_shares_vanish():
+    spec = ppa.parse(
+        "split a { y, n }\nsplit b { y, n }\nsplit c { x, y, z }\ntarget t: probability\ntree all: a > b > c"
+    )
+    rows = "t,,,0.51; t,a=y,,0.42; t,a=y & b=n,,0.43; t,a=n & b=y,,0.67; t,a=n & b=n,,0.65; "
+    rows += "; ".join(f"t,a=y & b=y & c={name},,{each}" for name, each in zip("xyz", (0.44, 0.54, 0.48)))
+    assert 0 < ppa.score(spec, dump(rows), metric="arbitrage").overall < 2e-4
