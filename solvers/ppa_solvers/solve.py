@@ -20,7 +20,7 @@ from ppa_solvers.generated import within_columns
 from ppa_solvers.gradient import descend, is_fine_enough, suits
 from ppa_solvers.newton import newton
 from ppa_solvers.normal_equations import DENSE_ROWS
-from ppa_solvers.problem import SQUARED, Projection, Solution, columns_of, take_columns
+from ppa_solvers.problem import ROUNDED_TO_ZERO, SQUARED, Projection, Solution, columns_of, take_columns
 from ppa_solvers.quadratic import Iterate, Program, lower
 
 Solver = Literal["auto", "cvxpy"]
@@ -34,6 +34,7 @@ _LARGE = 5_000
 """With more variables in a column, mirror descent is faster than factorising."""
 _KEPT_ERROR = 1e-9
 """The relative error of a kept value. Taken as exact, kept values can leave the next tier no answer at all."""
+_RARER_STEPS = 10
 _SIMPLEX_COST = 20
 """Linear programs are this much smaller than other chunks, because the simplex method slows down with size."""
 
@@ -141,7 +142,20 @@ def _least_absolute(problem: Projection, solver: Solver) -> Solution:
 def _least_divergence(problem: Projection, solver: Solver) -> Solution:
     assert problem.observations is not None
     program = lower_entropic(problem, problem.observations)
-    return _until_proved(program, entropic_newton, conic(program) if solver == "cvxpy" else warm_start(program))
+    x, solved = _until_proved(program, entropic_newton, conic(program) if solver == "cvxpy" else warm_start(program))
+    if len(failed := np.flatnonzero(~solved)):
+        x[:, failed], solved[failed] = _by_ever_rarer(take_columns(problem, failed))
+    return Solution(x, solved)
+
+
+def _by_ever_rarer(problem: Projection) -> Solution:
+    """A stated 0 or 1 that must move is very stiff. It is first taken as rounded, and each answer starts the next."""
+    assert problem.observations is not None
+    found = None
+    for rarest in np.geomspace(ROUNDED_TO_ZERO, problem.observations.rarest, _RARER_STEPS):
+        found, solved = entropic_newton(lower_entropic(problem, replace(problem.observations, rarest=rarest)), found)
+    assert found is not None
+    return Solution(found.x, solved)
 
 
 def _until_proved(

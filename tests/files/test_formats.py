@@ -114,7 +114,7 @@ def test_other_encodings_must_be_named(encoding, read):
 
 @pytest.mark.parametrize(
     "content",
-    [gzip.compress(b"x" * 99)[:-9], b"PAR1 no", b"PK\x03\x04 no", b"[1, 2]", b'[{"a": 1}', b"[]", b"\x00\x01"],
+    [gzip.compress(b"x" * 99, mtime=0)[:-9], b"PAR1 no", b"PK\x03\x04 no", b"[1, 2]", b'[{"a": 1}', b"[]", b"\x00\x01"],
 )
 def test_a_damaged_file_is_named(content, read):
     with pytest.raises(ppa.PpaError, match=r"d\.csv"):
