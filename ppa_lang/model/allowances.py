@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Ints, ratio
+from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.estimates.margins import Margins
 
 PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED, CAPPED = range(5)
@@ -14,6 +14,8 @@ PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED, CAPPED = range(5)
 _CAP = 0.02
 """For a stated 0 or 1 beside log-odds, whose tolerances are far too large for a probability."""
 
+_AT_ZERO = 1e-5
+"""Of the other end's unit. An end at 0 must give a little, or a figure could not lie right on it."""
 _LEAST_FACTOR = 2
 """The odds may always change by this factor, which covers rounding to one significant digit."""
 _FACTOR_PER_TOLERANCE = 100
@@ -29,13 +31,14 @@ class Allowance:
     high: Floats
     unit: Floats
     form: Ints
+    is_relative: Mask
+    """Whether each end moves in units of at most its own size. Only with a margin can that differ from `unit`."""
 
     @staticmethod
     def between(low: Floats | float, high: Floats | float, unit: Floats | float = 0, form: int = PLAIN) -> Allowance:
         """With no `unit`, the tolerance does not widen it."""
-        return Allowance(
-            np.asarray(low, float), np.asarray(high, float), np.asarray(unit, float), np.array(form, np.int8)
-        )
+        ends = np.asarray(low, float), np.asarray(high, float)
+        return Allowance(*ends, np.asarray(unit, float), np.array(form, np.int8), np.array(False))
 
     @staticmethod
     def of_rounded(stated: Floats, total: Floats | float, half_step: Floats | float) -> Allowance:
@@ -61,9 +64,19 @@ class Allowance:
         low, high = margins.ends
         return replace(self, low=np.fmin(self.low, low - half_step), high=np.fmax(self.high, high + half_step))
 
+    def of_sizes(self, is_relative: Mask, widest: Floats | float) -> Allowance:
+        """Where `is_relative`, each end moves in units of its own size, or of `widest` if that is less."""
+        unit = np.minimum(np.maximum(np.abs(self.low), np.abs(self.high)), widest)
+        return replace(self, unit=np.where(is_relative, unit, self.unit), is_relative=is_relative)
+
+    def _unit_at(self, end: Floats) -> Floats:
+        if not self.is_relative.any():
+            return self.unit
+        return np.where(self.is_relative, np.clip(np.abs(end), _AT_ZERO * self.unit, self.unit), self.unit)
+
     def interval(self, tolerance: Floats | float) -> tuple[Floats, Floats]:
         """The least and the most that the figure may be."""
-        least, most = self.low - tolerance * self.unit, self.high + tolerance * self.unit
+        least, most = self.low - tolerance * self._unit_at(self.low), self.high + tolerance * self._unit_at(self.high)
         if (at_end := self.form == CAPPED).any():
             least = np.where(at_end, np.maximum(least, self.low - _CAP), least)
             most = np.where(at_end, np.minimum(most, self.high + _CAP), most)
@@ -87,7 +100,8 @@ class Allowance:
         gap = np.abs(actual - nearest)
         if (squared := self.form == SQUARED).any():
             gap = np.where(squared, np.abs(np.sqrt(np.maximum(actual, 0)) - np.sqrt(np.abs(nearest))), gap)
-        needed = np.where(gap == 0, 0, ratio(gap, self.unit, np.inf))
+        unit = self._unit_at(np.where(actual < nearest, self.low, self.high)) if self.is_relative.any() else self.unit
+        needed = np.where(gap == 0, 0, ratio(gap, unit, np.inf))
         if (at_end := self.form == CAPPED).any():
             needed = np.where(at_end & (gap >= _CAP), np.inf, needed)
         capped, logarithmic = self.form == CAPPED_ODDS, self.form == LOG_ODDS

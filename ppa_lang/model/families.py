@@ -61,10 +61,6 @@ class Family:
     def is_unlisted(self) -> bool:
         return any(axis.unlisted for axis in self.axes)
 
-    @property
-    def has_conditions(self) -> bool:
-        return any(axis.conditions for axis in self.axes)
-
     def is_conditional(self, key: Key) -> bool:
         return key in self.axes[self.axis_of(key)].conditions
 

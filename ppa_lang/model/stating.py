@@ -166,12 +166,11 @@ def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Lee
         counted = ~shares.known[:, None] & ~statements.replaced.take(group.run, axis=1)
         counts = claims(Source.COUNT, counted, shares.counts.take(group.run, axis=1))
         half = leeway.count_step / 2
+        allowance = Allowance.between(counts.stated - half, counts.stated + half, counts.stated).widened(margins, half)
         yield replace(
             counts,
             base=np.full(len(shares.base), ONE_PERSON),
-            allowance=Allowance.between(counts.stated - half, counts.stated + half, counts.stated).widened(
-                margins, half
-            ),
+            allowance=allowance if margins is None else allowance.of_sizes(margins.room > 0, np.inf),
             noise=np.full((1, 1, 1), KNOWN_SHARE_NOISE),
             in_empty=np.zeros(value.shape, np.bool_),
         )
@@ -199,7 +198,7 @@ def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leewa
     )
     if isinstance(panel.kind, Mean):
         largest = _largest(np.abs(stated), claims.in_empty)
-        allowance = Allowance.between(stated, stated, _unit(member, stated)).widened(margins)
+        allowance = _in_units(Allowance.between(stated, stated).widened(margins), member, stated, margins)
         return replace(claims, allowance=allowance, noise=_MEAN_NOISE * largest)
     claims = _closing_open_ends(
         group, claims, stated if margins is None else np.where(margins.room > 0, np.nan, stated)
@@ -253,20 +252,23 @@ def sd_claims(group: Group, index: int, sd: Floats, empty: Mask) -> Claims:
     width = np.fmax.reduce(mean, axis=0, keepdims=True) - np.fmin.reduce(mean, axis=0, keepdims=True)
     spread = np.fmax(_largest(np.fmax(sd, width), empty[subgroup]), 1e-4 * _largest(np.abs(mean), empty[subgroup]))
     noise = VARIANCE_NOISE * spread**2
-    exact = Allowance.between(sd, sd).widened(rearranged(member.panel.sd_margins, member.of_cases))
+    margins = rearranged(member.panel.sd_margins, member.of_cases)
+    exact = Allowance.between(sd, sd).widened(margins)
     low, high = np.sqrt(np.maximum(np.maximum(exact.low, 0) ** 2 - noise, 0)), np.sqrt(exact.high**2 + noise)
-    allowance, figure = Allowance.between(low, high, _unit(member, sd), SQUARED), group.family.figures(member.key)
+    allowance = _in_units(Allowance.between(low, high, form=SQUARED), member, sd, margins)
+    figure = group.family.figures(member.key)
     return Claims(
         Source.SD, np.arange(len(sd)), subgroup, subgroup, figure, sd, allowance, noise, empty[subgroup], index
     )
 
 
-def _unit(member: Member, stated: Floats) -> Floats:
+def _in_units(allowance: Allowance, member: Member, stated: Floats, margins: Margins | None) -> Allowance:
     """A mean or sd moves in units of its `scale`, else of the smaller of its own magnitude and its range's width."""
     kind = member.panel.kind
     assert isinstance(kind, Mean)
-    scale = member.of_cases(kind.scale)
-    return np.where(np.isnan(scale), np.minimum(np.abs(stated), member.of_cases(kind.width)), scale)
+    scale, width = member.of_cases(kind.scale), member.of_cases(kind.width)
+    allowance = replace(allowance, unit=np.where(np.isnan(scale), np.minimum(np.abs(stated), width), scale))
+    return allowance if margins is None else allowance.of_sizes((margins.room > 0) & np.isnan(scale), width)
 
 
 def _largest(magnitudes: Floats, in_empty: Mask) -> Floats:

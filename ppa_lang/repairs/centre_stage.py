@@ -52,9 +52,6 @@ def repair_centres(inputs: Inputs, group: Group, placements: list[Placement], wa
             if len(again := cases[certain[cases] & solved[cases]]):
                 solve(again, Method("kl", inputs.solver, ROUNDED_TO_ZERO))
                 by_kl[again] = solved[again]
-                if group.family.has_conditions and len(failed := again[~solved[again]]):
-                    # Logic may force a conditional probability to an end, where KL has no tangent.
-                    solve(failed, Method(inputs.distance, inputs.solver))
     return Centres(values, solved, by_kl)
 
 

@@ -246,3 +246,20 @@ def test_a_wide_panel_comes_back_as_one_forecast():
 def test_a_figure_may_lie_on_an_end_that_reaches_0(row, options):
     spec = f"{ONE_SPLIT}require t implies a=y"
     assert check(spec, f"t,a=n,,{row}; t,a=y,,0.5,", MOE, **options).verdict == "consistent"
+
+
+@pytest.mark.parametrize(
+    ("rows", "radius"),
+    [
+        ("t,,mean,50000..1000000; t,a=y,mean,40000; t,a=n,mean,40000; share,,a=y,0.5", 1 / 9),
+        ("t,,mean,10..40000; t,a=y,mean,50000; t,a=n,mean,50000; share,,a=y,0.5", 1 / 9),
+        ("count,,,10000..1000000; count,a=y,,4000; count,a=n,,4000", 1 / 9),
+    ],
+)
+def test_each_end_of_an_interval_moves_by_its_own_size(rows, radius):
+    found = ppa.diagnose(ppa.parse(MEAN), dump(rows))
+    assert not found.consistent and found.radius["radius"].max() == approx(radius, abs=1e-3)
+
+
+def test_a_mean_may_lie_on_an_end_at_0():
+    assert check(MEAN, "t,,mean,0..5; t,a=y,mean,0; t,a=n,mean,0; share,,a=y,0.5").verdict == "consistent"

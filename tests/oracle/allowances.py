@@ -30,8 +30,8 @@ def times_odds(p, factor):
     return p * factor / (p * factor + (1 - p))
 
 
-def count_interval(count, ends, t):
-    return ends[0] - t * count - 0.5, ends[1] + t * count + 0.5
+def count_interval(ends, t):
+    return ends[0] - t * abs(ends[0]) - 0.5, ends[1] + t * ends[1] + 0.5
 
 
 @cache

@@ -69,7 +69,7 @@ class Claims:
     def add_counts(self, counts):
         largest = max([question.values[0] for question in counts] + [1])  # only keeps the last column near 1
         for question in counts:
-            low, high = count_interval(question.values[0], question.ends(""), self.t)
+            low, high = count_interval(question.ends(""), self.t)
             members = self.worlds.members(question.given)
             self.strict += [np.append(members, -low / largest), np.append(-members, high / largest)]
 
@@ -82,9 +82,10 @@ class Claims:
             self.add_distribution(target, question.given, self.ranges(question))
 
     def add_mean(self, target, question):
-        given, (low, high), move = question.given, question.ends("mean"), self.t * target.unit(question.values[0])
-        if move or low < high:
-            self.add_between(target.name, given, "mean", low - move, high + move)
+        given, (low, high) = question.given, question.ends("mean")
+        low, high = low - self.t * target.unit(low), high + self.t * target.unit(high)
+        if low < high:
+            self.add_between(target.name, given, "mean", low, high)
             return
         self.add_members(target.name, given)
         self.add_weak(self.worlds.total(target.name, given, "mean"))

@@ -50,8 +50,8 @@ RADII = {
     "an interval": (widened(split_study(PROBABILITY, 0.6, 0.3, 0.5), Margin((0.5, 0.7))), 0.05),
     "and a margin of error": (widened(split_study(PROBABILITY, 0.6, 0.3, 0.5), Margin((0.5, 0.7), 0.04)), 0.03),
     "an end at 0": (widened(forecast({"p": 0.1}, requirements=(of("not", A),)), Margin((0.0, 0.2))), 0),
-    # 55 - 60 t = 40 (1 + t)
-    "a mean's margin": (widened(split_study(NUMERIC, 60, 30, 50), Margin(moe=5)), 0.15),
+    # 55 - 55 t = 40 (1 + t)
+    "a mean's margin": (widened(split_study(NUMERIC, 60, 30, 50), Margin(moe=5)), 15 / 95),
     # The first entry rises to 0.7, and the 0.3 that is left moves one step of two.
     "a distribution's": (widened(split_study(ORDINAL, MIDDLE, LOW, LOW), *[Margin(moe=0.2)] * 3), 0.075),
 }
