@@ -24,6 +24,7 @@ OPTIMAL = 1e-8
 """How far a natural parameter may be from the optimum's: the relative error of a figure."""
 _WIDEST = 150.0
 """Natural parameters count as no larger, so that nothing overflows, and no figure underflows to 0."""
+_MOST_DOUBT = 1e-5
 _UNMOVED = 1e-13
 """A relative move that only rounding made."""
 _BELOW_ONE = float(np.nextafter(1, 0))
@@ -92,7 +93,9 @@ class Entropic(Program):
     def _stationary_range(self, multipliers: Floats) -> tuple[Floats, Floats]:
         """The least and the most x that minimise the Lagrangian, for any pull that is as good as Cᵀλ."""
         pull, weighted = self.pull(multipliers), self.weight > 0
-        doubt = self.pull_rounding(multipliers) + np.where(weighted, OPTIMAL * self.weight, self.allowed_pull)
+        # Repeated constraints can have huge multipliers that cancel, whose rounding would excuse anything.
+        rounding = np.minimum(self.pull_rounding(multipliers), _MOST_DOUBT * self.weight.max(axis=0))
+        doubt = rounding + np.where(weighted, OPTIMAL * self.weight, self.allowed_pull)
         ends = []
         for force in (pull + doubt, pull - doubt):
             x = self.response(self.goal - force / np.where(weighted, self.weight, 1)).x

@@ -71,6 +71,10 @@ def test_property_at_another_size(size, name):
         compare(name, 12, [])
 
 
+def test_huge_multipliers_prove_no_kl_repair():
+    compare("exact_is_unchanged", 1, [], first=8015)
+
+
 def compare(name, count, needed, first=0):
     kinds, disagreements = Counter(), []
     for seed in range(first, first + count):
