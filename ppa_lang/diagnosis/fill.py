@@ -50,11 +50,9 @@ def determined_rows(estimates: Estimates, decimals: int | None, effort: float) -
 def _values(statements: Statements, group: Group, member: Member, asked: Asked, leeway: Leeway) -> Floats:
     """NaN where the value is open."""
     value, unit = np.full(len(asked.case), np.nan), magnitude(member)[asked.case]
-    for cases, model in (
-        models(statements, group, leeway, [asked.subgroup], int(_LISTED_CELLS * leeway.effort) or 1)
-        if len(value)
-        else ()
-    ):
+    if not len(value):
+        return value
+    for cases, model in models(statements, group, leeway, [asked.subgroup], int(_LISTED_CELLS * leeway.effort) or 1):
         if isinstance(model, LimitError):
             raise model
         case, question = join(cases, asked.case)

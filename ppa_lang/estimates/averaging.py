@@ -47,10 +47,8 @@ def average_by(how: Average, groups: Ints, values: Floats, size: int, is_fractio
         return np.column_stack([average_by(how, groups, each, size, is_fraction) for each in values.T])
     there = ~np.isnan(values)
     groups, values, is_fraction = groups[there], values[there], np.broadcast_to(is_fraction, there.shape)[there]
-    ordered, start = (
-        np.append(values[np.lexsort((values, groups))], np.nan),
-        offsets(np.bincount(groups, minlength=size)),
-    )
+    ordered = np.append(values[np.lexsort((values, groups))], np.nan)
+    start = offsets(np.bincount(groups, minlength=size))
     first, last = (np.where(np.diff(start) > 0, each, -1) for each in (start[:-1], start[1:] - 1))
     if how == "median":
         return np.asarray((ordered[(first + last) // 2] + ordered[(first + last + 1) // 2]) / 2)

@@ -28,9 +28,8 @@ def read_errors(
     for table, start in zip(reader.tables, reader.starts):
         if table.wide is not None:
             rows = start + np.arange(table.frame.height)
-            error[rows[~_served_in_a_wide_row(reader, table, rows, ~np.isnan(values.value[rows] + error[rows]))]] = (
-                np.nan
-            )
+            served = _served_in_a_wide_row(reader, table, rows, ~np.isnan(values.value[rows] + error[rows]))
+            error[rows[~served]] = np.nan
     return error
 
 

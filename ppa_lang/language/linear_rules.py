@@ -118,9 +118,9 @@ class RequirementResolver:
         if not isinstance(event, Atom) or event.variable.kind != "target" or len(positions(event.values)) > 1:
             return None
         target = self.targets[event.variable.name]
-        return target, event.variable.option if target.kind == "probability" else target.entries[
-            positions(event.values)[0]
-        ]
+        if target.kind == "probability":
+            return target, event.variable.option
+        return target, target.entries[positions(event.values)[0]]
 
     def _target_for(self, call: syntax.Call, event: Event, condition: Event | None) -> Target:
         """The one that is defined as this probability, else a new one that nobody is asked about."""

@@ -211,6 +211,8 @@ _IN_EVENTS = (
     (r"\|\||∨", "Write `or`."),
     (r"[!~¬](?!=)", "Write `not`."),
     (r"if\b", "Write `given` for a conditional probability, or `implies` for a rule."),
+)
+_ALONE_IN_EVENTS = (
     (r"\|", "Write `given` for a conditional probability, or `or` for either event."),
     (r",", "Write `and` for both events."),
 )
@@ -222,7 +224,7 @@ def _other_logic(stuck: _Stuck) -> _Advice | None:
     if not stuck.literals & {"implies", "exactly"} and not (is_doubled and stuck.tokens[0] in ("target", "require")):
         return None
     start = span_of(stuck.before if is_doubled else stuck.token).start
-    for pattern, advice in _IN_EVENTS[: None if not is_doubled else -2]:
+    for pattern, advice in _IN_EVENTS if is_doubled else (*_IN_EVENTS, *_ALONE_IN_EVENTS):
         if (match := re.compile(pattern).match(stuck.text, start)) and not stuck.in_braces:
             return _Advice(Code.SYNTAX, Span(*match.span()), f"{shown(match[0])} has no meaning in an event", advice)
     return None

@@ -197,11 +197,8 @@ class _Market:
         shares = self.statements.shares
         own = np.flatnonzero(~shares.known & (shares.base != shares.part) & shares.answered.any(axis=1))
         stated = np.where(shares.answered[own][:, self.runs], self.value[own], np.nan)
-        event, condition, partition = (
-            self._masses(shares.part[own]),
-            self._masses(shares.base[own]),
-            shares.partition[own],
-        )
+        event, condition = self._masses(shares.part[own]), self._masses(shares.base[own])
+        partition = shares.partition[own]
         return _with_the_rest(event, condition, stated, partition, score, shares.sums.size[partition])
 
     def _bets(self, block: _Block, member: Member, score: Score) -> _Terms:

@@ -60,10 +60,8 @@ def narrowed(lowering: Lowering, low: Floats, high: Floats) -> tuple[Floats, Flo
     tried = high - COARSE_PRECISION / 2
     while len(cases := np.flatnonzero(going & (high - low > COARSE_PRECISION))):
         decision = decide(Lowering(lowering.model.take(cases)), tried[cases])
-        low[cases[decision.refuted]], high[cases[decision.feasible]] = (
-            tried[cases[decision.refuted]],
-            tried[cases[decision.feasible]],
-        )
+        refuted, feasible = cases[decision.refuted], cases[decision.feasible]
+        low[refuted], high[feasible] = tried[refuted], tried[feasible]
         going[cases], tried = decision.feasible | decision.refuted, (low + high) / 2
     return np.where(high - low <= COARSE_PRECISION, high, low), high
 

@@ -57,10 +57,8 @@ class Exhaustive:
 
     def _settle(self, lowering: Lowering, nearest: Witness) -> None:
         findings, cases, has_sds = self.findings, self.cases, self.model.has_sds
-        is_near, decision = (
-            Tally(self.model.without_sds(), nearest).distance() < self._tolerance,
-            self._decide(lowering),
-        )
+        is_near = Tally(self.model.without_sds(), nearest).distance() < self._tolerance
+        decision = self._decide(lowering)
         # Compared subgroups are held as least squares has them, unless only other proportions give a witness.
         x = np.where((decision.feasible & ~is_near)[:, None], decision.x, lowering.solution(nearest))
         mass = lowering.node_masses(x)

@@ -137,9 +137,8 @@ class Worlds:
         from ppa_lang.model.world_pool import WorldPool
 
         ((index, circuit),) = found
-        return np.flatnonzero(self.family.axis_of_vertex == index), WorldPool(
-            circuit, len(self.events.cells), self.effort
-        )
+        pool = WorldPool(circuit, len(self.events.cells), self.effort)
+        return np.flatnonzero(self.family.axis_of_vertex == index), pool
 
     @property
     def is_exact(self) -> bool:

@@ -38,10 +38,8 @@ def _narrowed(estimates: Estimates, rows: Ints, points: Floats) -> Estimates:
     dump = estimates.dump
     assert dump.margins is not None
     origin, value, half_width = dump.rows.origin[rows], dump.rows.value.copy(), dump.margins.half_width.copy()
-    value[rows], half_width[origin] = (
-        np.clip(points, value[rows] - half_width[origin], value[rows] + half_width[origin]),
-        0,
-    )
+    value[rows] = np.clip(points, value[rows] - half_width[origin], value[rows] + half_width[origin])
+    half_width[origin] = 0
     dump = replace(dump, rows=replace(dump.rows, value=value), margins=replace(dump.margins, half_width=half_width))
     return replace(averaged(estimates.graph, dump), paths=estimates.paths)
 

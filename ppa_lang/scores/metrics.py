@@ -43,10 +43,8 @@ class Tallies:
         rows, targets = estimates.dump.rows, np.zeros((len(value), len(estimates.target_names)), np.bool_)
         answered = ~np.isnan(rows.value) & ~rows.known
         targets[rows.run[answered], estimates.dump.questions.target[rows.question[answered]]] = True
-        counts, subject = (
-            ~np.isnan(value) & ~unsettled & targets.any(axis=1),
-            number_rows(np.packbits(targets, axis=1))[0],
-        )
+        counts = ~np.isnan(value) & ~unsettled & targets.any(axis=1)
+        subject = number_rows(np.packbits(targets, axis=1))[0]
         return Tallies(np.arange(len(value)), subject, np.where(counts, value, 0), 1.0 * counts, unsettled)
 
 
