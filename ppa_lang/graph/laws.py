@@ -22,6 +22,9 @@ from ppa_lang.text import shown
 def check_logic(statements: Sequence[syntax.Statement], spec: Spec, findings: Findings) -> Spec:
     """Returns the spec with a rule about shares wherever its laws leave a subgroup no members."""
     spans = {each.name.text: each.name.span for each in statements if isinstance(each, syntax.Target)}
+    for each in (each for each in statements if isinstance(each, syntax.Column)):
+        if isinstance(each.meaning, syntax.Call):
+            spans.setdefault(findings.source.words(each.meaning.span), each.meaning.span)
     for rule in spec.requirements:
         spans |= {quantity.target: rule.span for quantity, _ in rule.terms if quantity.target in spec.unasked}
     rules: list[Requirement] = []

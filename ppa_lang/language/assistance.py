@@ -11,7 +11,7 @@ from ppa_lang.language.mistakes import FORMS
 from ppa_lang.language.names import spelled, unquote
 from ppa_lang.language.parser import keywords, lex, parse
 from ppa_lang.language.symbols import Reference, Symbol, references
-from ppa_lang.language.tokens import STATEMENTS, span_of, statements
+from ppa_lang.language.tokens import HAVE_FIGURES, STATEMENTS, span_of, statements
 
 _BEFORE_AN_EVENT = ("require", "of", "not", "and", "or", "implies", "given", "(", "{", ",", "&", "|")
 
@@ -68,10 +68,12 @@ def _expected(words: list[str]) -> list[Symbol]:
     last = words[-1]
     if last == "=" and len(words) > 1:
         return [("branch", unquote(words[-2]) if words[-2].startswith('"') else words[-2])]
-    in_subgroup = "within" in words or "share" in words or words[0] in ("tree", "lattice")
+    if words[0] == "column" and words[3:4] == ["split"]:
+        return [("split",)]
+    in_subgroup = bool({"within", "share", "count"} & set(words)) or words[0] in ("tree", "lattice")
     if in_subgroup and last in ("within", "&", "(", "|", ":", ",", ">"):
         return [("split",)]
-    has_events = words[0] == "require" or ("probability" in words and "of" in words)
+    has_events = words[0] in HAVE_FIGURES or ("probability" in words and "of" in words)
     if has_events and last in _BEFORE_AN_EVENT:
         return [("target",), ("split",), ("attribute",)]
     return [("attribute",)] if last in ("on", "of") else []

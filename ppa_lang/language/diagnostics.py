@@ -42,6 +42,10 @@ class Source:
     def line_starts(self) -> list[int]:
         return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
+    def words(self, span: Span) -> str:
+        """The text there, on one line."""
+        return " ".join(self.text[span.start : span.end].split())
+
     def position(self, offset: int) -> tuple[int, int]:
         """The line and column of an offset, both from 1."""
         line = bisect.bisect_right(self.line_starts, offset)

@@ -10,7 +10,7 @@ from lark import Token
 
 from ppa_lang.language.diagnostics import Findings, SpecError
 from ppa_lang.language.parser import lex, lex_comments, parse
-from ppa_lang.language.tokens import is_function, span_of, speaks_of_figures, statements, with_signs_apart
+from ppa_lang.language.tokens import HAVE_FIGURES, is_function, span_of, speaks_of_figures, statements, with_signs_apart
 
 WIDTH = 100
 _NO_SPACE_BEFORE = {",", ":", ")", "]", "%"}
@@ -89,7 +89,7 @@ def _statement(tokens: list[Token], comments: list[int]) -> list[_Line]:
             if token == "{":
                 groups, braces = [*groups, []], 1
     groups = [group for group in groups if group]
-    is_rule = tokens[0] == "require"
+    is_rule = tokens[0] in HAVE_FIGURES
     has_events = not speaks_of_figures(tokens) if is_rule else "probability" in tokens
     texts = [_joined(group, is_rule, has_events) for group in groups]
     whole = texts[0] + "".join(

@@ -63,7 +63,7 @@ class RequirementResolver:
         if isinstance(typed, syntax.Number):
             return sympy.Rational(Fraction(typed.value))
         if isinstance(typed, syntax.Call):
-            quantity = self._quantity(typed)
+            quantity = self.quantity(typed)
             return self._symbols.setdefault(quantity, sympy.Symbol(f"q{len(self._symbols)}"))
         if depth > 200:
             raise self._fault(Code.TOO_LARGE, typed.span, "this rule is nested too deeply", "Multiply it out.")
@@ -85,21 +85,21 @@ class RequirementResolver:
             else left / right
         )
 
-    def _quantity(self, call: syntax.Call) -> Quantity:
+    def quantity(self, call: syntax.Call) -> Quantity:
         if (function := call.function.text) not in _FUNCTIONS:
             message = f"there is no function {shown(function)}"
             raise self._fault(Code.UNKNOWN_NAME, call.function.span, message, suggestion(function, _FUNCTIONS))
         conditions, condition = self.logic.given(call.given)
         if function == "share":
             return self._share(call, conditions, condition)
-        if (target := self._named_target(call)) and not (condition and function == "P"):
-            return self._of_target(call, target, "", conditions, condition)
+        if (target := self.named_target(call)) and not (condition and function == "P"):
+            return self.of_target(call, target, "", conditions, condition)
         event = self.logic.event(call.event, IN_A_FIGURE)
         if function == "P" and condition is None and (named := self._single_outcome(event)):
-            return self._of_target(call, *named, conditions, None)
+            return self.of_target(call, *named, conditions, None)
         if function != "P":
             raise self._fault(Code.WRONG_KIND, call.span, "only a numeric target has a mean", "Write `P(...)`.")
-        return self._of_target(call, self._target_for(call, event, condition), "", conditions, None)
+        return self.of_target(call, self._target_for(call, event, condition), "", conditions, None)
 
     def _share(self, call: syntax.Call, given: list[syntax.Condition], condition: Event | None) -> Quantity:
         conditions, rest = self.logic.given(call.event)
@@ -108,7 +108,7 @@ class RequirementResolver:
             raise self._fault(Code.WRONG_KIND, call.span, "a share is of a subgroup", advice)
         return Quantity("share", "", self._subgroup(given), self._subgroup([*given, *conditions]))
 
-    def _named_target(self, call: syntax.Call) -> Target | None:
+    def named_target(self, call: syntax.Call) -> Target | None:
         """If the brackets hold just its name."""
         if isinstance(call.event, syntax.Test) and call.event.values is None:
             return self.targets.get(call.event.name.text)
@@ -132,7 +132,7 @@ class RequirementResolver:
             name += " "
         return self.unasked.setdefault(name, Target(name, "probability", definition=event, condition=condition))
 
-    def _of_target(
+    def of_target(
         self, call: syntax.Call, target: Target, outcome: str, given: list[syntax.Condition], condition: Event | None
     ) -> Quantity:
         wanted = "mean" if target.kind == "numeric" else "P"

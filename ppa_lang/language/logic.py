@@ -93,7 +93,7 @@ class LogicResolver:
         return conditions, all_of(rest) if rest else None
 
     def text(self, span: Span) -> str:
-        return " ".join(self.findings.source.text[span.start : span.end].split())
+        return self.findings.source.words(span)
 
     def fault(self, code: Code, span: Span, message: str, advice: str) -> Invalid:
         self.findings.add(code, span, message, advice)

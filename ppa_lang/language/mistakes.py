@@ -28,6 +28,8 @@ FORMS = {
     "require": "require P(target | split=branch) >= 2 * P(target)",
     "tree": "tree main: a > b > c",
     "lattice": "lattice all: a, b, c depth 2",
+    "column": 'column "A header": P(target | split=branch) percent',
+    "everyone": 'everyone "Both sexes", "All ages"',
 }
 _KINDS = {
     "probability": "probability prob bool boolean binary percent percentage proportion",

@@ -138,6 +138,13 @@ class _Builder(Transformer[Token, Any]):
     def weight(self, column: syntax.Name) -> syntax.Weight:
         return syntax.Weight(column, column.span)
 
+    def column(self, name: syntax.Name, meaning: Any, percent: Token | None) -> syntax.Column:
+        meaning = meaning if isinstance(meaning, syntax.Call | syntax.Name) else list(meaning)
+        return syntax.Column(name, meaning, span_of(percent) if percent else None)
+
+    def everyone(self, words: tuple[syntax.Name, ...]) -> syntax.Everyone:
+        return syntax.Everyone(words)
+
     def attribute(self, name: syntax.Name, domain: Any, or_missing: Any, column: Any, default: Any) -> syntax.Attribute:
         kind, values, names = domain
         return syntax.Attribute(name, kind, values, names, bool(or_missing), column, default)

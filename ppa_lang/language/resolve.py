@@ -8,6 +8,7 @@ from typing import TypeVar
 from ppa_lang import limits
 from ppa_lang.language import syntax
 from ppa_lang.language.codes import Code
+from ppa_lang.language.columns import resolve_columns
 from ppa_lang.language.diagnostics import Findings, Span
 from ppa_lang.language.domains import check_names, resolve_attribute
 from ppa_lang.language.linear_rules import RequirementResolver
@@ -46,6 +47,10 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
         last = split_scope.declared[list(splits)[-1]].name.span
         structures = (Structure("all", "lattice", tuple(splits), len(splits), last),)
 
+    of_columns = RequirementResolver(logic, targets)
+    columns = resolve_columns(statements, of_columns)
+    # An event that a column has figures of is asked about.
+    targets = targets | of_columns.unasked
     rules = RequirementResolver(logic, targets)
     requirements = tuple(
         rule for each in statements if isinstance(each, syntax.Require) for rule in rules.resolve(each)
@@ -68,6 +73,8 @@ def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
         findings.source,
         laws=tuple(logic.laws(statements)),
         unasked=rules.unasked,
+        columns=columns,
+        everyone=tuple(word.text for each in statements if isinstance(each, syntax.Everyone) for word in each.words),
     )
 
 
@@ -119,7 +126,7 @@ def _check_not_empty(statements: Sequence[syntax.Statement], findings: Findings)
         findings.add(
             Code.NOTHING_TO_CHECK, Span(0, 0), "with no target, only shares can be checked", f"Add one: {target}."
         )
-    elif not kinds & {syntax.Split, syntax.Law, syntax.Require} and not any(map(_relates, statements)):
+    elif not kinds & {syntax.Split, syntax.Law, syntax.Require, syntax.Column} and not any(map(_relates, statements)):
         findings.add(Code.NOTHING_TO_CHECK, Span(0, 0), "with no split, there are no subgroups", f"Add one: {split}.")
 
 

@@ -122,6 +122,19 @@ class Law:
 
 
 @dataclass(frozen=True)
+class Column:
+    """What a column of a file holds."""
+
+    name: str
+    role: str
+    """`figure`, `split`, `ignore`, or the name of a column of the long layout."""
+    figure: Quantity | None = None
+    """Its target may also be `count`. A `share` with no `part` is that of the row's subgroup."""
+    splits: tuple[str, ...] = ()
+    percent: bool = False
+
+
+@dataclass(frozen=True)
 class Spec:
     """A checked spec. Two specs are equal when they mean the same, however they are laid out."""
 
@@ -139,6 +152,9 @@ class Spec:
     laws: tuple[Law, ...] = ()
     unasked: dict[str, Target] = field(default_factory=dict)
     """The probabilities of events that only rules speak of, by their text."""
+    columns: tuple[Column, ...] = ()
+    everyone: tuple[str, ...] = ()
+    """A file's own words for a row or column that is not conditioned on a split."""
 
     @property
     def has_logic(self) -> bool:

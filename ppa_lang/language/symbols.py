@@ -41,8 +41,11 @@ def references(statements: Sequence[syntax.Statement]) -> Iterator[Reference]:
             yield from _uses("split", *each.splits)
         elif isinstance(each, syntax.Require):
             for call in _calls(list(each.sides)):
-                yield from events.uses(call.event, IN_A_CONDITION if call.function.text == "share" else IN_A_FIGURE)
-                yield from events.uses(call.given, IN_A_CONDITION)
+                yield from events.uses_in(call)
+        elif isinstance(each, syntax.Column) and isinstance(each.meaning, syntax.Call):
+            yield from events.uses_in(each.meaning)
+        elif isinstance(each, syntax.Column) and isinstance(each.meaning, list):
+            yield from _uses("split", *each.meaning)
         elif isinstance(each, syntax.Law):
             yield from events.uses(each.event, IN_A_FIGURE)
 
@@ -59,6 +62,10 @@ class _Events:
                 entries = each.entries if isinstance(each, syntax.Split) else each.kind.entries
                 listed = () if entries is None or isinstance(entries, syntax.Name) else entries
                 self._parts[_KINDS[type(each)], each.name.text] = {entry.name.text for entry in listed}
+
+    def uses_in(self, call: syntax.Call) -> Iterator[Reference]:
+        yield from self.uses(call.event, IN_A_CONDITION if call.function.text in ("share", "count") else IN_A_FIGURE)
+        yield from self.uses(call.given, IN_A_CONDITION)
 
     def uses(self, event: syntax.Event | None, preference: Preference) -> Iterator[Reference]:
         waiting = [event] if event else []

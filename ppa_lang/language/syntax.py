@@ -176,6 +176,18 @@ class Law(NamedTuple):
     event: Event
 
 
+class Column(NamedTuple):
+    """It holds a figure, or what one word says, or the branches of some splits."""
+
+    name: Name
+    meaning: Call | Name | list[Name]
+    percent: Span | None
+
+
+class Everyone(NamedTuple):
+    words: tuple[Name, ...]
+
+
 class Broken(NamedTuple):
     """A statement that did not parse. Its name is kept, so that uses of it are not reported as unknown."""
 
@@ -184,5 +196,18 @@ class Broken(NamedTuple):
 
 
 Statement = (
-    Population | Tolerance | Runs | Weight | Attribute | Split | Outcomes | Target | Structure | Require | Law | Broken
+    Population
+    | Tolerance
+    | Runs
+    | Weight
+    | Attribute
+    | Split
+    | Outcomes
+    | Target
+    | Structure
+    | Require
+    | Law
+    | Column
+    | Everyone
+    | Broken
 )

@@ -21,7 +21,10 @@ STATEMENTS = (
     "tree",
     "lattice",
     "require",
+    "column",
+    "everyone",
 )
+HAVE_FIGURES = ("require", "column")
 
 _ASKS_FOR_MORE = {"{", ",", "|", ":", "&", ">", "+", "-", "*", ">=", "<="}
 _CONTINUES_ANYWHERE = {"{", "}", ",", "|", "&"}
@@ -87,7 +90,7 @@ def by_their_place(tokens: list[Token]) -> list[Token]:
     placed, opened = list(tokens), list[bool]()
     for index, (token, after) in enumerate(zip(tokens, [*tokens[1:], Token("$END", "$")])):
         if token == "(":
-            opened.append(tokens[0] == "require" and index > 1 and is_function(tokens[index - 1]))
+            opened.append(tokens[0] in HAVE_FIGURES and index > 1 and is_function(tokens[index - 1]))
         elif token == ")":
             opened = opened[:-1]
         elif token == "|" and opened[-1:] == [True]:
