@@ -13,7 +13,6 @@ from inputs import Study
 
 import ppa_lang as ppa
 from ppa_lang.files.layouts.vocabulary import Vocabulary
-from ppa_lang.files.layouts.wide import roles_in
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.files.sources import read_tables
 
@@ -46,7 +45,7 @@ def table(seed: int, folder: Path) -> Iterator[str]:
     for name, (write, read) in formats.items():
         write(path := folder / ("dump.xlsx" if "Excel" in name else "dump"))
         bare = seconds(partial(read, path))
-        ours = seconds(partial(read_tables, path, ReadOptions(), words, partial(roles_in, spec, words=words)))
+        ours = seconds(partial(read_tables, [path], ReadOptions(), words))
         whole = seconds(partial(ppa.check, spec, path))
         yield (
             f"| {name} | {bare:.3f} | {ours:.3f} | {ours / bare:.1f}×{' (missed)' * (ours > 4 * bare)} | {whole:.2f} |"

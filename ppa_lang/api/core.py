@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args
 
 from ppa_lang import limits
-from ppa_lang.errors import LimitError, OptionError
+from ppa_lang.errors import DumpError, LimitError, OptionError
 from ppa_lang.files.read_options import Average, ReadOptions
 from ppa_lang.graph.size import check_size
 from ppa_lang.language import parser
@@ -85,14 +85,31 @@ def format_spec(text: str, name: str = "<spec>") -> str:
     return formatted(Findings(Source.of(name, text)))
 
 
-def draft(estimates: Dump | Sequence[Dump], **reading: Unpack[Reading]) -> str:
-    """The text of a spec that fits these estimates. Its comments mark what they cannot tell."""
-    from ppa_lang.files.drafts.draft import draft_spec
+def draft(
+    estimates: Dump | Sequence[Dump], *, ordinal: bool = False, excluding: Columns = (), **reading: Unpack[Reading]
+) -> str:
+    """The text of a spec that fits these estimates. Its comments mark what they cannot tell.
 
-    text = draft_spec(estimates, _options(reading))
-    lines = text.split("\n")
+    `ordinal` makes every distribution ordered, but for the answers that `excluding` names. Raises `DumpError` if
+    `check` would refuse the estimates under that spec.
+    """
+    from ppa_lang.files.drafts.draft import Draft
+    from ppa_lang.files.drafts.target_kinds import Scales
+    from ppa_lang.files.sources import as_list, opened
+
+    options, scales = _options(reading), Scales(ordinal, [excluding] if isinstance(excluding, str) else excluding)
+    files = opened(as_list(estimates), options, options.percent)
+    drafted = Draft(files, options, scales, has_census=reading.get("shares") is not None)
+    try:
+        scores = check(parse(drafted.text(), "<draft>"), files, **reading).scores
+    except SpecError as error:
+        found = next(each for each in error.diagnostics if each.severity == "error")
+        raise DumpError(f"{printable(files[0].name)}: no spec can be drafted for it: {found.message}") from None
+    tests_nothing = not any(total and kind != "sum" for kind, total in scores["kind", "total"].iter_rows())
+    lines = drafted.text(tests_nothing).split("\n")
     # The dump has these names and this many answers already, so its author can do nothing about them.
-    for line, code in {(each.line, each.code): None for each in parse(text, "<draft>").warnings if each.code != "W101"}:
+    warnings = parse("\n".join(lines), "<draft>").warnings
+    for line, code in {(each.line, each.code): None for each in warnings if each.code != "W101"}:
         lines[line - 1] += f"  # ppa: ignore {code}"
     return "\n".join(lines)
 

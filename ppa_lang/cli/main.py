@@ -320,11 +320,22 @@ def report(
 
 @app.command(rich_help_panel=authoring.PANEL)
 @reads_dumps
-def init(dumps: Dumps, **reading: Any) -> None:
-    """Draft a spec from a dump: ppa init DUMP > study.ppa"""
+def init(
+    dumps: Dumps,
+    ordinal: Annotated[bool, typer.Option("--ordinal", help="Take every distribution's outcomes as ordered.")] = False,
+    excluding: Annotated[
+        list[str] | None, typer.Option(metavar="ANSWER", help="The same, but for this answer, such as Refused.")
+    ] = None,
+    **reading: Any,
+) -> None:
+    """Draft a spec from a dump, and try it: ppa init DUMP > study.ppa"""
+    from ppa_lang.files.drafts.draft import TESTS_NOTHING
+
     with progress_bar():
-        text = api.draft(dumps, **reading)
+        text = api.draft(dumps, ordinal=ordinal, excluding=excluding or (), **reading)
     sys.stdout.buffer.write(text.encode())
+    if f"\n# {TESTS_NOTHING}" in text:
+        print(f"{TESTS_NOTHING}. Its first comments say what is lacking.", file=sys.stderr)
 
 
 @app.command(rich_help_panel=authoring.PANEL)

@@ -12,7 +12,7 @@ from ppa_lang.estimates.margins import STANDARD_ERRORS
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.values import LARGEST, ValueReader, Values
 from ppa_lang.files.layouts.table import Table
-from ppa_lang.files.numbers import parse_numbers
+from ppa_lang.files.numbers import parse_numbers, without_marks
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.names import fold
 
@@ -35,7 +35,7 @@ def read_errors(
 
 def _column(reader: ValueReader, values: Values, cells: pl.Series, options: ReadOptions) -> Floats:
     name, reject, fraction = fold(cells.name), reader.origins.reject, reader.fraction
-    text = cells.cast(pl.String).str.replace(r"^\s*(±|\+/-|\+-)", "")
+    text, (bare, percent) = without_marks(cells.cast(pl.String).str.replace(r"^\s*(±|\+/-|\+-)", "")), values.units
     read = parse_numbers(text, reader.tables[0].separator, options.decimal)
     advice = f"If the column means something else, use --ignore {name}."
     odd = np.union1d(read.unreadable, np.flatnonzero((read.value < 0) | (read.value > LARGEST)))
@@ -43,11 +43,10 @@ def _column(reader: ValueReader, values: Values, cells: pl.Series, options: Read
     unclear = read.ambiguous[~fraction[read.ambiguous]]
     reject(unclear, f"the `{name}` could have a decimal mark or a thousands mark. Use --decimal , or --decimal .")
     cause = f"with a % sign, the `{name}` could be relative to the figure, or not. Write it in the figure's own units."
-    reject(np.flatnonzero(~read.bare & ~fraction & values.bare), cause)
-    if not options.percent:
-        cause = f"the figure has a % sign, but its `{name}` has none. Add one, or use --percent."
-        reject(np.flatnonzero(read.bare & ~values.bare & (read.value > 0)), cause)
-    error = np.where(options.percent & fraction & read.bare, read.value / 100, read.value)
+    reject(np.flatnonzero(~read.bare & ~fraction & bare), cause)
+    cause = f"the figure has a % sign, but its `{name}` has none. Add one, or use --percent."
+    reject(np.flatnonzero(read.bare & ~bare & ~percent & (read.value > 0)), cause)
+    error = np.where(percent & read.bare, read.value / 100, read.value)
     cause = f"the `{name}` of a probability cannot be above 1. If it is in percentage points, add a % sign."
     reject(np.flatnonzero(fraction & (error > 1) & ~np.isnan(values.value)), cause)
     return np.asarray(error * (STANDARD_ERRORS if name == "se" else 1))

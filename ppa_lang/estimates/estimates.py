@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -19,9 +19,8 @@ from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
 from ppa_lang.files.columns import texts
 from ppa_lang.files.layouts.vocabulary import Vocabulary
-from ppa_lang.files.layouts.wide import roles_in
 from ppa_lang.files.read_options import ReadOptions
-from ppa_lang.files.sources import Source, as_list, is_path, read_tables
+from ppa_lang.files.sources import Source, as_list, is_path, read_tables, require_columns
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.space import lengths
 from ppa_lang.graph.tables import including
@@ -72,11 +71,11 @@ def read_estimates(
         raise OptionError("standard input can be read only once")
     begin("Reading")
     words = Vocabulary(graph.spec)
-    roles = partial(roles_in, graph.spec, words=words)
-    tables = read_tables(sources, options, words, roles)
+    tables = read_tables(sources, options, words)
     # `--sheet` names a sheet of the dump. The census is another file, unless it is the same one.
     of_census = options if is_path(census) and paths.count(census) > 1 else replace(options, sheet=None)
-    known = None if census is None else read_tables([census], of_census, words, roles, "shares")[0]
+    known = None if census is None else read_tables([census], of_census, words, "shares")[0]
+    require_columns(tables, [known] if known else [], words)
     dump = read_rows(graph, tables, known, options)
     del tables
     return estimates_of(graph, dump, options, paths)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -10,7 +12,8 @@ from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import texts
 from ppa_lang.text import counted, printable
 
-_LISTED = 1000
+_CAUSES, _EXAMPLES = 8, 3
+_FIRST_SENTENCE = re.compile(r"^(?:`[^`]*`|[^.]|\.(?! ))*+\.?")
 
 
 class Origins:
@@ -44,8 +47,32 @@ class Origins:
 
     def error(self) -> DumpError:
         rejected = self.rejected()
-        lines = [printable(f"{file}:{line}: {cause}") for file, line, cause in rejected.head(_LISTED).iter_rows()]
-        if rejected.height > _LISTED:
-            lines.append(f"... and {rejected.height - _LISTED:,} more")
-        head = f"{counted(rejected.height, 'invalid row')}. Mend them, or go on without them with --skip-invalid."
-        return DumpError("\n".join([head, *lines]), rejected)
+        head = f"{counted(_lines(rejected), 'invalid row')}. Mend them, or go on without them with --skip-invalid."
+        return DumpError("\n".join([head, *by_cause(rejected)]), rejected)
+
+
+def by_cause(rejected: pl.DataFrame) -> list[str]:
+    """A few examples of each kind of cause. Two are of one kind if only their names and numbers differ."""
+    wording = pl.col("cause").str.replace_all(r"`[^`]*`|[\d.,]*\d", "").str.extract(r"^(.*?)(?:\. |\.?$)")
+    kinds = rejected.unique(maintain_order=True).with_columns(kind=wording).partition_by("kind", include_key=False)
+    lines = [printable(line) for kind in kinds[:_CAUSES] for line in _examples(kind)]
+    if rest := kinds[_CAUSES:]:
+        lines.append(f"... and {counted(_lines(pl.concat(rest)), 'row')} with {counted(len(rest), 'other cause')}")
+    return lines
+
+
+def _examples(kind: pl.DataFrame) -> list[str]:
+    """Different ones come first. Advice that is the same is given once."""
+    distinct = kind.sort(~pl.col("cause").is_first_distinct(), maintain_order=True).head(_EXAMPLES)
+    lines, given = list[str](), set[str]()
+    for file, line, cause in distinct.iter_rows():
+        advice = _FIRST_SENTENCE.sub("", cause)
+        what = cause.removesuffix(advice)
+        lines.append(f"{'  ' * bool(lines)}{file}:{line}: {what}{advice * (advice not in given)}")
+        given.add(advice)
+    more = _lines(kind) - _lines(distinct)
+    return lines + [f"  ... and {counted(more, 'more row')} like these"] * (more > 0)
+
+
+def _lines(rejected: pl.DataFrame) -> int:
+    return rejected.n_unique(["file", "line"])

@@ -16,8 +16,10 @@ from ppa_lang.estimates.error_columns import read_errors
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.margins import Margins
 from ppa_lang.estimates.questions import Questions, read_questions
-from ppa_lang.estimates.values import ValueReader, Values
+from ppa_lang.estimates.values import Units, ValueReader, Values
 from ppa_lang.files.columns import LABEL, as_text, coded, distinct_rows
+from ppa_lang.files.formats.data_frames import as_labels
+from ppa_lang.files.layouts.roles import ROW
 from ppa_lang.files.layouts.table import ABOUT_FIGURES, ERROR_COLUMNS, Table, WideCells
 from ppa_lang.files.numbers import parse_numbers
 from ppa_lang.files.read_options import ReadOptions
@@ -27,6 +29,8 @@ from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.text import listed, printable, shown
 
 SPELLING = ["target", "given", "outcome"]
+_BUILT_IN = ("file", ROW)
+"""Every dump has these, unless a column of its own has the name."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,9 @@ class Dump:
     margins: Margins | None
     """Of each row of the input, if any figure can have one."""
     options: ReadOptions
+    ignored: list[str]
+    """The columns that only tell repeats apart."""
+    units: Units
 
     @property
     def run_count(self) -> int:
@@ -110,6 +117,11 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     everything = [*tables, _only_sizes(census)] if census else tables
     file = np.repeat(np.arange(len(everything), dtype=np.int32), [table.frame.height for table in everything])
     origins = Origins([table.name for table in everything], file, np.concatenate([t.lines for t in everything]))
+    for table, start in zip(everything, np.searchsorted(file, np.arange(len(everything)))):
+        if table.causes is not None:
+            origins.reject(
+                start + table.causes.is_not_null().arg_true().to_numpy(), table.causes.drop_nulls().cast(pl.String)
+            )
     frame = concatenated_tables(everything)
     known = file >= len(tables)
 
@@ -118,10 +130,13 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     values = reader.read(options, known)
     value = values.value
     columns = [name for name in concatenated_tables(tables).columns if name not in DUMP_COLUMNS[:5]]
-    ignored = _find_columns(options.ignore, [*columns, "file"], "--ignore", tables)
+    ignored = _find_columns(options.ignore, [*columns, *_BUILT_IN], "--ignore", tables)
+    ignored += [name for name in columns if any(_is_ignored(name, table) for table in tables) and name not in ignored]
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
     if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
         frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(file))
+    if ROW not in map(fold, columns) and ROW in [*ignored, *run_columns]:
+        frame = frame.with_columns(as_labels(pl.Series(ROW, origins.line, pl.Int64)))
     about = [name for name in frame.columns if fold(name) in ABOUT_FIGURES and name not in (*run_columns, *ignored)]
     weights = [name for name in about if fold(name) == "weight"]
     margins = _read_margins(reader, values, frame, [name for name in columns if name in about], options)
@@ -155,6 +170,8 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         weight,
         margins,
         options,
+        ignored,
+        values.units,
     )
 
 
@@ -209,11 +226,15 @@ def _run_columns(
         return [name for name in columns if fold(name) == "model"]
     if reserved := [name for name in wanted if fold(name) in DUMP_COLUMNS]:
         raise OptionError(f"--by: the column {shown(reserved[0])} has a meaning of its own, and cannot tell runs apart")
-    return _find_columns(wanted, columns if "file" in map(fold, columns) else [*columns, "file"], asker, tables)
+    return _find_columns(wanted, [*columns, *_BUILT_IN], asker, tables)
+
+
+def _is_ignored(name: str, table: Table) -> bool:
+    return name in table.described and table.described[name].role == "ignore"
 
 
 def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables: Sequence[Table]) -> list[str]:
-    names, found = Names(dict.fromkeys(columns)), []
+    names, found = Names({fold(name): name for name in reversed(columns)}.values()), []
     for name in wanted:
         if (index := names.find(name)) is None:
             complaint = names.complaint(name, "one of its columns")

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, offsets
+from ppa_lang.errors import DumpError
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.questions import COUNT, SHARE, Questions
 from ppa_lang.files.layouts.table import Table
@@ -16,16 +17,25 @@ from ppa_lang.files.numbers import parse_figures
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.space import lengths
 from ppa_lang.language.spec import Spec
+from ppa_lang.text import printable
 
 LARGEST = 1e100
 """Sums of squares of anything smaller stay finite."""
 _FLOAT_NOISE = 1e-12
 
 
-class Values(NamedTuple):
-    value: Floats
+class Units(NamedTuple):
+    """For each row of the input."""
+
     bare: Mask
     """Whether it came without a percent sign."""
+    percent: Mask
+    """Whether it is a percentage even so."""
+
+
+class Values(NamedTuple):
+    value: Floats
+    units: Units
     half_width: Floats | None
     """If there are intervals."""
 
@@ -48,11 +58,8 @@ class ValueReader:
         questions, question = self.questions, self.question
         parsed = [parse_figures(table.frame["value"], table.separator, options.decimal) for table in self.tables]
         value, bare = np.concatenate([each.value for each in parsed]), np.concatenate([each.bare for each in parsed])
-        for start, each in zip(self.starts, parsed):
-            cause = (
-                "is not a number. Write it like 0.45, 45%, 4.5e-1 or, from low to high, 0.4..0.6. Or leave it empty."
-            )
-            self._reject(start + each.unreadable, cause)
+        for start, table, each in zip(self.starts, self.tables, parsed):
+            self._reject_unreadable(start + each.unreadable, table.frame["value"].gather(each.unreadable))
             either = start + each.ambiguous
             cause = (
                 "could have a decimal mark or a thousands mark. Say which is the decimal one: --decimal , "
@@ -69,14 +76,9 @@ class ValueReader:
                 [np.zeros(len(e.bare)) if e.half_width is None else e.half_width for e in parsed]
             )
             self._reject(np.flatnonzero(known & (half_width > 0)), "is an interval, but a known share must be exact")
-        if options.percent:
-            # A census is another file, from another hand: its shares are percentages only if one of them shows it.
-            converted = (
-                self.fraction
-                & bare
-                & ~(whole & (value == 1))
-                & (~known | (value[known & bare & shares[question]] > 1).any())
-            )
+        percent = self._in_percent(options, known, np.where(self.fraction & bare, value, np.nan))
+        if percent.any():
+            converted = percent & bare & ~(whole & (value == 1))
             value, in_percent = np.where(converted, value / 100, value), in_percent | converted
             half_width = None if half_width is None else np.where(converted, half_width / 100, half_width)
         for end in () if half_width is None else (value + half_width, value - half_width):
@@ -86,9 +88,40 @@ class ValueReader:
             value = np.where(self.fraction, np.clip(value, 0, 1), value)
         if not bare.all():
             self._check_percent_signs(value, bare)
+        odd = np.flatnonzero(whole)[np.abs(value[whole] - 1) > 1e-9]
+        is_long = np.array([table.causes is None for table in self.tables])[self.origins.file[odd]]
         cause = "must be 1: with no `outcome`, it is the share of `given` in itself. Name the subgroup in `outcome`."
-        self._reject(np.flatnonzero(whole)[np.abs(value[whole] - 1) > 1e-9], cause)
-        return Values(value, bare, half_width)
+        self._reject(odd[is_long], cause)
+        self._reject(odd, "must be 1, as it is everyone's share: the row names no subgroup.")
+        return Values(value, Units(bare, percent), half_width)
+
+    def _in_percent(self, options: ReadOptions, known: Mask, bare_fractions: Floats) -> Mask:
+        """A census is from another hand, and a repaired dump from ours: they have percentages only if one shows it."""
+        percent = np.zeros(len(known), np.bool_)
+        for table, start, end in zip(self.tables, self.starts, self.starts[1:]):
+            if not options.percent and not np.any(table.percent):
+                continue
+            shows_it, is_long = (bare_fractions[start:end] > 1).any(), table.causes is None
+            if shows_it or not (table.is_ours or (known[start:end].any() and (options.percent or is_long))):
+                percent[start:end] = options.percent | table.percent
+            if (
+                is_long
+                and not (shows_it or options.percent)
+                and (bare_fractions[start:end] > 0)[percent[start:end]].any()
+            ):
+                raise DumpError(
+                    f"{printable(table.name)}: the spec says that `value` is in percent, but no figure is above 1. "
+                    "If they are percentages even so, use --percent. If not, remove `percent` from the spec."
+                )
+        return np.asarray(percent & self.fraction)
+
+    def _reject_unreadable(self, rows: Ints, typed: pl.Series) -> None:
+        for start, cause in (
+            ("#UNCOMPUTED", "is a formula that was never computed. Open the workbook in a spreadsheet, and save it."),
+            ("#", "is a spreadsheet's error. Mend its formula, or leave the cell empty."),
+            ("", "is not a number. Write it like 0.45, 45%, 4.5e-1 or, from low to high, 0.4..0.6. Or leave it empty."),
+        ):
+            self._reject(rows[typed.cast(pl.String).str.starts_with(start).to_numpy()], cause)
 
     def _check_ranges(self, value: Floats, in_percent: Mask) -> None:
         odd = np.flatnonzero((value < -_FLOAT_NOISE) | (value > 1 + _FLOAT_NOISE))

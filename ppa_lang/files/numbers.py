@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,10 @@ from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.files.columns import coded
 
 UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
+WORKBOOK = "workbook"
+"""In place of a file's separator. Its number cells have points, whatever mark its typed text has."""
+_SUPPRESSED = r"(?i)^\s*([-–—*†‡.…:]*|[sx]|[\[(][a-z]{1,2}[\])]|<\s*[\d.,]+\s*%?)\s*$"
+_NUMBER = re.compile(r"[<>]?\s*[-$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?")
 _DECORATION = r"^([+-]?)\s*(?:US)?[$€£¥]|\s*[$€£¥%]$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
 _INTERVAL = r"^(?<low>.*[^.\s])\s*\.\.\s*(?<high>[^.\s].*)$"
@@ -33,6 +38,18 @@ def is_unanswered(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_numeric():
         return cells.is_null() | cells.is_nan()
     return cells.fill_null("").str.strip_chars().str.to_lowercase().is_in(UNANSWERED)
+
+
+def without_marks(cells: pl.Series) -> pl.Series:
+    """A published table has a mark such as `*`, `..`, `(X)` or `<1%` where it gives no figure."""
+    if cells.dtype.is_numeric() or not (is_mark := cells.str.contains(_SUPPRESSED)).any():
+        return cells
+    return cells.set(is_mark.fill_null(False), None)
+
+
+def looks_like_a_number(cell: str) -> bool:
+    """A quick test, for finding a header."""
+    return bool(_NUMBER.fullmatch(cell))
 
 
 def is_number(cells: pl.Series) -> Mask:
@@ -60,8 +77,11 @@ def parse_figures(column: pl.Series, separator: str | None, decimal: str | None)
     return Numbers(value, ends.bare[: len(text)], unreadable, np.unique(row[ends.ambiguous]), half_width)
 
 
-def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None) -> Numbers:
-    """`decimal` is the decimal mark if the user has said so; `separator` is the file's, which hints at it."""
+def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None, is_uniform: bool = False) -> Numbers:
+    """`decimal` is the decimal mark if the user has said so; `separator` is the file's, which hints at it.
+
+    In a column that `is_uniform`, with one quantity throughout, one cell's decimal comma settles the others'.
+    """
     plain = column.cast(pl.Float64, strict=False)
     value, bare = plain.to_numpy(writable=True), np.ones(len(column), np.bool_)
     all_read = plain.null_count() == column.null_count()
@@ -77,7 +97,8 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None)
     with_point, with_comma = _read(text, ".", ","), _read(text, ",", ".")
     comma, point = (text.str.contains(_EITHER.format(mark=mark)).to_numpy() for mark in ",.")
     has_commas = (np.isnan(with_point) & ~np.isnan(with_comma)).any()
-    has_points = (np.isnan(with_comma) & ~np.isnan(with_point)).any()
+    is_typed = text.str.contains(",", literal=True).to_numpy() | (separator != WORKBOOK)
+    has_points = (np.isnan(with_comma) & ~np.isnan(with_point) & is_typed).any()
     ambiguous = np.zeros(len(text), np.bool_)
     if decimal:
         read = with_comma if decimal == "," else with_point
@@ -86,7 +107,9 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None)
     else:
         english = (separator == "," or (separator != ";" and has_points)) and not has_commas
         grouping = english | typed.str.contains("[$£]").to_numpy()
-        ambiguous = (comma & ~grouping) | (point & (has_commas or (separator == ";" and not has_points)) & ~grouping)
+        unsure_of_commas = has_points or not (has_commas and is_uniform)
+        unsure_of_points = has_commas or (separator == ";" and not has_points)
+        ambiguous = ((comma & unsure_of_commas) | (point & unsure_of_points)) & ~grouping
         read = np.where(np.isnan(with_point) | (comma & ~grouping), with_comma, with_point)
     percent = typed.str.ends_with("%").to_numpy()
     unreadable = np.isnan(read) & ~is_unanswered(typed).to_numpy()

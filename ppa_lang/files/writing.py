@@ -6,6 +6,7 @@ import gzip
 import io
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -20,20 +21,28 @@ from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, write_f
 REPLY_LOG = b'{"ppa_replies": '
 """How each line of a reply log starts."""
 
-Writer = Callable[[pl.DataFrame, IO[bytes]], object]
+Header = Sequence[Sequence[str]]
+"""Rows of cells, which stand for the columns' names in the formats that can have several."""
+Writer = Callable[[pl.DataFrame, IO[bytes], Header], object]
 
 
 def write_csv(frame: pl.DataFrame, file: IO[bytes], header: bool = True, separator: str = ",") -> None:
     guarded(frame).write_csv(file, include_header=header, separator=separator)
 
 
+def _write_delimited(separator: str, frame: pl.DataFrame, file: IO[bytes], header: Header) -> None:
+    if header:
+        write_csv(pl.DataFrame(header, orient="row"), file, False, separator)
+    write_csv(frame, file, not header, separator)
+
+
 _WRITERS: dict[str, Writer] = {
-    ".csv": write_csv,
-    ".tsv": lambda frame, file: write_csv(frame, file, separator="\t"),
-    ".jsonl": lambda frame, file: as_text(frame).write_ndjson(file),
-    ".json": lambda frame, file: file.write(as_text(frame).write_json().encode()),
-    ".parquet": lambda frame, file: as_text(frame).write_parquet(file),
-    ".xlsx": lambda frame, file: write_workbook(as_text(numbers_back(frame)), file),
+    ".csv": partial(_write_delimited, ","),
+    ".tsv": partial(_write_delimited, "\t"),
+    ".jsonl": lambda frame, file, _: as_text(frame).write_ndjson(file),
+    ".json": lambda frame, file, _: file.write(as_text(frame).write_json().encode()),
+    ".parquet": lambda frame, file, _: as_text(frame).write_parquet(file),
+    ".xlsx": lambda frame, file, header: write_workbook(as_text(numbers_back(frame)), file, header or [frame.columns]),
 }
 _ALIASES = {"": ".csv", ".txt": ".csv", ".ndjson": ".jsonl"}
 
@@ -43,8 +52,8 @@ def _writer(path: Path) -> Writer:
     if suffix == ".gz":
         inner = _writer(path.with_suffix(""))
 
-        def packed(frame: pl.DataFrame, file: IO[bytes]) -> None:
-            inner(frame, buffer := io.BytesIO())
+        def packed(frame: pl.DataFrame, file: IO[bytes], header: Header) -> None:
+            inner(frame, buffer := io.BytesIO(), header)
             file.write(gzip.compress(buffer.getbuffer(), compresslevel=3, mtime=0))
 
         return packed
@@ -80,6 +89,6 @@ def check_unfilled(path: StrPath) -> None:
         )
 
 
-def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath]) -> None:
+def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath], header: Header = ()) -> None:
     check_destination(path, inputs)
-    write_file(path, lambda file: _writer(Path(path))(frame, file))
+    write_file(path, lambda file: _writer(Path(path))(frame, file, header))

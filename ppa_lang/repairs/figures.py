@@ -43,6 +43,15 @@ class Placement:
         if not (reached := view.reaches(self.panel.subgroup)).all():
             self.takes_part &= reached[:, None] | self._in_proportion
         self.moves: Mask = self.takes_part & ~fitted.empty[self.node]
+        self.lacking_shares = self.aside = self._lacking_shares()
+        """The estimates that overlap another whose size relative to theirs is not known."""
+        if self.aside.any():
+            # Where some split has its shares, the others wait for that, and do not hold the target up.
+            is_known = self.answered & self.moves & ~self.aside & (self.node != self.root)[:, None]
+            self.aside = self.aside & is_known.any(axis=0)
+            self.lacking_shares, self.takes_part, self.moves = (
+                each & ~self.aside for each in (self.lacking_shares, self.takes_part, self.moves)
+            )
 
     def take(self, cases: Ints) -> Placement:
         if len(cases) == len(self.member.column):
@@ -90,9 +99,7 @@ class Placement:
         is_small = (self.answered & self.moves & (self.fitted.mass[self.node] < _RARE)).any(axis=0)
         return np.asarray(is_small | (self.panel.kind.is_fraction and rarest(self.centre) < _RARE**2))
 
-    @cached_property
-    def lacking_shares(self) -> Mask:
-        """The estimates that overlap another whose size relative to theirs is not known."""
+    def _lacking_shares(self) -> Mask:
         drift, sums = self.fitted.drift, self.sums
         if not drift.any():
             return np.zeros(self.moves.shape, np.bool_)

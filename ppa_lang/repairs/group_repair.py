@@ -19,6 +19,7 @@ from ppa_lang.model.stating import Leeway
 from ppa_lang.repairs.centre_stage import repair_centres
 from ppa_lang.repairs.figures import Placement
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.open_splits import fit_open_splits
 from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 
 AS_GOOD_AS_EXACT = 1e-7
@@ -41,7 +42,7 @@ class GroupRepair:
         """`as_written` gives the repaired shares, as `check` would read them."""
         self.group, self._as_written = group, as_written
         self.placements = [Placement(inputs, fitted, member) for member in group.members]
-        self.lacking = [placement.lacking_shares for placement in self.placements]
+        self.lacking = [placement.lacking_shares.copy() for placement in self.placements]
         """Over [question, case], the estimates whose shares it would take."""
         if inputs.trust.policy == "fractions" and _only_fractions(inputs, group):
             self.by_kl, self.values = np.zeros(len(group.run), np.bool_), [each.value for each in self.placements]
@@ -53,7 +54,10 @@ class GroupRepair:
         ]
         centres = repair_centres(inputs, group, self.placements, wanted)
         self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
-        self.values = [_with_sds(*each) for each in zip(self.placements, centres.values)]
+        self.values = [
+            _with_sds(placement, fit_open_splits(placement, centre) if placement.aside.any() else centre)
+            for placement, centre in zip(self.placements, centres.values)
+        ]
 
         doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
         for index, placement in enumerate(self.placements):

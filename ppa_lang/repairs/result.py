@@ -11,7 +11,7 @@ from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unre
 from ppa_lang.files.columns import LABEL, as_text
 from ppa_lang.files.writing import write_dump
 from ppa_lang.repairs.output import repaired_rows
-from ppa_lang.repairs.sheet import repaired_sheet
+from ppa_lang.repairs.sheet import RepairedSheet, has_a_cell_for_each
 from ppa_lang.repairs.stages import Repaired
 from ppa_lang.text import StrPath
 
@@ -64,14 +64,22 @@ class Repair:
 
     @cached_property
     def wide(self) -> pl.DataFrame | None:
-        """If the dump was one wide sheet, that sheet with the repaired values."""
+        """If the dump was one sheet in a layout of its own, that sheet with the repaired values."""
+        return self._sheet.frame(with_signs=False) if self._sheet else None
+
+    @cached_property
+    def _sheet(self) -> RepairedSheet | None:
         cells = self._estimates.dump.wide
-        return cells and repaired_sheet(self._repaired, cells)
+        return RepairedSheet(self._repaired, cells) if cells and has_a_cell_for_each(cells) else None
 
     def write(self, path: StrPath, long: bool = False) -> None:
-        """Writes the format that the name ends in, and a wide dump wide unless `long`. It never overwrites an input."""
-        frame = self.table() if long or self.added or self.wide is None else self.wide
-        write_dump(frame, path, [self.spec.source.name, *self._estimates.paths])
+        """Writes the format that the name ends in, and a sheet as such unless `long`. It never overwrites an input."""
+        inputs = [self.spec.source.name, *self._estimates.paths]
+        if long or self.added or self._sheet is None:
+            write_dump(self.table(), path, inputs)
+        else:
+            frame = self._sheet.frame(with_signs=True)
+            write_dump(frame, path, inputs, self._sheet.header(frame.columns))
 
     def table(self) -> pl.DataFrame:
         """`estimates`, with its text as categories and blanks as nulls."""

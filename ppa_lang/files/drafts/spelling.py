@@ -12,7 +12,7 @@ WIDTH = 100
 
 
 def comment(text: str) -> list[str]:
-    return [f"# {line}" for line in textwrap.wrap(printable(text), WIDTH - 2)]
+    return [f"# {line}" for line in textwrap.wrap(printable(text), WIDTH - 2, break_on_hyphens=False)]
 
 
 def braces(head: str, names: Sequence[str], tail: str = "") -> str:

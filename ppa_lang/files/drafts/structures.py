@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations
 
 from ppa_lang.files.drafts.spelling import braces, comment
-from ppa_lang.files.layouts.margins import UNLISTED
+from ppa_lang.files.layouts.vocabulary import UNLISTED
 from ppa_lang.language.names import fold, spelled
 
 Wording = list[tuple[str, str]]
@@ -29,6 +30,11 @@ class Splits:
         split = self._names.setdefault(fold(split), split)
         return split, self.branches.setdefault(split, {}).setdefault(fold(branch), branch)
 
+    def conditions(self, wording: Wording) -> Wording:
+        """As they were first spelled."""
+        known = [(self._names[fold(split)], fold(branch)) for split, branch in wording if fold(split) in self._names]
+        return [(split, self.branches[split].get(branch, branch)) for split, branch in known]
+
     def order(self, wording: Wording) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self._names[fold(split)] for split, _ in wording))
 
@@ -36,15 +42,20 @@ class Splits:
         """The conditions that every mention of the split comes after, if their splits have other branches."""
         return sorted(each for each in self._always_with[split] if len(self.branches[each[0]]) > 1)
 
-    def lines(self, may_leave_out: set[str]) -> Iterator[str]:
+    def lines(self, may_leave_out: set[str], overlapping: set[str]) -> Iterator[str]:
         if may_leave_out:
             yield from comment(
-                f"A table's columns need not cover everyone, so `{UNLISTED}` stands for whoever they leave "
-                f"out. It takes "
-                "the share that the others leave, and needs no estimates. Remove it where they do cover everyone."
+                f"A table need not list everyone, so `{UNLISTED}` stands for whoever it leaves out. It takes the share "
+                "that the others leave, and needs no estimates. Remove it where the other branches do cover everyone."
             )
         for split, branches in self.branches.items():
             names = list(branches.values())
+            if split in overlapping or have_overlapping_bands(names):
+                yield from comment(
+                    "These branches seem to overlap, which those of one split cannot. Make a split of each set that "
+                    "does not. For bands, put them `on` one attribute. If one column holds them all, add a line "
+                    f"like `column {spelled(split)}: split a, b`."
+                )
             if len(names) == 1 and split not in may_leave_out:
                 yield from comment(f"The dump names only one branch; `{UNLISTED}` stands for the rest.")
             if (len(names) == 1 or split in may_leave_out) and (UNLISTED not in branches or len(names) == 1):
@@ -55,6 +66,14 @@ class Splits:
                     "The dump uses this split only inside one subgroup. Remove `within` if it exists elsewhere."
                 )
             yield braces(f"split {spelled(split)}{f' within {within}' if within else ''}", names)
+
+
+def have_overlapping_bands(labels: Iterable[str]) -> bool:
+    """Whether two start at one number, as `16 to 24` and `16 to 19` do."""
+    starts = [
+        band[1] for label in labels if (band := re.fullmatch(r"(\d+) ?(?:(?:to|-|–) ?\d+\D*|\+|\D*and \D+)", label))
+    ]
+    return len(set(starts)) < len(starts)
 
 
 def structure_lines(orders: Sequence[tuple[str, ...]]) -> list[str]:

@@ -4,18 +4,24 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from ppa_lang.errors import OptionError
 from ppa_lang.files.drafts.spelling import braces, comment
-from ppa_lang.files.layouts.crosstab import FILTERED
+from ppa_lang.files.layouts.questions_asked import FILTERED
 from ppa_lang.files.layouts.table import Published
-from ppa_lang.language.names import fold, spelled
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.language.names import fold, spelled, suggestion
 from ppa_lang.language.spec import MOMENTS
+from ppa_lang.text import shown
 
+BARE = "\0bare"
+"""The name of a column that says which values came without a percent sign."""
+_OF_A_RATE = re.compile(r"%|pct|percent|rate|share|prob|chance|^p[_( ]", re.IGNORECASE)
 _SELECT_ALL = re.compile(
     r"all that apply|(select|choose|check|tick|mark) (all|any|up to)|multiple (answers|responses)", re.IGNORECASE
 )
@@ -28,10 +34,35 @@ class Drafted:
     outcomes: tuple[str, ...] = ()
     note: str = ""
     asked_of: str = ""
+    in_percent: bool | None = None
+    """None if it has no bare probabilities."""
+    excluding: tuple[str, ...] = ()
 
 
-def draft_targets(rows: pl.DataFrame, sets: list[str], published: Published | None) -> list[Drafted]:
-    """`rows` has `target`, `outcome` and `value` as a number. `sets` are the columns that one answer shares."""
+class Scales(NamedTuple):
+    """Whether distributions are ordinal, and the answers that have no place on their scales."""
+
+    ordinal: bool
+    excluding: Sequence[str]
+
+    def apply(self, targets: list[Drafted]) -> None:
+        known = list(dict.fromkeys(outcome for target in targets for outcome in target.outcomes))
+        answers = {*map(fold, known)}
+        # An answer may hold a comma itself.
+        wanted = [each for text in self.excluding for each in ([text] if fold(text) in answers else text.split(","))]
+        for each in (each for each in wanted if fold(each) not in answers):
+            raise OptionError(f"--excluding: no question has the answer {shown(each)}. {suggestion(each, known)}")
+        for target in (each for each in targets if each.kind == "nominal" and (self.ordinal or wanted)):
+            off_scale = tuple(each for each in target.outcomes if fold(each) in map(fold, wanted))
+            if len(target.outcomes) - len(off_scale) > 1:
+                target.kind, target.excluding = "ordinal", off_scale
+                target.outcomes = tuple(each for each in target.outcomes if each not in off_scale)
+
+
+def draft_targets(
+    rows: pl.DataFrame, sets: list[str], published: Published | None, expects_percent: bool, options: ReadOptions
+) -> list[Drafted]:
+    """`rows` has `target`, `outcome`, `value` as a number and `BARE`. `sets` are the columns that one answer shares."""
     keys = [pl.col(name).str.to_lowercase() for name in ("target", "outcome")]
     sums = rows.group_by(keys[0].alias("key"), *sets, keys[1].alias("entry")).agg(pl.mean("value"))
     sums = sums.group_by("key", *sets).agg(total=pl.sum("value"), entries=pl.count("value"))
@@ -45,9 +76,11 @@ def draft_targets(rows: pl.DataFrame, sets: list[str], published: Published | No
         outcomes=pl.col("outcome").filter(keys[1].is_first_distinct()),
         lowest=pl.min("value"),
         highest=pl.max("value"),
+        highest_bare=pl.col("value").filter(BARE).max(),
+        outside=(~pl.col("value").is_between(0, 100)).mean(),
     )
     drafted = [
-        _target(row, published is not None)
+        _target(row, published is not None, expects_percent, options)
         for row in found.join(sums, "key", "left", maintain_order="left").iter_rows(named=True)
     ]
     for target in drafted if published else ():
@@ -58,45 +91,57 @@ def draft_targets(rows: pl.DataFrame, sets: list[str], published: Published | No
     return drafted
 
 
-def _target(row: dict[str, Any], published: bool) -> Drafted:
+def _target(row: dict[str, Any], published: bool, expects_percent: bool, options: ReadOptions) -> Drafted:
     name, outcomes = str(row["name"]), tuple(filter(None, row["outcomes"]))
-    lowest, highest, least, middle, most = (
-        float(row[key] or 0) for key in ("lowest", "highest", "least", "middle", "most")
-    )
     if outcomes and {fold(outcome) for outcome in outcomes} <= set(MOMENTS):
         return Drafted(name, "numeric")
-    if not outcomes and (lowest < 0 or highest > 100):
-        return Drafted(name, "numeric", note="Its values are taken for means.")
-    unit, note = (100, "Its values go above 1. If they are percentages, use --percent") if highest > 1 else (1, "")
-    if not outcomes:
-        return Drafted(name, "probability", note=note and f"{note}; if they are means, make it `numeric`.")
-    note += "." * bool(note)
+    in_percent = None if row["highest_bare"] is None else row["highest_bare"] > 1 or options.percent
+    if outcomes:
+        return replace(_with_outcomes(name, outcomes, row, published, 100 if in_percent else 1), in_percent=in_percent)
+    outside, lowest, highest = (float(row[key] or 0) for key in ("outside", "lowest", "highest"))
+    is_percentage = in_percent and (expects_percent or _OF_A_RATE.search(name))
+    if (lowest >= 0 and highest <= (100 if is_percentage else 1)) or (
+        is_percentage and options.skip_invalid and outside < 0.1
+    ):
+        note = "Its values are taken for percentages. If they are means, make it `numeric`."
+        return Drafted(name, "probability", note=note * bool(in_percent and not options.percent), in_percent=in_percent)
+    advice = f" If they are percentages, draft again with --percent{' --skip-invalid' * (outside > 0)}."
+    return Drafted(name, "numeric", note=f"Its values are taken for means.{advice * (outside < 0.1)}")
+
+
+def _with_outcomes(name: str, outcomes: tuple[str, ...], row: dict[str, Any], published: bool, unit: int) -> Drafted:
+    least, middle, most = (float(row[key] or 0) for key in ("least", "middle", "most"))
     # Published figures miss 100% only by rounding. Elicited ones may miss it by more.
     slack = 0.005 * len(outcomes) + 1e-9
     sums_to_one = (
         max(abs(least / unit - 1), abs(most / unit - 1)) <= slack if published else abs(middle / unit - 1) <= 0.15
     )
     if _SELECT_ALL.search(name) or not sums_to_one or len(outcomes) < 2:
-        why = "It has no figures to go by" if not most else f"Its answers sum to {middle / unit:.0%}"
-        return Drafted(
-            name,
-            "probability each",
-            outcomes,
-            f"{why}, so each is taken on its own. If one excludes the others, make it `nominal`. {note}".strip(),
-        )
-    return Drafted(name, "nominal", outcomes, note)
+        why = "It has no figures to go by" if not most else f"Its answers sum to {_span(least / unit, most / unit)}"
+        note = f"{why}, so each is taken on its own. If one excludes the others, make it `nominal`."
+        return Drafted(name, "probability each", outcomes, note)
+    return Drafted(name, "nominal", outcomes)
 
 
-def target_lines(targets: list[Drafted]) -> Iterator[str]:
-    if filters := list(dict.fromkeys(target.asked_of for target in targets if target.asked_of)):
+def _span(least: float, most: float) -> str:
+    return " to ".join(dict.fromkeys(f"{each:.0%}" for each in (least, most)))
+
+
+def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
+    """`taken` are names that a split of those who were asked cannot have."""
+    filters: dict[str, str] = {}
+    for target in (each for each in targets if each.asked_of and fold(each.asked_of) not in filters):
+        name = target.asked_of
+        while fold(name) in map(fold, taken):
+            name = f"asked {name}"
+        filters.setdefault(fold(target.asked_of), name)
+    if filters:
         yield from comment(
-            "Some questions seem to have been put only to some respondents, among whom the subgroups' shares "
-            "differ. They "
-            "are weighted only by shares of those respondents (`given` the split's `yes`); without such shares, repair "
-            "leaves them out. Do the same for any other such question."
+            "Some questions seem to have been put only to some respondents, among whom the subgroups' shares differ. "
+            "They are weighted only by shares of those respondents (`given` the split's `yes`); without such shares, "
+            "repair leaves them out. Do the same for any other such question."
         )
-        yield from (braces(f"split {spelled(name)}", ["yes", "no"]) for name in filters)
-        yield ""
+        yield from (*(braces(f"split {spelled(name)}", ["yes", "no"]) for name in filters.values()), "")
     uses = Counter(target.outcomes for target in targets if len(target.outcomes) > 2)
     lists = {
         outcomes: f"answers{index + 1}"
@@ -106,15 +151,18 @@ def target_lines(targets: list[Drafted]) -> Iterator[str]:
         yield from (braces(f"outcomes {name}", outcomes), "")
     if any(target.kind == "nominal" for target in targets):
         yield from comment(
-            "A dump does not say whether outcomes are ordered. Where they are, change `nominal` to "
-            "`ordinal`, and put any that are off the scale after `excluding`."
+            "A dump does not say whether outcomes are ordered. Where they are, change `nominal` to `ordinal`, and put "
+            "any that are off the scale after `excluding`. --ordinal and --excluding do so for all."
         )
-    for target in targets:
+    plain = Drafted("", "")
+    for before, target, after in zip([plain, *targets], targets, [*targets[1:], plain]):
         head = f"target {spelled(target.name)}: {target.kind}"
-        tail = f" within {spelled(target.asked_of)}=yes" if target.asked_of else ""
+        tail = f" excluding {{ {', '.join(map(spelled, target.excluding))} }}" if target.excluding else ""
+        tail += f" within {spelled(filters[fold(target.asked_of)])}=yes" if target.asked_of else ""
         if target.outcomes and target.outcomes not in lists:
             line = braces(head, target.outcomes, tail)
         else:
             line = f"{head}{f' {lists[target.outcomes]}' if target.outcomes else ''}{tail}"
-        spaced = [""] * (bool(target.note) or "\n" in line)
-        yield from (*spaced, *comment(target.note), line, *spaced)
+        # A note holds for the targets that follow it, up to a blank line.
+        opens, closes = (target.note != other.note or "\n" in line for other in (before, after))
+        yield from (*[""] * opens, *comment(target.note * opens), line, *[""] * closes)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ppa_arrays.grouping import number
 from ppa_lang.errors import OptionError
 from ppa_lang.files.columns import LABEL, relabelled, texts
 from ppa_lang.files.formats.cells import Sheet, named
+from ppa_lang.files.formats.headers import name_of
 from ppa_lang.files.spreadsheet import unguarded
 
 _TIDIED = unguarded(pl.first().str.strip_chars().str.normalize("NFC"))
@@ -22,13 +24,15 @@ def from_frame(source: Any, name: str) -> Sheet:
     if hasattr(source, "reset_index") and hasattr(source, "columns"):
         source = source.reset_index([level for level in source.index.names if level and level not in source.columns])
         frame = pl.DataFrame({str(index): _from_pandas(column) for index, (_, column) in enumerate(source.items())})
-        header = [str(column) for column in source.columns]
+        levels = [column if isinstance(column, tuple) else (column,) for column in source.columns]
+        parts = [tuple(filter(None, map(str, each))) for each in levels]
     elif hasattr(source, "__arrow_c_stream__") and hasattr(source, "schema"):
         frame = pl.DataFrame(source)
-        header = frame.columns
+        parts = [(each,) for each in frame.columns]
     else:
         raise OptionError(f"estimates must be a path or a data frame, not {type(source).__name__}")
-    return Sheet(name, named(frame, header, name), np.arange(frame.height))
+    frame = named(frame, [*map(name_of, parts)], name)
+    return Sheet(name, frame, np.arange(frame.height), parts=dict(zip(frame.columns, parts)))
 
 
 def _from_pandas(column: Any) -> pl.Series:
@@ -63,6 +67,10 @@ def _as_text(column: pl.Series) -> pl.Series:
         column = column.fill_nan(None)
         whole = column.cast(pl.Int64, strict=False)
         column = whole if whole.eq_missing(column).all() else column
+    if column.dtype == pl.Binary:
+        # Parquet from older tools does not mark its text as text.
+        with suppress(pl.exceptions.ComputeError):
+            return column.cast(pl.String)
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, [None if cell is None else str(cell) for cell in column.to_list()], pl.String)
     return column.cast(pl.String)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import csv
 import io
+import os
 import re
 from collections import Counter
+from collections.abc import Collection
 from itertools import islice
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 import polars as pl
@@ -15,29 +17,35 @@ import polars as pl
 from ppa_arrays.grouping import Ints
 from ppa_lang.errors import FileError
 from ppa_lang.files.formats.cells import TOP_ROWS, Grid, too_many_cells
-from ppa_lang.text import decode, printable
+from ppa_lang.text import StrPath, decode, printable
 
 _SEPARATORS = ",;\t|"
-_TOP_BYTES = 2**20
+TOP_BYTES = 2**20
 ENCODING_ADVICE = "Save it as UTF-8, or name its encoding: --encoding cp1252 for Windows, or --encoding utf-16."
 
 
 class Delimited(Grid):
-    def __init__(self, content: bytes, name: str) -> None:
-        self._content = content = content if b"\n" in content[:_TOP_BYTES] else content.replace(b"\r", b"\n")
-        top = content[:_TOP_BYTES].decode(errors="replace")
+    def __init__(self, content: bytes, name: str, path: StrPath | None = None) -> None:
+        """With a `path`, the content is only the file's start, and the file is scanned where it lies."""
+        self._content = content = content if b"\n" in content[:TOP_BYTES] else content.replace(b"\r", b"\n")
+        top = content[:TOP_BYTES].decode(errors="replace")
         stated = re.match(r"sep=(.)\r?\n", top)
-        self.separator = (
+        separator = (
             stated[1] if stated and stated[1] in _SEPARATORS else max(_SEPARATORS, key=lambda each: _fit(top, each))
         )
-        self._widths = [len(row) for row in _rows(top, self.separator)]
+        self._widths = [len(row) for row in _rows(top, separator)]
         self._width = max(self._widths, default=1)
-        schema = {str(index): pl.String for index in range(self._width)}
-        cells = pl.scan_csv(
-            content, has_header=False, separator=self.separator, schema=schema, missing_columns="insert"
-        )
-        self.name = name
-        super().__init__(name, cells, self._collected(cells.head(TOP_ROWS)))
+        self.name, self.separator, self._source = name, separator, os.fspath(path) if path else content
+        cells = self._scan(content, 0, ())
+        super().__init__(name, cells, self._collected(cells.head(TOP_ROWS)), separator)
+
+    def _scan(self, source: str | bytes, skipped: int, numeric: Collection[int]) -> pl.LazyFrame:
+        schema = {str(index): pl.Float64 if index in numeric else pl.String for index in range(self._width)}
+        options: dict[str, Any] = {"has_header": False, "missing_columns": "insert", "glob": False}
+        return pl.scan_csv(source, separator=self.separator, schema=schema, skip_rows=skipped, **options)
+
+    def scan(self, header: range, numeric: Collection[int]) -> pl.LazyFrame:
+        return self._scan(self._source, header.stop, numeric)
 
     def width_of(self, row: int) -> int:
         return self._widths[row] if row < len(self._widths) else self._width
@@ -59,7 +67,7 @@ class Delimited(Grid):
     def _refuse(self) -> NoReturn:
         """Polars does not say on which line it gave up, so look for it."""
         text = io.StringIO(decode(self._content, self.name, ENCODING_ADVICE), newline="")
-        rows, line = csv.reader(text, delimiter=self.separator or ",", strict=True), 0
+        rows, line = csv.reader(text, delimiter=self.separator, strict=True), 0
         try:
             for row in rows:
                 if len(row) > self._width:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import gzip
 import io
+import os
+import re
 import zlib
 
 import numpy as np
@@ -13,29 +15,55 @@ from ppa_lang import limits
 from ppa_lang.errors import DumpError, FileError, LimitError
 from ppa_lang.files.columns import LABEL
 from ppa_lang.files.formats.cells import Grid, Sheet, named
-from ppa_lang.files.formats.delimited import ENCODING_ADVICE, Delimited
+from ppa_lang.files.formats.delimited import ENCODING_ADVICE, TOP_BYTES, Delimited
 from ppa_lang.files.formats.json_text import Document, read_json
 from ppa_lang.files.formats.workbook import read_workbook
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.names import fold
 from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes
 
+Opened = Grid | Sheet | Document
 
-def open_file(path: StrPath, options: ReadOptions) -> Grid | Sheet | Document:
+_BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+_OTHER_FORMATS = {
+    "Stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00",
+    "SPSS": rb"\$FL[23]",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}",
+}
+
+
+def open_file(path: StrPath, options: ReadOptions, in_percent: bool = False) -> Opened:
+    """`in_percent` says that some bare numbers will be taken for percentages."""
     name, content = file_label(path), read_bytes(path)
     if content.startswith(b"\x1f\x8b"):
         content = _unpacked(content, name)
     if content.startswith(b"PAR1"):
         return _parquet(content, name)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(content, name, options.sheet)
+        return read_workbook(content, name, options.sheet, in_percent)
+    for other in (other for other, start in _OTHER_FORMATS.items() if re.match(start, content)):
+        raise FileError(f"{printable(name)}: this is a file of {other}, which ppa cannot read. Export it as CSV.")
     if options.encoding:
         content = decode(content, name, ENCODING_ADVICE, encoding=options.encoding).encode()
-    content = content.removeprefix(b"\xef\xbb\xbf")
+    content = content.removeprefix(_BYTE_ORDER_MARK)
     if not content or content.isspace():
         raise DumpError(f"{printable(name)}: the file is empty, so there is nothing to check")
-    start = b"".join(content[:1000].split())
-    return read_json(content, name) if start.startswith((b"{", b"[{", b"[]", b"[[")) else Delimited(content, name)
+    return read_json(content, name) if _is_json(content) else Delimited(content, name)
+
+
+def scan_file(path: StrPath, options: ReadOptions) -> Opened | pl.LazyFrame:
+    """The same, but Parquet and plain CSV are left on the disk, to be streamed."""
+    top = read_bytes(path, TOP_BYTES)
+    if top.startswith(b"PAR1"):
+        return pl.scan_parquet(os.fspath(path), glob=False)
+    lines = top[: top.rfind(b"\n") + 1].removeprefix(_BYTE_ORDER_MARK)
+    if len(top) < TOP_BYTES or options.encoding or b"\0" in top or not lines or _is_json(lines):
+        return open_file(path, options)
+    return Delimited(lines, file_label(path), path)
+
+
+def _is_json(content: bytes) -> bool:
+    return b"".join(content[:1000].split()).startswith((b"{", b"[{", b"[]", b"[["))
 
 
 def _unpacked(content: bytes, name: str) -> bytes:

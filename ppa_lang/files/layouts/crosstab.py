@@ -3,179 +3,151 @@
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from ppa_arrays.grouping import Floats
 from ppa_lang.errors import DumpError
 from ppa_lang.files.formats.cells import Grid
+from ppa_lang.files.layouts.banners import CAPTIONS, Banner
+from ppa_lang.files.layouts.questions_asked import FILTERED, Line, Question, read_questions
 from ppa_lang.files.layouts.table import Published, Row, Table, table_of
 from ppa_lang.files.layouts.vocabulary import Vocabulary
-from ppa_lang.files.numbers import parse_numbers
+from ppa_lang.files.numbers import Numbers, parse_numbers, without_marks
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.files.wordings import condition_text
-from ppa_lang.language.names import fold
+from ppa_lang.language.names import fold, suggestion
+from ppa_lang.language.spec import Column
 from ppa_lang.text import printable, shown
 
-_FIGURE = re.compile(r"[<>]?\s*-?[\d.,]+\s*%?")
-_FRACTION = re.compile(r"[\d.,]+\s*%|\d*[.,]\d+")
-_SUPPRESSED = re.compile(r"[-–—*†‡.]*|[sx]|\[?[a-z]\]|<\s*[\d.,]+\s*%?", re.IGNORECASE)
-_BASE = re.compile(
-    r"(?P<kind>(un)?weighted)?[ :(]*(base|n|count|sample( size)?|respondents)[ "
-    r":(]*(?P<after>(un)?weighted)?\)?|(?P<only>(un)?weighted) total"
-)
-_WHO = r"(?:among|base|asked (?:only )?(?:of|if)|only (?:if|those))\b"
-FILTERED = re.compile(rf"\s*[(\[]?((?i:{_WHO})[^:\])]*|IF\b[^a-z:\])]*)[:\])]|.*[(\[]((?i:{_WHO}|if\b)[^\])]*)[\])]")
-"""A question that says who was asked it."""
-_CAPTIONS = ("question", "questions", "answer", "answers", "response", "option")
+_SAME_BASE = 0.97
+"""A question was put to everyone if its base is at least this part of the largest."""
+_OF_EVERYONE = re.compile(r"base\W*(all|total|everyone)\b(?!.* (who|with) )")
 
 
-class Banner(NamedTuple):
-    """The row of splits (that of branches follows), and the first column of figures."""
-
-    row: int
-    column: int
-
-
-def find_banner(top: Sequence[Sequence[str]]) -> Banner | None:
-    for index, (splits, branches) in enumerate(pairwise(top)):
-        below = top[index + 2 :]
-        columns = [
-            column
-            for column in range(1, len(splits))
-            if (splits[column] or branches[column])
-            and fold(splits[column] or branches[column]) not in _CAPTIONS
-            and any(_FIGURE.fullmatch(row[column]) for row in below)
-        ]
-        if not columns or columns[0] > 2 or not any(splits[columns[0] :]):
-            continue
-        across, under = splits[columns[0] :], branches[columns[0] :]
-        # A split's name stands over its first branch only, or is repeated over each.
-        spans = any(
-            under[n] and under[n - 1] and any(across[:n]) and across[n] in ("", across[n - 1])
-            for n in range(1, len(under))
-        )
-        names_only = not any(_FRACTION.fullmatch(cell) for cell in (*across, *under))
-        return Banner(index, columns[0]) if spans and names_only else None
-    return None
-
-
-@dataclass
-class _Question:
-    text: str
-    answers: list[tuple[int, str, list[str]]] = field(default_factory=list)
-    base: tuple[int, list[str]] | None = None
-    base_note: str = ""
-    unweighted: tuple[int, list[str]] | None = None
-
-
-def crosstab_table(grid: Grid, banner: Banner, words: Vocabulary) -> Table:
-    frame, lines = grid.read(grid.cells)
-    cells = [[" ".join((cell or "").split()) for cell in row] for row in frame.iter_rows()]
-    columns = _subgroups(
-        cells[banner.row], cells[banner.row + 1], banner.column, words, f"{grid.name}:{lines[banner.row]}"
+def crosstab_table(grid: Grid, banner: Banner, words: Vocabulary, options: ReadOptions) -> Table:
+    crosstab, rows = _Crosstab(grid, banner, words, options), list[tuple[Row, str | None]]()
+    described = {name: column for name in ("value", *crosstab.asked) if (column := words.column(name, loosely=True))}
+    for question in crosstab.questions:
+        column = described.get(question.text)
+        gives_shares = column is not None and column.role == "split"
+        if (column is None or gives_shares) and (words.target(question.text) or not gives_shares):
+            rows += crosstab.figures(question)
+        rows += [(row, None) for row in crosstab.counts(question)]
+        rows += [(row, None) for row in crosstab.shares(question, column)] if column and gives_shares else []
+    rows = list({row[1:] if row[1] == "count" else row: (row, cause) for row, cause in rows}.values())
+    return replace(
+        table_of(grid.name, [row for row, _ in rows], grid.separator),
+        published=crosstab.published(),
+        percent=any(each.percent for each in described.values()),
+        causes=pl.Series([cause for _, cause in rows], dtype=pl.String),
+        described={name: each for name, each in described.items() if each.role in ("value", "split", "ignore")},
     )
-    title = cells[banner.row][0] if fold(cells[banner.row][0]) not in _CAPTIONS else ""
-    rows: list[Row] = []
-    questions = list(_questions(list(zip(lines.tolist(), cells))[banner.row + 2 :], banner.column))
-    published, filtered = Published(title), _with_smaller_base(questions, list(columns))
-    for question in questions:
-        target = words.target(question.text)
-        for line, answer, figures in question.answers:
-            name, outcome = target.name if target else question.text, words.outcome(target, answer)
-            rows += [(line, name, given, outcome, _figure(figures[column])) for column, given in columns.items()]
-        within = [condition_text(*condition) for condition in target.within] if target else []
-        if question.text in filtered and not within:
-            if target:
-                raise DumpError(
-                    f"{printable(grid.name)}:{question.answers[0][0]}: {shown(question.text)} has another "
-                    f"base than the "
-                    "other questions, so their shares do not hold for it. Put its target `within` the "
-                    "subgroup that was asked."
-                )
-            published.own_base.add(question.text)
-        elif question.base and (within or target or not FILTERED.match(question.text)):
-            line, counts = question.base
-            for column, given in columns.items():
-                rows.append((line, "count", " & ".join([*within, *filter(None, [given])]), "", _figure(counts[column])))
-    rows = list({row[1:] if row[1] == "count" else row: row for row in rows}.values())
-    return replace(table_of(grid.name, rows, grid.separator), published=published)
 
 
-def _with_smaller_base(questions: list[_Question], columns: list[int]) -> set[str]:
-    """The largest base is everyone's. Weighted and unweighted ones total about the same."""
-    sizes = {
-        question.text: np.nan_to_num(
-            parse_numbers(pl.Series([_figure(base[1][column]) for column in columns], dtype=pl.String), ",", None).value
-        ).max()
-        for question in questions
-        if (base := question.base or question.unweighted)
-    }
-    asked = {question.text for question in questions if question.answers}
-    noted = {
-        each.text
-        for each in questions
-        if each.base_note and not re.match(r"base\W*(all|total|everyone)\b(?!.* (who|with) )", fold(each.base_note))
-    }
-    return noted | {text for text, size in sizes.items() if text in asked and size < 0.97 * max(sizes.values())}
+class _Crosstab:
+    def __init__(self, grid: Grid, banner: Banner, words: Vocabulary, options: ReadOptions) -> None:
+        self._grid, self._words, self._decimal = grid, words, options.decimal
+        frame, lines = grid.read(grid.cells)
+        cells = [[" ".join((cell or "").split()) for cell in row] for row in frame.iter_rows()]
+        self._title = cells[banner.row][0] if fold(cells[banner.row][0]) not in CAPTIONS else ""
+        self._typed = banner.subgroups(grid.top, words, f"{grid.name}:{lines[banner.row]}")
+        self._given = [words.condition(*each) if each else "" for each in self._typed.values()]
+        self.questions = read_questions(list(zip(lines.tolist(), cells))[banner.row + 2 :], banner.column)
+        self.asked = [each.text for each in self.questions if each.answers]
+        self._bases = {each.text: self._people(each.base) for each in self.questions if each.base}
+        self._filtered = self._with_smaller_base()
 
-
-def _figure(cell: str) -> str | None:
-    return None if _SUPPRESSED.fullmatch(cell) else cell.removeprefix("n=")
-
-
-def _subgroups(splits: list[str], branches: list[str], first: int, words: Vocabulary, place: str) -> dict[int, str]:
-    """Each column's `given`."""
-    given, split, totals = {}, "", set()
-    for column in range(first, len(splits)):
-        split = splits[column] or split
-        if not (splits[column] or branches[column]):
-            continue
-        if split and not words.is_total(words.split(split), branches[column]):
-            given[column] = words.condition(split, branches[column])
-            continue
-        given[column] = ""
-        totals |= {label for label in [branches[column] or split] if not words.is_total(None, label)}
-        if len(totals) > 1:
-            one, other = map(shown, sorted(totals))
+    def figures(self, question: Question) -> Iterator[tuple[Row, str | None]]:
+        """Each with what makes it invalid, if anything. A subgroup in which nobody was asked has none."""
+        words, target = self._words, self._words.target(question.text)
+        if target and not target.within and question.text in self._filtered:
             raise DumpError(
-                f"{printable(place)}: both {one} and {other} look like everyone's column. Put a split's name "
-                f"over a subgroup's."
+                f"{printable(self._grid.name)}:{question.answers[0].number}: {shown(question.text)} has another base "
+                "than the other questions, so their shares do not hold for it. Put its target `within` the subgroup "
+                "that was asked."
             )
-    return given
+        nobody = self._bases.get(question.text, np.ones(len(self._given))) == 0
+        of_columns = [self._column_fault(each) for each in self._typed.values()]
+        for answer in question.answers:
+            name, outcome = target.name if target else question.text, words.outcome(target, answer.label)
+            fault = self._answer_fault(question, outcome)
+            for given, figure, is_empty, of_column in zip(self._given, self._figures(answer), nobody, of_columns):
+                yield (answer.number, name, given, outcome, None if is_empty else figure), fault or of_column
 
+    def counts(self, question: Question) -> Iterator[Row]:
+        target = self._words.target(question.text)
+        within = [condition_text(*condition) for condition in target.within] if target else []
+        of_everyone = question.text not in self._filtered and (target or not FILTERED.match(question.text))
+        if (line := question.counts) and (within or of_everyone):
+            for given, count in zip(self._given, self._figures(line)):
+                yield line.number, "count", " & ".join([*within, *filter(None, [given])]), "", count
 
-def _questions(rows: Sequence[tuple[int, list[str]]], first: int) -> Iterator[_Question]:
-    question, seen = _Question(""), Counter[str]()
-    label = ""
-    for line, cells in rows:
-        has_figures = any(cells[first:])
-        stub = cells[:2] if first == 2 else ["", cells[0]] if has_figures else [cells[0], ""]
-        if (
-            has_figures
-            and (base := _BASE.fullmatch(re.sub(r"(?<=base):.*", "", fold(stub[1] or stub[0]))))
-            and not any("%" in cell for cell in cells[first:])
-        ):
-            # Unweighted numbers of respondents are not the shares that the figures were weighted to.
-            kind = base["kind"] or base["after"] or base["only"]
-            if kind == "weighted" or (kind is None and question.base is None):
-                question.base = line, cells
-            else:
-                question.unweighted = line, cells
-            continue
-        if not has_figures and question.text and not question.answers and re.match(r"base\b", fold(stub[0] or stub[1])):
-            question.base_note = stub[0] or stub[1]
-            continue
-        if stub[0] and (stub[0] != label or not stub[1]):
-            yield question
-            label = stub[0]
-            seen[fold(label)] += 1
-            question = _Question(label if seen[fold(label)] == 1 else f"{label} ({seen[fold(label)]})")
-        summary = re.match(r"NET\b|(?i:net ?[:(-]|(sub)?total$|sum$)", stub[1]) and question.answers
-        if (stub[1] or has_figures) and not summary:
-            question.answers.append((line, stub[1], cells))
-    yield question
+    def shares(self, question: Question, column: Column) -> Iterator[Row]:
+        """From everyone's answers to a question that says which branch a respondent is in."""
+        if "" not in self._given:
+            raise DumpError(f"{printable(self._grid.name)}: no column is everyone's, so no question can give shares")
+        read = [self._numbers(answer) for answer in question.answers]
+        whole = np.array([each.value[self._given.index("")] for each in read])
+        is_signed = not all(each.bare[self._given.index("")] for each in read)
+        for split in column.splits:
+            owners = [self._owner(split, answer.label, each.value) for answer, each in zip(question.answers, read)]
+            for condition in dict.fromkeys(filter(None, owners)):
+                share = whole[np.array(owners) == condition].sum()
+                text = None if np.isnan(share) else f"{100 * share:.12g}%" if is_signed else f"{share:.12e}"
+                yield question.answers[owners.index(condition)].number, "share", "", condition, text
+
+    def published(self) -> Published:
+        everyone = [
+            base for text, base in self._bases.items() if text not in self._filtered and not FILTERED.match(text)
+        ]
+        largest = max(everyone, key=lambda base: np.nan_to_num(base).max(), default=np.zeros(0))
+        return Published(self._title, self._filtered, dict(zip(self._given, largest.tolist())))
+
+    def _owner(self, split: str, answer: str, figures: Floats) -> str | None:
+        """The branch that has an answer's name, else the only one in whose column anybody gives it."""
+        if branch := self._words.branch(split, answer):
+            return condition_text(split, branch)
+        own = {condition_text(split, each.name) for each in self._words.splits[split].branches}
+        giving = [given for given, figure in zip(self._given, figures) if given in own and figure > 0]
+        return giving[0] if len(giving) == 1 else None
+
+    def _with_smaller_base(self) -> set[str]:
+        """The largest base is everyone's. Weighted and unweighted ones total about the same."""
+        based = (each for each in self.questions if each.base)
+        sizes = {each.text: np.nan_to_num(self._people(each.counts or each.base)).max() for each in based}
+        noted = {
+            each.text for each in self.questions if each.base_note and not _OF_EVERYONE.match(fold(each.base_note))
+        }
+        smaller = {text for text, size in sizes.items() if size < _SAME_BASE * max(sizes.values())}
+        return (noted | smaller) & set(self.asked)
+
+    def _answer_fault(self, question: Question, outcome: str) -> str | None:
+        if not self._words.spec:
+            return None
+        if (target := self._words.target(question.text)) is None:
+            return (
+                f"the question {self._words.no_target(question.text)}" if question.text else "no question is above it"
+            )
+        if fold(outcome) in map(fold, target.entries):
+            return None
+        advice = suggestion(outcome, [*filter(None, target.entries)], "List the answers after its kind in the spec.")
+        return f"{shown(outcome)} is not an answer that the spec gives {shown(target.name)}. {advice}"
+
+    def _column_fault(self, typed: tuple[str, str] | None) -> str | None:
+        if typed is None or (split := self._words.split(typed[0])) is None or self._words.branch(split, typed[1]):
+            return None
+        return self._words.no_branch([split], typed[1])
+
+    def _figures(self, line: Line) -> pl.Series:
+        return without_marks(pl.Series([line.cells[n].removeprefix("n=") for n in self._typed], dtype=pl.String))
+
+    def _numbers(self, line: Line) -> Numbers:
+        return parse_numbers(self._figures(line), self._grid.separator, self._decimal)
+
+    def _people(self, base: Line | None) -> Floats:
+        assert base is not None
+        return parse_numbers(self._figures(base), ",", self._decimal).value

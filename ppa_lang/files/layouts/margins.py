@@ -12,13 +12,10 @@ from ppa_lang.errors import DumpError
 from ppa_lang.files.formats.cells import Sheet
 from ppa_lang.files.formats.data_frames import as_labels, as_values
 from ppa_lang.files.layouts.table import Row, Table, table_of
-from ppa_lang.files.layouts.vocabulary import Vocabulary
+from ppa_lang.files.layouts.vocabulary import UNLISTED, Vocabulary
 from ppa_lang.files.numbers import parse_numbers
 from ppa_lang.language.names import fold
 from ppa_lang.text import printable
-
-UNLISTED = "unlisted"
-"""A branch with this name stands for everyone that a split's other branches leave out."""
 
 
 class MarginColumns(NamedTuple):

@@ -9,11 +9,9 @@ from typing import Any
 from ppa_lang.errors import DumpError
 from ppa_lang.files.formats.json_text import Document
 from ppa_lang.files.layouts.table import Row, Table, table_of
-from ppa_lang.files.layouts.vocabulary import Vocabulary
+from ppa_lang.files.layouts.vocabulary import UNNAMED, Vocabulary
 from ppa_lang.language.spec import Target
 from ppa_lang.text import printable, shown
-
-_UNNAMED = "answer"
 
 
 def paper_table(document: Document, words: Vocabulary) -> Table:
@@ -65,7 +63,7 @@ def _only_target(name: str, words: Vocabulary) -> str:
         raise DumpError(
             f"{printable(name)}: the file does not say which of the spec's targets it answers. Name it TARGET.json."
         )
-    return next(iter(words.targets), _UNNAMED)
+    return next(iter(words.targets), UNNAMED)
 
 
 def _given(combination: Any, words: Vocabulary) -> str:
