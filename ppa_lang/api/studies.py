@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 from ppa_lang import limits
 from ppa_lang.api.core import Columns, Reading, column_names, compiled, parse, read
 from ppa_lang.errors import OptionError
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.names import fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.language.spec import Spec
@@ -97,12 +98,19 @@ def elicit(
     return replace(done, estimates=done.estimates.select(*columns, pl.all()))
 
 
-def reference(spec: Spec | StrPath, records: Any) -> pl.DataFrame:
-    """The true figures, as a dump. `records` is a CSV or Parquet file, or a data frame."""
+def reference(
+    spec: Spec | StrPath,
+    records: Any,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> pl.DataFrame:
+    """The true figures, as a dump. `records` is a file in any format that a dump can have, or a data frame."""
     graph = compiled(spec)
     from ppa_lang.study.truth.true_figures import true_figures
 
-    return true_figures(graph, records)
+    return true_figures(graph, records, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal))
 
 
 def align(
@@ -128,14 +136,26 @@ def align(
     return align_estimates(own, read_reference(own, reference), column_names(pool), compare, seed)
 
 
-def suggest(spec: Spec | StrPath, records: Any, target: str, depth: int = 3, *, min_share: float = 0.2) -> str:
+def suggest(
+    spec: Spec | StrPath,
+    records: Any,
+    target: str,
+    depth: int = 3,
+    *,
+    min_share: float = 0.2,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+) -> str:
     """The spec's text with a tree added, whose splits each leave at least `min_share` on both sides."""
     _check_range("--depth", depth, 1, 10)
     _check_range("--min-share", min_share, 0, 0.5)
     graph = compiled(spec)
     from ppa_lang.study.truth.suggestion import suggest_tree
 
-    text = suggest_tree(graph, records, target, depth, min_share)
+    text = suggest_tree(
+        graph, records, ReadOptions(sheet=sheet, encoding=encoding, decimal=decimal), target, depth, min_share
+    )
     parse(text, "<suggestion>")
     return text
 

@@ -44,11 +44,19 @@ _READING: dict[str, tuple[Any, str, str]] = {
 
 
 def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
-    """Gives a command the options for reading a dump. It gets those that were set as keyword arguments."""
+    return _with_options(command, list(_READING), "Reading the dump")
+
+
+def reads_records(command: Callable[..., None]) -> Callable[..., None]:
+    return _with_options(command, ["sheet", "encoding", "decimal"], "Reading the records")
+
+
+def _with_options(command: Callable[..., None], names: list[str], panel: str) -> Callable[..., None]:
+    """Gives a command these options for reading. It gets those that were set as keyword arguments."""
 
     @functools.wraps(command)
     def with_options(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in _READING}
+        reading = {name: given.pop(name) for name in names}
         command(
             **given,
             **{name: joined(value) if isinstance(value, list) else value for name, value in reading.items() if value},
@@ -56,10 +64,9 @@ def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
 
     signature = inspect.signature(command)
     parameters = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    for name, (kind, metavar, help) in _READING.items():
-        option = typer.Option(
-            f"--{name.replace('_', '-')}", metavar=metavar or None, help=help, rich_help_panel="Reading the dump"
-        )
+    for name in names:
+        kind, metavar, help = _READING[name]
+        option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar or None, help=help, rich_help_panel=panel)
         default = False if kind is bool else None
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])

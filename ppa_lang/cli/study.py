@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from ppa_lang.api import studies as study
-from ppa_lang.cli.options import Dumps, Format, Output, SpecPath, fraction, joined, reads_dumps
+from ppa_lang.cli.options import Dumps, Format, Output, SpecPath, fraction, joined, reads_dumps, reads_records
 from ppa_lang.cli.progress_bar import progress_bar
 from ppa_lang.errors import OptionError
 from ppa_lang.text import write_file
@@ -16,7 +16,8 @@ app = typer.Typer()
 _PANEL = "Run a study"
 
 Records = Annotated[
-    str, typer.Argument(metavar="MICRODATA", help="Survey records: CSV or Parquet.", show_default=False)
+    str,
+    typer.Argument(metavar="MICRODATA", help="Survey records, in any format that a dump can have.", show_default=False),
 ]
 Style = Annotated[Literal["third-person", "persona", "micro-to-macro"], typer.Option(help="How questions are put.")]
 Template = Annotated[str | None, typer.Option(metavar="FILE", help="A Jinja2 template, in place of the style's.")]
@@ -128,13 +129,14 @@ def elicit(
 
 
 @app.command(rich_help_panel=_PANEL)
-def reference(spec: SpecPath, records: Records, output: Output = "-") -> None:
+@reads_records
+def reference(spec: SpecPath, records: Records, output: Output = "-", **reading: Any) -> None:
     """Compute the true shares and targets from weighted survey records."""
     from ppa_lang.files.writing import check_destination, write_dump
 
     check_destination(output, [spec, records])
     with progress_bar():
-        figures = study.reference(spec, records)
+        figures = study.reference(spec, records, **reading)
     write_dump(figures, output, [spec, records])
 
 
@@ -171,6 +173,7 @@ def align(
 
 
 @app.command(rich_help_panel=_PANEL)
+@reads_records
 def suggest(
     spec: SpecPath,
     records: Records,
@@ -180,8 +183,9 @@ def suggest(
         float,
         typer.Option(parser=lambda text: fraction(str(text)), metavar="S", help="The least that a branch may hold."),
     ] = 0.2,
+    **reading: Any,
 ) -> None:
     """Print the spec with a tree that explains much of a target's variance."""
     with progress_bar():
-        text = study.suggest(spec, records, target, depth, min_share=min_share)
+        text = study.suggest(spec, records, target, depth, min_share=min_share, **reading)
     sys.stdout.buffer.write(text.encode())

@@ -69,4 +69,66 @@ def test_codes_and_settings_that_look_like_estimates(command):
         ["temperature,age,smoker,count,p,p.se", *(f"{heat},{row}" for heat in ("0.0", "0.7") for row in cells)]
     )
     spec = ppa.parse(command("init", "d.csv", d_csv=content).out)
-    assert (list(spec.splits), list(spec.targets), spec.runs) == (["age", "smoker"], ["p", "p.se"], ("temperature",))
+    assert (list(spec.splits), list(spec.targets), spec.runs) == (["age", "smoker"], ["p"], ("temperature",))
+
+
+def drafted(command, content, *options):
+    """The draft, which `check` must take."""
+    done = command("init", "d.csv", *options, d_csv=content)
+    assert done.status == 0, done.err
+    return ppa.parse(done.out), ppa.check(ppa.parse(done.out), "d.csv"), done
+
+
+def test_a_run_column_is_no_split(command):
+    table = "year,sex,poor\n2020,Both,0.2\n2020,m,0.1\n2020,f,0.3\n2021,Both,0.6\n2021,m,0.2\n2021,f,0.4\n"
+    spec, report, _ = drafted(command, table, "--by", "year")
+    assert (list(spec.splits), spec.runs, spec.everyone) == (["sex"], ("year",), ("Both",))
+    assert report.checks.filter(status="violated")["year"].to_list() == ["2021"]
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "target,given,value\ncount,,1000\ncount,party=d,400\ncount,party=r,400\nt,,0.5\nt,party=d,0.6\nt,party=r,0.4\n",
+        "party,n_persons,t\nAll parties,1000,0.5\nd,400,0.6\nr,400,0.4\n",
+    ],
+)
+def test_counts_that_fall_short_are_not_inflated(table, command):
+    spec, report, _ = drafted(command, table)
+    assert report.consistent and ppa.repair(spec, "d.csv").estimates["change"].abs().max() == 0
+
+
+def test_what_cannot_be_told_is_left_to_fill_in(command):
+    table = "team_id,sex,n,median_pay,mean_pay\n7,All,90,500,600\n7,m,40,520,650\n7,f,50,480,560\n"
+    spec, _, done = drafted(command, table)
+    assert list(spec.targets) == ["mean_pay"] and "# column n: count\n# column median_pay: ..." in done.out
+
+
+def test_a_draft_that_would_test_nothing_says_so(command):
+    spec, _, done = drafted(command, "PU,PUc,Pc\n0.1,0.2,0.5\n0.1,0.2,0.5\n0.3,0.2,0.4\n")
+    assert spec.runs == ("row",) and "would test nothing" in done.err and "# column PUc: ..." in done.out
+
+
+@pytest.mark.parametrize(
+    ("table", "kind"),
+    [
+        ("age,f,m,All\nyoung,10,20,30\nold,30,40,90\nAll,40,60,100\n", "share"),
+        ("age,f,m,All\nyoung,0.1,0.2,0.15\nold,0.3,0.4,0.9\nAll,0.2,0.3,0.25\n", "hull"),
+        ("age,Yes,No,Total\nyoung,10,90,100\nold,30,70,100\nAll,50,50,100\n", "hull"),
+        (",Dem,,,Rep,,\nteam,f,m,Total,f,m,Total\nA,10,20,30,5,5,10\nB,10,20,50,5,6,11\nC,1,2,3,4,5,9\n", "share"),
+        ("sex,share,likes\nAll,100,70\nm,50,30\nf,50,50\n", "split"),
+        ("target,given,value\nt,,70\nt,sex=m,30\nt,sex=f,50\n", "hull"),
+        ("target,sex,value\nt,All,0.7\nt,m,0.3\nt,f,0.5\n", "hull"),
+        ("who,p\nall,0.7\nsex=m,0.3\nsex=f,0.5\n", "hull"),
+        ("target,given,value,at\nt,,0.7,1\nt,,0.8,2\nt,sex=m,0.3,3\nt,sex=f,0.5,4\n", "hull"),
+    ],
+)
+def test_a_draft_finds_a_tables_fault_with_no_option(table, kind, command):
+    assert kind in drafted(command, table)[1].checks.filter(status="violated")["kind"]
+
+
+def test_no_draft_is_printed_that_check_would_refuse(command):
+    table = "target,given,value\nt,,0.7\nt,sex=m,most\nt,sex=f,0.5\n"
+    done = command("init", "-", stdin=table)
+    assert (done.status, done.out) == (2, "") and "`most` is not a number" in done.err
+    assert "split sex { m, f }" in command("init", "-", "--skip-invalid", stdin=table).out

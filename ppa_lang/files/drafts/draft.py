@@ -96,7 +96,7 @@ class Draft:
                 yield from column_lines(table.wide.roles, kinds, in_percent)
             elif "" in in_percent:
                 yield "column value: value percent"
-        yield from (f"column {spelled(name)}: ignore" for name in self._ignored)
+        yield from (f"column {spelled(name)}: ignore" for name in (*self._ignored, *self._misleading))
         if self._demographics:
             yield from comment("These questions say which branch a respondent is in, so they give the shares.")
         for question in dict.fromkeys(each.question for each in self._demographics.values()):
@@ -105,13 +105,20 @@ class Draft:
 
     def _lines_to_fill_in(self, tests_nothing: bool) -> Iterator[str]:
         why = "These columns are not read, as they may be medians, sums or unweighted counts."
-        names = list(dict.fromkeys(self._guesser.unclear))
+        names = [name for name in dict.fromkeys(self._guesser.unclear) if name not in self._misleading]
         if tests_nothing and not self._orders:
             sheets = (table.wide.roles for table in self._tables if table.wide)
             described = "\n".join(self._column_lines())
             names += [n for roles in sheets for n in roles.figures if f"column {spelled(n)}:" not in described]
             why = "ppa cannot tell how these columns relate to each other."
         return lines_to_fill_in(names, why)
+
+    @property
+    def _misleading(self) -> list[str]:
+        """Columns that are not read, although they are named like an outcome, as `pay.median` is."""
+        return [
+            name for name in self._guesser.unclear if name.partition(".")[0] in (each.name for each in self._targets)
+        ]
 
     @cached_property
     def _in_percent(self) -> set[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 import numpy as np
 import polars as pl
@@ -72,7 +73,8 @@ class Guesser:
         is_open = [name for name in keys if columns.for_everyone[name]]
         if is_open or "given" in roles.named.values():
             return [name for name in keys if name in is_open or columns.overlaps(name)]
-        return [name for name in keys if has_sizes or columns.labels[name].n_unique() <= _FEW]
+        is_small = not roles.is_numbered and all(columns.labels[name].n_unique() <= _FEW for name in keys)
+        return keys if has_sizes or is_small else []
 
     def _figures(self, columns: _Columns, measures: list[str], keys: list[str]) -> dict[str, Figure]:
         measures = [name for name in measures if fold(name) != "value" or not columns.is_tidy]
@@ -121,8 +123,16 @@ class _Columns:
         is_caption = {name: self._differs_everywhere(name) for name in (*texts, *named)}
         keys = [name for name in self.labels.columns if name in is_caption and not is_caption[name]]
         codes = [name for name in self.numeric[:-1] if name not in named and self._holds_codes(name)]
-        if not self.tell_apart(keys) and self.tell_apart([*keys, *codes]):
-            keys += codes
+        # Whole numbers to the left of all the fractions may number the items.
+        leading = list(takewhile(lambda name: (np.nan_to_num(self.numbers(name)) % 1 == 0).all(), self.numeric))
+        items = [name for name in leading if name not in named and len(leading) < len(self.numeric)][:1]
+        for more in (codes, items):
+            if (
+                not self.tell_apart(keys)
+                and self.tell_apart([*keys, *more])
+                and not any(map(self._differs_everywhere, more))
+            ):
+                keys += more
         if not self.tell_apart(keys):
             keys += [name for name, flag in is_caption.items() if flag][:1]
         for name in sorted(keys, key=lambda name: name in self.numeric)[::-1]:

@@ -48,7 +48,7 @@ def _of_excel(book: zipfile.ZipFile, sheet: str) -> CellNotes:
 
     workbook = ElementTree.fromstring(book.read("xl/workbook.xml"))
     notes, styles, cells = CellNotes(), _percent_styles(book), book.read(_part_of(book, workbook, sheet))
-    if not styles and not re.search(rb"[<:]f[ >]", cells):
+    if not styles and not re.search(rb"f(?<=[<:]f)[ >]", cells):
         return notes
     # XlsxWriter stores 0 for every formula, and asks whoever opens the file to compute them.
     to_compute = any(each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr"))

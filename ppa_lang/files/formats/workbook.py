@@ -47,7 +47,7 @@ def read_workbook(content: bytes, name: str, sheet: str | None, in_percent: bool
     _fill_down(merged, cells)
     columns = [pl.Series(str(index), _as_text(column), pl.String) for index, column in enumerate(zip(*cells))]
     first = next((index for index, column in enumerate(columns) if (column != "").any()), 0)
-    frame = pl.DataFrame(columns[first:])
+    frame = pl.DataFrame([column.replace("", None) for column in columns[first:]])
     return Grid(name, frame.lazy(), frame.head(TOP_ROWS), WORKBOOK)
 
 

@@ -33,8 +33,10 @@ def likely_header(grid: Grid) -> range:
     if not any(sizes):
         raise DumpError(f"{printable(grid.name)}: there are no rows, so there is nothing to check")
     start = next(index for index, size in enumerate(sizes) if size > 0.7 * max(sizes))
-    if _has_numbers(top[start]) and start and sizes[start - 1] > 1 and not _has_numbers(top[start - 1]):
-        start -= 1
+    # A header with many blanks is less full than the first row of figures.
+    above = start - 1 - (start > 1 and names_only_the_stub(top[start - 1]) and _spans(top[start - 2]))
+    if _has_numbers(top[start]) and above >= 0 and _spans(top[above]) and not _has_numbers(top[above]):
+        start = above
     header = range(start, start + 1)
     while len(header) < _MOST_ROWS and not _names_each(grid, header):
         below = top[header.stop : header.stop + 2]

@@ -4,116 +4,88 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from ppa_lang.errors import DumpError, FileError
-from ppa_lang.files.formats.data_frames import from_frame
-from ppa_lang.files.numbers import UNANSWERED
-from ppa_lang.files.sources import is_path
-from ppa_lang.language.names import Names
+from ppa_lang.files.columns import numbers
+from ppa_lang.files.numbers import UNANSWERED, parse_numbers
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.spec import Attribute, Spec
 from ppa_lang.language.value_sets import HIGHEST, Domain, ValueSet
+from ppa_lang.study.truth.record_files import RecordFile
 from ppa_lang.study.truth.variables import BLANK, Variable
-from ppa_lang.text import counted, file_label, printable, read_bytes, shown
+from ppa_lang.text import counted, printable, shown
 
 WEIGHT, _INVALID = "\0weight", "\0invalid"
 _WEIGHTS = Domain("real", ValueSet(((Decimal(0), 0), HIGHEST)))
+_BOOLEANS = ("false", "no", "0"), ("true", "yes", "1")
+"""Names of values that a Boolean cell can stand for."""
 
 
 class Records:
     """A query sees a column for each attribute, by its name: a number, a listed value's position, or null."""
 
-    def __init__(self, spec: Spec, source: Any, attributes: Sequence[Attribute]) -> None:
-        self.source, self.name = source, printable(file_label(source)) if is_path(source) else "the records"
+    def __init__(self, spec: Spec, source: Any, attributes: Sequence[Attribute], options: ReadOptions) -> None:
         weight = [Attribute(WEIGHT, _WEIGHTS, spec.weight)] if spec.weight else []
         self.attributes = [*{each.name: each for each in attributes}.values(), *weight]
-        self._as_text = False
-        self._columns: dict[str, str] = {}
+        self._file = RecordFile(source, [*map(_column_of, self.attributes)], options)
+        self.name = self._file.name
+        listed = {_column_of(each) for each in self.attributes if each.domain.kind == "listed"}
+        self._plain = [name for name in map(_column_of, self.attributes) if name not in listed]
+        """The columns that are taken to hold plain numbers."""
 
-    def sample(self, query: Callable[[pl.LazyFrame], pl.LazyFrame]) -> pl.DataFrame:
-        """A query on the first records."""
-        return self.collect(lambda rows: [query(rows)], 2_000)[0]
-
-    def collect(
-        self, queries: Callable[[pl.LazyFrame], list[pl.LazyFrame]], first: int | None = None
-    ) -> list[pl.DataFrame]:
+    def collect(self, queries: Callable[[pl.LazyFrame], list[pl.LazyFrame]]) -> list[pl.DataFrame]:
         """Raises `DumpError` if any record has a value outside its attribute's domain."""
         try:
             raw = self._scan()
-            schema = raw.collect_schema()
-            read = {each.name: self._read(each, schema[self._columns[each.name]]) for each in self.attributes}
+            read = {each.name: self._read(each, raw) for each in self.attributes}
             invalid = pl.any_horizontal(False, *(bad for _, bad in read.values())).alias(_INVALID)
-            records = (raw.head(first) if first else raw).select(
-                invalid, *(value.alias(name) for name, (value, _) in read.items())
-            )
+            records = raw.select(invalid, *(value.alias(name) for name, (value, _) in read.items()))
             records = records if WEIGHT in read else records.with_columns(pl.lit(1.0).alias(WEIGHT))
             faults, *results = pl.collect_all(
                 [records.select(pl.col(_INVALID).any()), *queries(records)], engine="streaming"
             )
             if faults.item():
-                raise DumpError(
-                    "\n".join(filter(None, (self._fault(raw, each, read[each.name][1]) for each in self.attributes)))
-                )
+                found = (self._fault(raw, each, read[each.name][1]) for each in self.attributes)
+                raise DumpError("\n".join(filter(None, found)))
         except pl.exceptions.PolarsError as error:
             # Numbers are parsed by the scan, unless some cell (`NA`, a stray space, a mistake) needs a closer look.
-            if self._as_text:
+            if not self._plain:
                 raise FileError(f"{self.name}: cannot read it: {printable(str(error).splitlines()[0])}") from None
-            self._as_text = True
-            return self.collect(queries, first)
+            self._plain = []
+            return self.collect(queries)
         return results
 
     def _scan(self) -> pl.LazyFrame:
-        if not is_path(self.source):
-            lazy = isinstance(self.source, pl.DataFrame | pl.LazyFrame)
-            return self._named(self.source.lazy() if lazy else from_frame(self.source, self.name).frame.lazy())
-        if self.source == "-":
-            raise FileError("records are read more than once, so they must be in a file")
-        top = read_bytes(self.source, 2**16)
-        if top.startswith(b"PAR1"):
-            return self._named(pl.scan_parquet(self.source, glob=False))
-        separator = chr(max(b",;\t", key=top.partition(b"\n")[0].count)) if top[:2] != b"\x1f\x8b" else ","
-        options: dict[str, Any] = {"separator": separator, "infer_schema": False, "glob": False}
-        self._named(pl.scan_csv(self.source, **options))
-        listed = {self._columns[each.name] for each in self.attributes if each.domain.kind == "listed"}
-        numeric = set() if self._as_text else {*self._columns.values()} - listed
-        return self._named(pl.scan_csv(self.source, schema_overrides=dict.fromkeys(numeric, pl.Float64), **options))
+        """Without empty rows."""
+        raw = self._file.scan(self._plain)
+        if len(raw.collect_schema()) == 1:
+            return raw
+        has_weights = any(each.name == WEIGHT for each in self.attributes)
+        telling = [self._file.column(_column_of(each)) for each in self.attributes] if has_weights else [pl.all()]
+        return raw.filter(pl.any_horizontal(each.is_not_null() for each in telling))
 
-    def _named(self, raw: pl.LazyFrame) -> pl.LazyFrame:
-        """Finds the columns, and drops empty rows."""
-        names = Names(raw.collect_schema().names())
-        for each in self.attributes:
-            if (found := names.find(each.column or each.name)) is None:
-                complaint = names.complaint(each.column or each.name, "a column")
-                raise DumpError(
-                    f"{self.name}: {complaint} The header must be on the first line, and `from` names an "
-                    f"attribute's column."
-                )
-            if f"{names.known[found]}_duplicated_0" in names.known:
-                raise DumpError(f"{self.name}: two columns are called {shown(names.known[found])}. Rename one.")
-            self._columns[each.name] = names.known[found]
-        telling = {*self._columns.values()} if WEIGHT in self._columns else names.known
-        return (
-            raw.filter(pl.any_horizontal(pl.nth(names.known.index(each)).is_not_null() for each in telling))
-            if len(names.known) > 1
-            else raw
-        )
-
-    def _read(self, attribute: Attribute, dtype: pl.DataType) -> tuple[pl.Expr, pl.Expr]:
+    def _read(self, attribute: Attribute, raw: pl.LazyFrame) -> tuple[pl.Expr, pl.Expr]:
         """The value, and whether it is outside the domain."""
-        domain, cell = attribute.domain, column(self._columns[attribute.name])
-        if dtype.is_numeric() or dtype == pl.Boolean:
-            cell = cell.cast(pl.Float64).fill_nan(None) if dtype.is_float() else cell.cast(pl.Float64)
-            text, blank = cell.cast(pl.String), cell.is_null()
+        domain, name = attribute.domain, _column_of(attribute)
+        cell, dtype = self._file.column(name), self._file.dtype(name, raw)
+        if dtype.is_numeric():
+            # A single-precision 0.1 means 0.1, and is not above it.
+            value = (cell.cast(pl.String) if dtype == pl.Float32 else cell).cast(pl.Float64)
+            value = value.fill_nan(None) if dtype.is_float() else value
+            text, blank = value.cast(pl.String), value.is_null()
         else:
-            cell = text = cell.cast(pl.String).str.strip_chars()
-            blank = cell.is_null() | cell.str.to_lowercase().is_in(UNANSWERED)
+            text = cell.cast(pl.String).str.strip_chars()
+            blank = text.is_null() | text.str.to_lowercase().is_in(UNANSWERED)
+            value = text.map_batches(partial(_as_numbers, self._file), pl.Float64, is_elementwise=True)
         if domain.kind == "listed":
             value = _position(text, domain.names)
             blank, inside = blank & value.is_null(), value.is_not_null()
         else:
-            value = cell if cell is not text else cell.cast(pl.Float64, strict=False).fill_nan(None)
             within = [
                 value.is_between(float(low), float(high), (("left", "both"), ("none", "right"))[after_low][after_high])
                 for (low, after_low), (high, after_high) in domain.values.intervals()
@@ -128,23 +100,35 @@ class Records:
         return value, ~(inside.fill_null(False) | (blank & allowed))
 
     def _fault(self, raw: pl.LazyFrame, attribute: Attribute, bad: pl.Expr) -> str | None:
-        name = self._columns[attribute.name]
-        found = raw.select(column(name).alias("cell"), bad=bad).with_row_index("record", 1).filter("bad")
+        name = _column_of(attribute)
+        found = raw.select(self._file.column(name).alias("cell"), bad=bad).with_row_index("record", 1).filter("bad")
         count, record, cell = found.select(pl.len(), pl.first("record", "cell")).collect(engine="streaming").row(0)
         if not count:
             return None
-        example = "blank" if cell is None else shown(str(cell).removesuffix(".0"))
-        what = (
-            "is not a weight of 0 or more"
-            if attribute.name == WEIGHT
-            else f"is outside the domain of {shown(attribute.name)}"
-        )
-        advice = " Give the attribute `or missing` or a `default`." * (cell is None and attribute.name != WEIGHT)
-        advice += " Write numbers without commas: `1000.5`." * ("," in example and attribute.domain.kind != "listed")
-        return (
-            f"{self.name}: in {counted(count, 'record')}, {shown(name)} {what}. In record {record:,} it is "
-            f"{example}.{advice}"
-        )
+        text = "" if cell is None else str(cell).removesuffix(".0")
+        what, advice = f"is outside the domain of {shown(attribute.name)}", ""
+        if attribute.name == WEIGHT:
+            what = "is not a weight of 0 or more"
+        elif not text:
+            advice = " Give the attribute `or missing` or a `default`."
+        if len(parse_numbers(pl.Series([text]), self._file.separator, self._file.options.decimal).ambiguous):
+            advice = " Say which is the decimal mark: --decimal , or --decimal ."
+        example = shown(text) if text else "blank"
+        where = f"{self.name}: in {counted(count, 'record')}"
+        return f"{where}, {shown(name)} {what}. In record {record:,} it is {example}.{advice}"
+
+
+def _column_of(attribute: Attribute) -> str:
+    return attribute.column or attribute.name
+
+
+def _as_numbers(file: RecordFile, cells: pl.Series) -> pl.Series:
+    """Null where a cell is no number, or could be two."""
+    read = parse_numbers(cells, file.separator, file.options.decimal, is_uniform=True)
+    read.value[read.ambiguous] = np.nan
+    words = cells.gather(read.unreadable).str.to_lowercase()
+    read.value[read.unreadable] = words.replace_strict({"false": 0.0, "true": 1.0}, default=np.nan).to_numpy()
+    return numbers(read.value)
 
 
 def column(name: str) -> pl.Expr:
@@ -157,8 +141,9 @@ def _position(text: pl.Expr, names: Sequence[str]) -> pl.Expr:
     exact = {name: float(index) for index, name in enumerate(names)}
     lower = [name.lower() for name in names]
     folded = {name: float(index) for index, name in enumerate(lower)} if len({*lower}) == len(lower) else exact
-    if tuple(names) == ("0", "1"):
-        folded |= {"false": 0.0, "true": 1.0}
+    for spellings in _BOOLEANS:
+        if found := [folded[each] for each in spellings if each in folded]:
+            folded = folded | {spellings[0]: found[0]}
     loose = text.str.normalize().str.to_lowercase()
     forms = (text, exact), (loose, folded), (text.str.replace(r"^0*(\d+?)(?:\.0+)?$", "$1"), exact)
     return pl.coalesce(form.replace_strict(known, default=None, return_dtype=pl.Float64) for form, known in forms)

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, add_by, find, number_rows
+from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number_rows
 from ppa_lang.graph.space import Space
 from ppa_lang.language.spec import Spec
 from ppa_lang.study.truth.records import stretch_of
+from ppa_lang.study.truth.spreads import Spreads
 from ppa_lang.study.truth.variables import of_split
 
 
@@ -36,11 +37,24 @@ class Sorter:
 
     def totals(self, held: Ints, values: Floats, wordings: Ints) -> Floats:
         """Over [wording, column], the sum of the values of the rows that meet it."""
+        totals = np.zeros((len(wordings), values.shape[1]))
+        for own, rows, subgroup in self._tables(held, wordings):
+            totals[own] = add_by(subgroup, values[rows], len(own))
+        return totals
+
+    def squares(self, held: Ints, weight: Floats, spreads: Spreads, mean: Floats, wordings: Ints) -> Floats:
+        """For each wording, the sum of squares about its `mean`: those within its rows, and those between them."""
+        squares = np.zeros(len(wordings))
+        for own, rows, subgroup in self._tables(held, wordings):
+            between = np.where(weight[rows] > 0, weight[rows] * (spreads.mean[rows] - mean[own][subgroup]) ** 2, 0)
+            squares[own] = add_by(subgroup, spreads.squares[rows] + between, len(own))
+        return squares
+
+    def _tables(self, held: Ints, wordings: Ints) -> Iterator[tuple[Ints, Mask, Ints]]:
+        """The wordings with the same splits, the rows that meet one of them, and which."""
         wordings = np.column_stack([wordings, np.full(len(wordings), -1)])
         splits = np.append(self.space.split_of, -1)[wordings]
         table, first = number_rows(splits)
-        totals = np.zeros((len(wordings), values.shape[1]))
         for own, at in zip(np.split(np.argsort(table, kind="stable"), np.cumsum(np.bincount(table))), first):
             subgroup = find(wordings[own], held[:, splits[at]])
-            totals[own] = add_by(subgroup[subgroup >= 0], values[subgroup >= 0], len(own))
-        return totals
+            yield own, subgroup >= 0, subgroup[subgroup >= 0]

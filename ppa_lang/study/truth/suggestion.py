@@ -10,6 +10,7 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number, ratio
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.kinds import Distribution, kind_of
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, fold, spelled
 from ppa_lang.language.spec import Attribute, Target
@@ -35,12 +36,14 @@ class _Choice(NamedTuple):
     """The bins of the first branch."""
 
 
-def suggest_tree(graph: ConstraintGraph, source: Any, name: str, depth: int, min_share: float) -> str:
+def suggest_tree(
+    graph: ConstraintGraph, source: Any, options: ReadOptions, name: str, depth: int, min_share: float
+) -> str:
     spec, names = graph.spec, Names(graph.spec.targets)
     if (found := names.find(name)) is None:
         raise OptionError(f"--target: {names.complaint(name, 'a target of the spec')}")
     target = spec.targets[names.known[found]]
-    weight, figures, candidates = _read(graph, source, target)
+    weight, figures, candidates = _read(graph, source, options, target)
     figures = figures - figures[0]
     figures = figures - np.average(figures, axis=0, weights=weight)
     variance = float(weight @ (figures**2).sum(axis=1))
@@ -71,7 +74,9 @@ def suggest_tree(graph: ConstraintGraph, source: Any, name: str, depth: int, min
     return "\n".join([spec.source.text.rstrip() + "\n", *lines, tree])
 
 
-def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, Floats, list[_Binned]]:
+def _read(
+    graph: ConstraintGraph, source: Any, options: ReadOptions, target: Target
+) -> tuple[Floats, Floats, list[_Binned]]:
     """The weights, summing to 1, the target's figures and the other attributes, for the records in its population."""
     spec, space, own = graph.spec, graph.space, of_target(graph.spec, target)
     kind = kind_of(target)
@@ -83,7 +88,9 @@ def _read(graph: ConstraintGraph, source: Any, target: Target) -> tuple[Floats, 
         raise OptionError("the spec has no attribute to split on, other than the target's own")
     within = graph.views[target.within].within
     sorter = Sorter(spec, space, space.split_of[within].tolist())
-    records = Records(spec, source, [*others, *(each.attribute for each in (*own, *sorter.variables.values()))])
+    records = Records(
+        spec, source, [*others, *(each.attribute for each in (*own, *sorter.variables.values()))], options
+    )
     wanted = [
         *sorter.keys,
         *(

@@ -16,11 +16,13 @@ from ppa_lang.errors import DumpError
 from ppa_lang.estimates.kinds import Mean, kind_of
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.files.columns import numbers
+from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
 from ppa_lang.graph.logic import logics
 from ppa_lang.language.spec import Target
 from ppa_lang.study.truth.records import WEIGHT, Records, column, stretch_of
+from ppa_lang.study.truth.spreads import Spreads, sums_about
 from ppa_lang.study.truth.subgroups import Sorter
 from ppa_lang.study.truth.true_events import TrueEvents
 from ppa_lang.study.truth.variables import BLANK, Variable, figures_of, of_target
@@ -32,7 +34,7 @@ _STRETCHES_AT_ONCE = 2_000
 Measured = tuple[Target, int, Variable]
 
 
-def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
+def true_figures(graph: ConstraintGraph, source: Any, options: ReadOptions) -> pl.DataFrame:
     spec, space = graph.spec, graph.space
     wordings, reached = graph.canonical(np.arange(len(graph.rows)))
     named = np.concatenate([wordings[reached].ravel(), graph.condition, space.within.ravel()])
@@ -43,14 +45,12 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
     passes = [*_passes(measured), *([(own.targets[0], 0, each) for each in own.variables] for own in related)]
     check_figures(len(graph.rows) * sum(len(target.entries) for target in spec.targets.values()), 1)
     variables = [*sorter.variables.values(), *(variable for own in passes for _, _, variable in own)]
-    records = Records(spec, source, [each.attribute for each in variables])
+    records = Records(spec, source, [each.attribute for each in variables], options)
     begin("Reading")
-    # Moments are taken about a typical value, so that a small sd survives a large mean.
-    centres = {variable.attribute.name: 0.0 for target, _, variable in measured if isinstance(kind_of(target), Mean)}
-    if centres:
-        top = records.sample(lambda rows: rows.select(column(name).median().fill_null(0) for name in centres))
-        centres = top.row(0, named=True)
-    tables = records.collect(lambda rows: [_tally(rows, sorter, each, centres) for each in passes])
+    tables = records.collect(lambda rows: [_tally(rows, sorter, each) for each in passes])
+    if not all(each.is_exact for table, own in zip(tables, passes) for each in _spreads(table, own).values()):
+        first = tables
+        tables = records.collect(lambda rows: [_tally(rows, sorter, *each) for each in zip(passes, first)])
 
     held = [sorter.conditions(table) for table in tables]
     mass = sorter.totals(held[0], tables[0][WEIGHT].to_numpy()[:, None], wordings)[:, 0]
@@ -73,21 +73,21 @@ def true_figures(graph: ConstraintGraph, source: Any) -> pl.DataFrame:
             totals = _known(sorter.totals(conditions, sums, view.canonical[-1]), records, "a column", target)
             parts[target.name].append(_rows(graph, view, target, 0, np.minimum(ratio(totals[:, 1:], totals[:, :1]), 1)))
     for table, conditions, own in zip(tables, held, passes[: len(passes) - len(related)]):
+        weight, spreads = table[WEIGHT].to_numpy()[:, None], _spreads(table, own)
         for index, (target, option, variable) in enumerate(own):
-            view, weight = graph.views[target.within], table[WEIGHT].to_numpy()[:, None]
-            stretch = table[f"target {index}"].to_numpy()
-            is_mean = isinstance(kind_of(target), Mean)
-            if is_mean:
-                sums = np.where(stretch[:, None] == BLANK, np.nan, table[f"sum {index}", f"squares {index}"].to_numpy())
-            else:
-                sums = weight * figures_of(target, variable, stretch)
-            totals = sorter.totals(conditions, np.hstack([weight, np.where(weight > 0, sums, 0)]), view.canonical[-1])
-            _known(totals, records, shown(variable.column), target)
+            view, stretch = graph.views[target.within], table[f"target {index}"].to_numpy()
+            figures = spreads[index].mean[:, None] if index in spreads else figures_of(target, variable, stretch)
+            sums = np.hstack([weight, np.where(weight > 0, weight * figures, 0)])
+            totals = _known(
+                sorter.totals(conditions, sums, view.canonical[-1]), records, shown(variable.column), target
+            )
             value = ratio(totals[:, 1:], totals[:, :1])
-            if is_mean:
-                sd = np.sqrt(np.maximum(value[:, 1] - value[:, 0] ** 2, 0))
-                value = np.column_stack([np.clip(value[:, 0] + centres[variable.attribute.name], *target.bounds), sd])
-            parts[target.name].append(_rows(graph, view, target, option, value if is_mean else np.minimum(value, 1)))
+            if index in spreads:
+                squares = sorter.squares(conditions, weight[:, 0], spreads[index], value[:, 0], view.canonical[-1])
+                value = np.column_stack([np.clip(value[:, 0], *target.bounds), np.sqrt(ratio(squares, totals[:, 0]))])
+            parts[target.name].append(
+                _rows(graph, view, target, option, value if index in spreads else np.minimum(value, 1))
+            )
     subgroups = np.flatnonzero(reached)[1:]
     shares = {"outcome": wording_texts(space, wordings[subgroups]), "value": np.minimum(mass[subgroups] / mass[0], 1)}
     of_shares = pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all())
@@ -116,24 +116,36 @@ def _passes(measured: list[Measured]) -> Iterator[list[Measured]]:
     yield together
 
 
-def _tally(rows: pl.LazyFrame, sorter: Sorter, measured: list[Measured], centres: dict[str, float]) -> pl.LazyFrame:
-    keys, sums = list(sorter.keys), [pl.col(WEIGHT)]
-    for index, (target, _, variable) in enumerate(measured):
-        keys.append(stretch_of(variable).alias(f"target {index}"))
-        if isinstance(kind_of(target), Mean):
-            offset = column(variable.attribute.name) - centres[variable.attribute.name]
-            sums += [(sums[0] * offset).alias(f"sum {index}"), (sums[0] * offset * offset).alias(f"squares {index}")]
+def _spreads(table: pl.DataFrame, measured: list[Measured]) -> dict[int, Spreads]:
+    """Of the targets that are means."""
+    means = (index for index, (target, _, _) in enumerate(measured) if isinstance(kind_of(target), Mean))
+    return {index: Spreads.of(table, f"value {index}", table[WEIGHT].to_numpy()) for index in means}
+
+
+def _tally(
+    rows: pl.LazyFrame, sorter: Sorter, measured: list[Measured], first: pl.DataFrame | None = None
+) -> pl.LazyFrame:
+    """A row for each cell. Given a `first` tally, squares are taken about the means that it found."""
+    keys = [*sorter.keys, *(stretch_of(each[2]).alias(f"target {index}") for index, each in enumerate(measured))]
     names = [key.meta.output_name() for key in keys]
     sizes = [len(each.thresholds) + 2 for each in (*sorter.variables.values(), *(each[2] for each in measured))]
     *places, ways = accumulate(sizes, mul, initial=1)
-    if ways >= 2**62:
-        return rows.select(*keys, *sums).group_by(names).sum().sort(names)
-    # One integer hashes several times faster than a row of keys.
-    packed = pl.sum_horizontal(
-        (key - BLANK).cast(pl.Int32 if ways < 2**31 else pl.Int64) * place for key, place in zip(keys, places)
-    )
-    unpacked = ((pl.col("key") // place % size + BLANK).alias(name) for name, place, size in zip(names, places, sizes))
-    return rows.select(*sums, key=packed).group_by("key").sum().sort("key").with_columns(unpacked)
+    unpacked = []
+    if ways < 2**62:
+        # One integer hashes several times faster than a row of keys.
+        digits = (
+            (key - BLANK).cast(pl.Int32 if ways < 2**31 else pl.Int64) * place for key, place in zip(keys, places)
+        )
+        unpacked = [(pl.col("key") // place % size + BLANK).alias(n) for n, place, size in zip(names, places, sizes)]
+        keys, names = [pl.sum_horizontal(digits).alias("key")], ["key"]
+    means = [index for index, (target, _, _) in enumerate(measured) if isinstance(kind_of(target), Mean)]
+    rows = rows.select(*keys, WEIGHT, *(column(measured[n][2].attribute.name).alias(f"value {n}") for n in means))
+    centre = {} if first is None else {index: pl.col(f"centre {index}") for index in means}
+    if first is not None:
+        centres = (numbers(each.mean).alias(f"centre {index}") for index, each in _spreads(first, measured).items())
+        rows = rows.join(first.select(*names, *centres).lazy(), names)
+    sums = [sums_about(f"value {n}", pl.col(f"value {n}"), centre.get(n), pl.col(WEIGHT)) for n in means]
+    return rows.group_by(names).agg(pl.sum(WEIGHT), *chain(*sums)).sort(names).with_columns(unpacked)
 
 
 def _rows(graph: ConstraintGraph, view: View, target: Target, option: int, value: Floats) -> pl.DataFrame:
