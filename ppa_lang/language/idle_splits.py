@@ -29,10 +29,12 @@ def check_splits(statements: Sequence[syntax.Statement], spec: Spec, findings: F
             findings.add(Code.SAME_PARTITION, declared[split.name].span, message, "Remove one, or change its values.")
     typed = {each.name.text: each.splits for each in statements if isinstance(each, syntax.Structure)}
     roots = {spec.splits[each.split].axis for target in spec.targets.values() for each in target.within}
+    # Splits that share a column are meant to cut one attribute in several ways.
+    bands = {name for column in spec.columns if len(column.splits) > 1 for name in column.splits}
     for structure in spec.structures:
         names = {name.text: name for name in typed[structure.name]} if typed else declared
         for name, code, message, advice in _walk(spec, structure, roots):
-            if name not in repeats:
+            if name not in repeats and not (code is Code.PRUNED and name in bands):
                 findings.add(code, names[name].span, message, advice)
 
 

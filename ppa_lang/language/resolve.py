@@ -122,7 +122,7 @@ def _check_not_empty(statements: Sequence[syntax.Statement], findings: Findings)
         findings.add(
             Code.EMPTY_SPEC, Span(0, 0), "the spec has no split and no target", f"Start with {split} and {target}."
         )
-    elif syntax.Target not in kinds:
+    elif not kinds & {syntax.Target, syntax.Column}:
         findings.add(
             Code.NOTHING_TO_CHECK, Span(0, 0), "with no target, only shares can be checked", f"Add one: {target}."
         )
