@@ -17,7 +17,7 @@ from ppa_lang.files.numbers import parse_figures
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.space import lengths
 from ppa_lang.language.spec import Spec
-from ppa_lang.text import printable
+from ppa_lang.text import printable, shown
 
 LARGEST = 1e100
 """Sums of squares of anything smaller stay finite."""
@@ -154,4 +154,11 @@ class ValueReader:
         for table, start, end in zip(self.tables, self.starts, self.starts[1:]):
             if len(own := rows[(start <= rows) & (rows < end)]):
                 typed = table.frame["value"].gather(own - start).cast(pl.String).str.strip_chars().str.head(60)
-                self.origins.reject(own, "`" + typed + f"` {cause}")
+                self.origins.reject(own, "`" + typed + "`" + _in_column(table, own - start) + f" {cause}")
+
+
+def _in_column(table: Table, rows: Ints) -> pl.Series | str:
+    """Where a sheet has several of figures."""
+    if table.wide is None or len(table.wide.roles.figures) == 1:
+        return ""
+    return pl.Series([f" in {shown(name)}" for name in table.wide.roles.figures]).gather(table.wide.column[rows])

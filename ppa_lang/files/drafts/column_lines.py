@@ -12,6 +12,8 @@ from ppa_lang.language.names import fold, spelled
 
 def column_lines(roles: Roles, kinds: Mapping[str, str], in_percent: set[str]) -> Iterator[str]:
     """For the columns that their names alone do not explain. In `in_percent`, "" is a column of values."""
+    if any(each.given for each in roles.figures.values()):
+        yield from comment("The columns beside a total are taken for its subgroups. Remove any that is not one.")
     for name, role in roles.named.items():
         if fold(name) != role:
             yield f"column {spelled(name)}: {role}"

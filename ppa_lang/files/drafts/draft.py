@@ -172,7 +172,15 @@ class Draft:
             if options.by is None and rows.select(*keys, *runs, name).n_unique() > rows.select(*keys, *runs).n_unique():
                 is_of_repeats = 2 * rows.select(*runs, name).n_unique() > rows.height and not self._tables[0].wide
                 (ignored if is_of_repeats else runs).append(name)
-        return list(options.by) if options.by is not None else sorted(runs, key=others.index), ignored
+        if options.by is not None:
+            return list(options.by), ignored
+        for name in [each for each in runs if fold(each) != "model"]:
+            if (
+                rows.select(*keys, *(each for each in runs if each != name)).n_unique()
+                == rows.select(*keys, *runs).n_unique()
+            ):
+                runs.remove(name)
+        return sorted(runs, key=others.index), ignored
 
 
 def _rows(tables: Sequence[Table], options: ReadOptions) -> tuple[pl.DataFrame, pl.Series]:

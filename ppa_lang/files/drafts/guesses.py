@@ -69,7 +69,9 @@ class Guesser:
         """A split is a column that the rows need in order to differ, and that some row leaves open."""
         keys = [name for name in keys if name not in roles.named and fold(name) not in ("sample", *columns.of_runs)]
         keys = [name for name in keys if columns.for_everyone[name] or not _has_word(name, _OF_RUNS | _LABELS)]
-        has_sizes = self.has_census or any(each.target in ("share", "count") for each in roles.figures.values())
+        figures = roles.figures.values()
+        has_sizes = any(each.target in ("share", "count") for each in figures) and not any(e.given for e in figures)
+        has_sizes |= self.has_census
         is_open = [name for name in keys if columns.for_everyone[name]]
         if is_open or "given" in roles.named.values():
             return [name for name in keys if name in is_open or columns.overlaps(name)]
@@ -126,7 +128,8 @@ class _Columns:
         # Whole numbers to the left of all the fractions may number the items.
         leading = list(takewhile(lambda name: (np.nan_to_num(self.numbers(name)) % 1 == 0).all(), self.numeric))
         items = [name for name in leading if name not in named and len(leading) < len(self.numeric)][:1]
-        for more in (codes, items):
+        captions = [name for name, flag in is_caption.items() if flag]
+        for more in [[name for name in codes if self.for_everyone[name]]] if captions else [codes, items]:
             if (
                 not self.tell_apart(keys)
                 and self.tell_apart([*keys, *more])
@@ -134,7 +137,7 @@ class _Columns:
             ):
                 keys += more
         if not self.tell_apart(keys):
-            keys += [name for name, flag in is_caption.items() if flag][:1]
+            keys += captions[:1]
         for name in sorted(keys, key=lambda name: name in self.numeric)[::-1]:
             fewer = [other for other in keys if other != name]
             if fewer and self._different_rows(fewer) == self._different_rows(keys):

@@ -14,9 +14,11 @@ from ppa_lang.files.layouts.vocabulary import TOTALS, UNNAMED
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.language.names import fold
 
+_ALIKE = 20
+
 
 def pivot_figures(sheet: Sheet, numbers: dict[str, Floats]) -> dict[str, Figure]:
-    """None, unless a column is a total."""
+    """Empty, unless a column is a total."""
     parts = _up_to_their_totals({name: sheet.parts.get(name) or (name,) for name in numbers})
     totals = [name for name, own in parts.items() if _is_total(own[-1])]
     if not totals or len(parts) < len(totals) + 2:
@@ -27,6 +29,10 @@ def pivot_figures(sheet: Sheet, numbers: dict[str, Floats]) -> dict[str, Figure]
         return {n: Figure(".".join(own[:-1]) or UNNAMED, own[-1]) for n, own in parts.items() if n not in totals}
     if (np.nan_to_num(others) % 1 == 0).all() and np.nanmax(others) < whole.max():
         return {name: Figure("count", given=_conditions(own)) for name, own in parts.items()}
+    # Subgroups' figures are not far above their total's.
+    size = {name: float(np.nanmean(np.abs(numbers[name]))) for name in parts}
+    if any(size[name] > _ALIKE * size[_total_of(name, parts)] for name in parts):
+        return {}
     # A top row of labels that has no total names targets.
     if any(_is_total(own[0]) for own in parts.values()):
         return {name: Figure(UNNAMED, given=_conditions(own)) for name, own in parts.items()}
@@ -41,6 +47,12 @@ def _up_to_their_totals(parts: dict[str, Parts]) -> dict[str, Parts]:
         closing = next((n for n, name in enumerate(own) if n and _is_total(parts[name][-1])), len(own))
         kept |= {e: parts[e] for e in own[: closing + 1] if len(parts[e]) > 1 or depth == 1 or _is_total(parts[e][-1])}
     return kept
+
+
+def _total_of(name: str, parts: dict[str, Parts]) -> str:
+    """The one under the same labels, else the last."""
+    totals = [other for other, own in parts.items() if _is_total(own[-1])]
+    return next((other for other in totals if parts[other][:-1] == parts[name][:-1]), totals[-1])
 
 
 def _is_total(label: str) -> bool:
