@@ -15,7 +15,7 @@ UNANSWERED = ["", "na", "n/a", "nan", "null", "#n/a"]
 WORKBOOK = "workbook"
 """In place of a file's separator. Its number cells have points, whatever mark its typed text has."""
 _SUPPRESSED = r"(?i)^\s*([-–—*†‡.…:]*|[sx]|[\[(][a-z]{1,2}[\])]|<\s*[\d.,]+\s*%?)\s*$"
-_NUMBER = re.compile(r"[<>]?\s*[-$€£]?[.,]?\d[\d.,]*(e[-+]?\d+)?\s*%?")
+_NUMBER = re.compile(r"[<>]?\s*[-$€£]?[.,]?\d[\d.,]*([eE][-+]?\d+)?\s*%?")
 _DECORATION = r"^([+-]?)\s*(?:US)?[$€£¥]|\s*[$€£¥%]$"
 _GROUPED = r"^[+-]?[1-9]\d{{0,2}}(?:[{mark}]\d{{3}})+(?:[{point}]\d+)?$"
 _INTERVAL = r"^(?<low>.*[^.\s])\s*\.\.\s*(?<high>[^.\s].*)$"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -104,7 +104,7 @@ class _Crosstab:
         everyone = [
             base for text, base in self._bases.items() if text not in self._filtered and not FILTERED.match(text)
         ]
-        largest = max(everyone, key=lambda base: np.nan_to_num(base).max(), default=np.zeros(0))
+        largest = _largest(everyone)
         return Published(self._title, self._filtered, dict(zip(self._given, largest.tolist())))
 
     def _owner(self, split: str, answer: str, figures: Floats) -> str | None:
@@ -117,12 +117,12 @@ class _Crosstab:
 
     def _with_smaller_base(self) -> set[str]:
         """The largest base is everyone's. Weighted and unweighted ones total about the same."""
-        based = (each for each in self.questions if each.base)
-        sizes = {each.text: np.nan_to_num(self._people(each.counts or each.base)).max() for each in based}
+        sizes = {each.text: self._people(each.counts or each.base) for each in self.questions if each.base}
+        largest = _largest(sizes.values())
         noted = {
             each.text for each in self.questions if each.base_note and not _OF_EVERYONE.match(fold(each.base_note))
         }
-        smaller = {text for text, size in sizes.items() if size < _SAME_BASE * max(sizes.values())}
+        smaller = {text for text, own in sizes.items() if _is_smaller(own, largest)}
         return (noted | smaller) & set(self.asked)
 
     def _answer_fault(self, question: Question, outcome: str) -> str | None:
@@ -151,3 +151,13 @@ class _Crosstab:
     def _people(self, base: Line | None) -> Floats:
         assert base is not None
         return parse_numbers(self._figures(base), ",", self._decimal).value
+
+
+def _largest(bases: Iterable[Floats]) -> Floats:
+    return max(bases, key=lambda base: np.nan_to_num(base).max(), default=np.zeros(0))
+
+
+def _is_smaller(base: Floats, largest: Floats) -> bool:
+    """In the columns where both are given."""
+    both = ~np.isnan(base + largest)
+    return bool(base[both].max(initial=0) < _SAME_BASE * largest[both].max(initial=0))
