@@ -105,8 +105,7 @@ def draft(
     except SpecError as error:
         found = next(each for each in error.diagnostics if each.severity == "error")
         raise DumpError(f"{printable(files[0].name)}: no spec can be drafted for it: {found.message}") from None
-    tests_nothing = not any(total and kind != "sum" for kind, total in scores["kind", "total"].iter_rows())
-    lines = drafted.text(tests_nothing).split("\n")
+    lines = drafted.text(scores).split("\n")
     # The dump has these names and this many answers already, so its author can do nothing about them.
     warnings = parse("\n".join(lines), "<draft>").warnings
     for line, code in {(each.line, each.code): None for each in warnings if each.code != "W101"}:

@@ -329,13 +329,14 @@ def init(
     **reading: Any,
 ) -> None:
     """Draft a spec from a dump, and try it: ppa init DUMP > study.ppa"""
-    from ppa_lang.files.drafts.draft import TESTS_NOTHING
+    from ppa_lang.files.drafts.draft import OFTEN_FAILS, TESTS_NOTHING
 
     with progress_bar():
         text = api.draft(dumps, ordinal=ordinal, excluding=excluding or (), **reading)
     sys.stdout.buffer.write(text.encode())
-    if f"\n# {TESTS_NOTHING}" in text:
-        print(f"{TESTS_NOTHING}. Its first comments say what is lacking.", file=sys.stderr)
+    for warning in (TESTS_NOTHING, OFTEN_FAILS):
+        if f"\n# {warning}" in text:
+            print(f"{warning}. Read its first comments.", file=sys.stderr)
 
 
 @app.command(rich_help_panel=authoring.PANEL)

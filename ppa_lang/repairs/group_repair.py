@@ -71,6 +71,13 @@ class GroupRepair:
         )
 
     @property
+    def at_open_shares(self) -> int:
+        """How many of its targets have figures that moved to fit a split without shares."""
+        waited = [each for each in zip(self.placements, self.values, self.done) if each[0].aside.any()]
+        moved = (own.aside & done & (np.abs(value - own.value) > 0).any(axis=1) for own, value, done in waited)
+        return sum(int(each.any(axis=0).sum()) for each in moved)
+
+    @property
     def _has_conditionals(self) -> Mask:
         """A ratio of two tiny masses is inexact, so these cases are checked once they are repaired."""
         own = [each.answered.any(axis=0) & each.panel.layout.is_conditional for each in self.placements]

@@ -33,16 +33,18 @@ def fit_open_splits(placement: Placement, centre: Floats) -> Floats:
 
 
 def _mixing_to(parent: Floats, children: Floats, is_fraction: bool) -> Floats:
-    """At the shares that come nearest, means take the gap alike, and probabilities are raked to the parent's."""
+    """At the shares that come nearest, each branch moves in proportion to its share, as in least squares."""
     if is_fraction and len(parent) == 1:
         return _mixing_to(np.append(parent, 1 - parent), np.hstack([children, 1 - children]), True)[:, :1]
     size = np.abs(children - parent).max() or 1
-    mixed = _nearest_shares((children - parent) / size) @ children
+    shares = _nearest_shares((children - parent) / size)
+    mixed = shares @ children
     if np.abs(mixed - parent).max() <= _FITS * size:
         return children
-    if not is_fraction:
-        return np.asarray(children + parent - mixed)
-    # Raking changes each branch's share too, which is free.
+    moved = children + np.outer(shares / (shares @ shares), parent - mixed)
+    if not is_fraction or ((moved > 0) | (moved == children)).all():
+        return np.asarray(moved)
+    # Raking keeps them positive. It changes each branch's share too, which is free.
     raked = children * ratio(parent, mixed, 0)
     return np.where(raked.any(axis=1, keepdims=True), ratio(raked, raked.sum(axis=1, keepdims=True)), children)
 

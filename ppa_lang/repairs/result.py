@@ -25,6 +25,8 @@ class Repair:
         self.rows, self.left_out_rows = repaired_rows(repaired), repaired.left_out
         self.by_kl = repaired.by_kl
         """How many targets and sets of shares took the KL projection, as least squares would have made a certainty."""
+        self.at_open_shares = repaired.at_open_shares
+        """How many targets have figures that moved to fit a split whose shares nobody stated."""
         self.added = 0
         """How many rows `fill` added."""
         self.passes: float | None = None

@@ -43,6 +43,8 @@ class RepairedSheet:
             in_percent, column = pl.Series(percent[name]), numbers(value)
             hundredfold = (100 * column).round_sig_figs(_DIGITS)
             column = hundredfold.zip_with(in_percent, column)
+            if with_signs and (column % 1 == 0).all() and (column.abs() < 2**53).all():
+                column = column.cast(pl.Int64)
             if with_signs and name in signed and signed[name].any():
                 text = hundredfold.cast(pl.String).str.strip_suffix(".0") + "%"
                 column = text.zip_with(pl.Series(signed[name]), column.cast(pl.String))

@@ -52,6 +52,8 @@ class Repaired:
     """Wordings of subgroups, with their runs, that the repaired shares leave empty although none of them says so."""
     by_kl: int
     """How many targets and sets of shares took the KL projection, as least squares would have made a certainty."""
+    at_open_shares: int
+    """How many targets have figures that moved to fit a split whose shares nobody stated."""
 
 
 class _Gathered:
@@ -123,6 +125,7 @@ def _repaired(inputs: Inputs, given_up: Mask | bool) -> Repaired:
     as_written = cache(lambda: _as_written(inputs, population, shares))
     groups = [group for group in all_groups(estimates) if group.members]
     gathered, by_kl = {id(panel): _Gathered(panel) for panel in estimates.panels}, int(population.by_kl.sum())
+    at_open_shares = 0
     for group, (own_inputs, own) in zip(groups, _populations(inputs, population, groups)):
         begin(
             "Repairing linked targets" if group.coupled else f"Repairing {group.members[0].panel.layout.kind} targets"
@@ -130,6 +133,7 @@ def _repaired(inputs: Inputs, given_up: Mask | bool) -> Repaired:
         has_shares = (population.solved & own.solved)[group.run]
         repair = GroupRepair(own_inputs, group, Fitted.of(own_inputs.events, own, group.run), has_shares, as_written)
         by_kl += int(repair.by_kl[group.without_blanks().targets.case].sum())
+        at_open_shares += repair.at_open_shares
         for index, member in enumerate(group.members):
             gathered[id(member.panel)].put(repair, index)
 
@@ -143,7 +147,16 @@ def _repaired(inputs: Inputs, given_up: Mask | bool) -> Repaired:
             left_out.append(each.left_out(estimates, columns))
     replaced, vanished = inputs.statements.replaced_rows, _vanished(inputs, population)
     return Repaired(
-        estimates, replaced, shares, population, inputs.events.node, panels, concatenated(left_out), vanished, by_kl
+        estimates,
+        replaced,
+        shares,
+        population,
+        inputs.events.node,
+        panels,
+        concatenated(left_out),
+        vanished,
+        by_kl,
+        at_open_shares,
     )
 
 

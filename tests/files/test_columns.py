@@ -111,7 +111,7 @@ def test_each_row_is_a_run_and_comes_back_in_its_own_units(command):
     done = command("check", "s.ppa", "d.csv", "--format", "csv", s_ppa=STRIKE, d_csv=table)
     assert pl.read_csv(io.StringIO(done.out)).filter(status="violated")["row"].to_list() == [2, 3]
     assert command("repair", "s.ppa", "d.csv", "-o", "r.csv", "--decimals", "4").status == 0
-    assert Path("r.csv").read_text().splitlines()[1::2] == ["50.0,40%,0.6,0.5", "40.0,30%,0.5,0.5"]
+    assert Path("r.csv").read_text().splitlines()[1::2] == ["50,40%,0.6,0.5", "40,30%,0.5,0.5"]
     assert command("repair", "s.ppa", "d.csv", "-o", "r.xlsx").status == 0
     assert command("check", "s.ppa", "r.xlsx", "--tolerance", "1e-6").status == 0
     assert command("repair", "s.ppa", "d.csv", "-o", "panel.csv", "--ignore", "row").status == 0

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import ppa_lang as ppa
-from support import distances, values
+from support import distances, dump, values
 
 BANNER = ",,Total,Sex,,Age,\n,,,Male,Female,Young,Old\n"
 TEA = "Tea?,Unweighted n,1000,400,600,300,700\n,Yes,{},60%,40%,30%,80%\n,No,{},40%,60%,70%,20%\n"
@@ -94,3 +94,10 @@ def test_a_split_without_shares_is_fitted_to_the_repaired_total(kind):
     assert ppa.check(spec, repair.estimates, tolerance=1e-6).consistent
     again = ppa.repair(spec, repair.estimates).estimates
     assert again["change"].abs().max() < 1e-9
+
+
+def test_a_branch_that_the_fit_leaves_next_to_no_share_hardly_moves():
+    spec = ppa.parse("split a { x, y }\nsplit b { u, v }\ntarget t: probability\nlattice l: a, b depth 1")
+    repair = ppa.repair(spec, dump("t,,,0.6; t,a=x,,0.5; t,a=y,,0.7; t,b=u,,0.3; t,b=v,,0.5; share,,a=x,0.5"))
+    assert [values(repair.estimates)["t", each, ""] for each in ("b=u", "b=v")] == approx([0.3, 0.6], abs=1e-4)
+    assert repair.at_open_shares == 1

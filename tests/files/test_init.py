@@ -132,3 +132,31 @@ def test_no_draft_is_printed_that_check_would_refuse(command):
     done = command("init", "-", stdin=table)
     assert (done.status, done.out) == (2, "") and "`most` is not a number" in done.err
     assert "split sex { m, f }" in command("init", "-", "--skip-invalid", stdin=table).out
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Age,Frequency,Percent\nyoung,300,30\nold,700,70\nTotal,1000,100\n",
+        "vote,Men,Women,All\nLeft,40%,50%,45%\nRight,60%,50%,55%\nTotal,100%,100%,100%\n",
+        "age,f,m,All\nyoung,0.1,0.2,0.3\nold,0.3,0.4,0.7\nAll,0.4,0.6,1\n",
+        "Region,Sex,count\nN,f,10\nN,m,20\nN Total,,30\nS,f,5\nS,m,6\nS Total,,11\nGrand Total,,41\n",
+        "Region,Sales\nN,400.5\nS,600.25\nTotal,1000.75\n",
+        "Region,2021,2022\nN,400,410\nS,600,620\nTotal,1000,1030\n",
+        ",,mean,std,count\n,,pay,pay,pay\nage,sex,,,\ny,f,4,1,5\ny,m,4,1,5\ny,All,4,1,10\n",
+        ",,Total,Sex,\n,,,m,f\nQ,Base,100,40,60\n,Yes,56,20,36\n,No,44,20,24\n",
+        ",,Total,Sex,\n,,,m,f\nQ,Base,1000,400,600\n,Yes,560,200,360\n,,56%,50%,60%\n,No,440,200,240\n,,44%,50%,40%\n",
+        ",Total,Sex,\n,,m,f\nBase,1000,400,600\n,%,%,%\nQ,,,\nYes,56,50,60\nNo,44,50,40\nMean,1.4,9,9\n",
+    ],
+)
+def test_a_correct_table_is_drafted_as_consistent(table, command):
+    assert drafted(command, table)[1].consistent
+
+
+def test_an_sd_is_drafted_beside_its_mean(command):
+    spec, report, _ = drafted(command, "sex,count,pay_mean,pay_std\nAll,10,150,10\nf,5,100,10\nm,5,200,10\n")
+    assert list(spec.targets) == ["pay_mean"] and report.checks.filter(status="violated")["kind"][0] == "variance"
+
+
+def test_a_draft_that_fails_most_checks_says_that_it_may_be_wrong(command):
+    assert "may misread" in drafted(command, "sector,employed\nAll,900\nfarms,100\nmines,50\n")[2].err

@@ -31,6 +31,7 @@ from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.text import listed, printable
 
 TESTS_NOTHING = "As it stands, this spec would test nothing"
+OFTEN_FAILS = "Many of this spec's checks fail, so it may misread the table"
 _KIND, _SIZES = pl.col("target").str.to_lowercase(), ["share", "count"]
 
 
@@ -53,11 +54,16 @@ class Draft:
             name = printable(tables[0].name)
             raise DumpError(f"{name}: it names no target and no subgroup, so there is nothing to draft")
 
-    def text(self, tests_nothing: bool = False) -> str:
+    def text(self, scores: pl.DataFrame | None = None) -> str:
+        """`scores` are those that `check` gives it."""
+        passed = made = 1
+        if scores is not None:
+            passed, made = scores.filter(pl.col("kind") != "sum").select(pl.sum("passed", "total")).row(0)
+        tests_nothing, often_fails = not made, 4 * passed < 3 * made and any(each.wide for each in self._tables)
         head = comment(
             f"Drafted from {listed([e.name for e in self._tables])}. The comments mark what a dump cannot tell."
         )
-        head += [line for note in self._notes(tests_nothing) for line in comment(note)]
+        head += [line for note in self._notes(tests_nothing, often_fails) for line in comment(note)]
         head += [f"population {quote(self._published.title)}"] if self._published and self._published.title else []
         head += [f"runs {', '.join(map(spelled, self._runs))}"] if self._runs else []
         taken = {*self._splits.branches, *(each.name for each in self._targets)}
@@ -70,17 +76,23 @@ class Draft:
         ]
         return re.sub(r"\n{3,}", "\n\n", "\n\n".join("\n".join(lines) for lines in sections if lines)).rstrip() + "\n"
 
-    def _notes(self, tests_nothing: bool) -> Iterator[str]:
+    def _notes(self, tests_nothing: bool, often_fails: bool) -> Iterator[str]:
         has_shares = self._rows.select(_KIND.is_in(_SIZES).any()).item() or self._demographics
         if tests_nothing and not self._orders:
             yield (
                 f"{TESTS_NOTHING}, because it relates no figure to another. Say which subgroup a column is of, "
-                "define a target by others (`probability of a and b`), or add a rule (`require P(a) <= P(b)`)."
+                "define a target by others (`probability of a and b`), or add a rule (`require P(a) <= P(b)`). "
+                "If the rows are survey records, and no estimates, they are for `ppa reference`."
             )
         elif tests_nothing:
             yield (
                 f"{TESTS_NOTHING}. That takes a figure for a group and for all its subgroups, and the dump "
                 'has no such group. If a label stands for everyone, say so: `everyone "LABEL"`.'
+            )
+        if often_fails:
+            yield (
+                f"{OFTEN_FAILS}. A group's figure is taken for the mean of its subgroups'. If a column's total is "
+                "their sum instead, say `column NAME: count` or `column NAME: share`."
             )
         if self._orders and not has_shares and not self._guesser.has_census:
             yield "The dump has no shares. Give them with --shares FILE, as rows like `share,,split=branch,0.4`."

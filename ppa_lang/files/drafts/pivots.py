@@ -7,36 +7,56 @@ from itertools import groupby
 import numpy as np
 
 from ppa_arrays.grouping import Floats
-from ppa_lang.files.formats.cells import Sheet
-from ppa_lang.files.formats.headers import Parts
+from ppa_lang.files.drafts.sheet_columns import SheetColumns
+from ppa_lang.files.formats.headers import Parts, name_of
 from ppa_lang.files.layouts.roles import Figure
 from ppa_lang.files.layouts.vocabulary import TOTALS, UNNAMED
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.language.names import fold
 
 _ALIKE = 20
+"""A subgroup's figures are less than so many times its total's."""
+_ROUNDED = 0.02
 
 
-def pivot_figures(sheet: Sheet, numbers: dict[str, Floats]) -> dict[str, Figure]:
+def pivot_figures(columns: SheetColumns, parts: dict[str, Parts]) -> dict[str, Figure]:
     """Empty, unless a column is a total."""
-    parts = _up_to_their_totals({name: sheet.parts.get(name) or (name,) for name in numbers})
+    parts = _up_to_their_totals(parts)
     totals = [name for name, own in parts.items() if _is_total(own[-1])]
     if not totals or len(parts) < len(totals) + 2:
         return {}
-    whole, others = (np.array([numbers[n] for n in parts if (n in totals) == flag]) for flag in (True, False))
-    whole = whole[~np.isnan(whole)]
-    if any(np.allclose(whole, unit, rtol=0.02) for unit in (1, 100)):
-        return {n: Figure(".".join(own[:-1]) or UNNAMED, own[-1]) for n, own in parts.items() if n not in totals}
-    if (np.nan_to_num(others) % 1 == 0).all() and np.nanmax(others) < whole.max():
+    whole, others = (np.array([columns.numbers(n) for n in parts if (n in totals) == flag]) for flag in (True, False))
+    if is_a_whole(whole[~np.isnan(whole)]):
+        return {n: Figure(name_of(own[:-1]) or UNNAMED, own[-1]) for n, own in parts.items() if n not in totals}
+    if outcome_column(columns, list(parts)):
+        return {name: Figure(UNNAMED, given=_conditions(own)) for name, own in parts.items()}
+    is_sum = len(totals) == 1 and np.mean(np.isclose(np.nansum(others, axis=0), whole[0], _ROUNDED)) > 0.5
+    if is_sum and is_a_whole(columns.of_everyone(totals[0])) and np.nanmax(whole) < 2:
+        # The other columns are shares of everyone too, which no statement can say.
+        return {totals[0]: Figure("share")}
+    is_counted = (np.nan_to_num(others) % 1 == 0).all() and np.nanmax(others) < np.nanmax(whole)
+    if is_counted or (is_sum and np.nanmax(whole) > 1):
         return {name: Figure("count", given=_conditions(own)) for name, own in parts.items()}
-    # Subgroups' figures are not far above their total's.
-    size = {name: float(np.nanmean(np.abs(numbers[name]))) for name in parts}
+    size = {name: float(np.nanmean(np.abs(columns.numbers(name)))) for name in parts}
     if any(size[name] > _ALIKE * size[_total_of(name, parts)] for name in parts):
         return {}
     # A top row of labels that has no total names targets.
     if any(_is_total(own[0]) for own in parts.values()):
         return {name: Figure(UNNAMED, given=_conditions(own)) for name, own in parts.items()}
     return {name: Figure(own[0], given=_conditions(own[1:])) for name, own in parts.items()}
+
+
+def outcome_column(columns: SheetColumns, names: list[str]) -> str | None:
+    """The column that tells the rows apart, if each of these columns sums to a whole over them, or says so."""
+    if len(columns.keys) != 1 or len(names) < 2:
+        return None
+    rows = ~columns.is_open(columns.keys[0])
+    sums = (np.array([np.nansum(columns.numbers(name)[each]) for name in names]) for each in (rows, ~rows))
+    return columns.keys[0] if any(map(is_a_whole, sums)) else None
+
+
+def is_a_whole(totals: Floats) -> bool:
+    return len(totals) > 0 and any(np.allclose(totals, unit, _ROUNDED, 0) for unit in (1, 100))
 
 
 def _up_to_their_totals(parts: dict[str, Parts]) -> dict[str, Parts]:

@@ -32,8 +32,9 @@ class Banner(NamedTuple):
     def is_of_a_pivot(self, top: Rows) -> bool:
         """A pivot table names its columns on the left, and has no questions in them."""
         captions, rows = top[self.row + 1][: self.column], [row for row in top[self.row + 2 :] if any(row)]
-        if rows and names_only_the_stub(rows[0]) and all(re.fullmatch(r"\w+", each) for each in rows[0][: self.column]):
-            return not any(names_only_the_stub(row) and any(after[self.column :]) for row, after in pairwise(rows[1:]))
+        stubs = [n for n, row in enumerate(rows[:-1]) if names_only_the_stub(row) and any(rows[n + 1][self.column :])]
+        if stubs in ([0], [1]) and all(re.fullmatch(r"\w+", each) for each in rows[stubs[0]][: self.column]):
+            return True
         if self.column == 1:
             return not any(not any(row[1:]) and any(after[1:]) for row, after in pairwise(rows))
         return all(captions) and not any(fold(each) in CAPTIONS for each in captions)

@@ -9,11 +9,11 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats
+from ppa_arrays.grouping import Floats, ratio
 from ppa_lang.errors import DumpError
 from ppa_lang.files.formats.cells import Grid
 from ppa_lang.files.layouts.banners import CAPTIONS, Banner
-from ppa_lang.files.layouts.questions_asked import FILTERED, Line, Question, read_questions
+from ppa_lang.files.layouts.questions_asked import FILTERED, Line, Question, is_a_statistic, read_questions
 from ppa_lang.files.layouts.table import Published, Row, Table, table_of
 from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.numbers import Numbers, parse_numbers, without_marks
@@ -57,6 +57,9 @@ class _Crosstab:
         self._typed = banner.subgroups(grid.top, words, f"{grid.name}:{lines[banner.row]}")
         self._given = [words.condition(*each) if each else "" for each in self._typed.values()]
         self.questions = read_questions(list(zip(lines.tolist(), cells))[banner.row + 2 :], banner.column)
+        for question in self.questions:
+            answers = [each for each in question.answers if self._is_answer(question, each)]
+            question.answers = self._as_fractions(question, answers or question.answers)
         self.asked = [each.text for each in self.questions if each.answers]
         self._bases = {each.text: self._people(each.base) for each in self.questions if each.base}
         self._filtered = self._with_smaller_base()
@@ -106,6 +109,26 @@ class _Crosstab:
         ]
         largest = _largest(everyone)
         return Published(self._title, self._filtered, dict(zip(self._given, largest.tolist())))
+
+    def _is_answer(self, question: Question, line: Line) -> bool:
+        target = self._words.target(question.text)
+        return not is_a_statistic(line.label) or bool(
+            target and self._words.outcome(target, line.label) in target.entries
+        )
+
+    def _as_fractions(self, question: Question, answers: list[Line]) -> list[Line]:
+        """Numbers of respondents that add up to the base in every column become percentages of it."""
+        if not answers or not (line := question.counts or question.base):
+            return answers
+        base, people = self._people(line), np.nan_to_num([self._people(each) for each in answers])
+        are_counts = (people % 1 == 0).all() and (np.abs(people.sum(axis=0) - base) <= len(answers) / 2).all()
+        if not are_counts or np.allclose(base, 100, 0, len(answers) / 2) or base.max() <= len(answers):
+            return answers
+        cells = [dict(zip(self._typed, (f"{each:.12f}%" for each in 100 * ratio(own, base, 0)))) for own in people]
+        return [
+            each._replace(cells=[own.get(index, cell) for index, cell in enumerate(each.cells)])
+            for each, own in zip(answers, cells)
+        ]
 
     def _owner(self, split: str, answer: str, figures: Floats) -> str | None:
         """The branch that has an answer's name, else the only one in whose column anybody gives it."""

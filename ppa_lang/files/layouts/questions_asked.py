@@ -15,6 +15,8 @@ _BASE = re.compile(
     r"|(?P<only>(un)?weighted) total"
 )
 _SUMMARY = re.compile(r"NET\b|(?i:net ?[:(-]|(sub)?total$|sum$)")
+_STATISTIC = re.compile(r".*[(\[]net[)\]]|(top|bottom) ?\d ?box.*|mean( score)?|median|st(andar)?d\.? (dev|err)\w*\.?")
+"""These may be answers too, so they are read if the spec has them."""
 _WHO = r"(?:among|base|asked (?:only )?(?:of|if)|only (?:if|those))\b"
 FILTERED = re.compile(rf"\s*[(\[]?((?i:{_WHO})[^:\])]*|IF\b[^a-z:\])]*)[:\])]|.*[(\[]((?i:{_WHO}|if\b)[^\])]*)[\])]")
 """A question that says who was asked it."""
@@ -48,7 +50,7 @@ def read_questions(rows: Iterable[tuple[int, list[str]]], first: int) -> list[Qu
     """`first` is the first column of figures."""
     questions, times, above = [Question("")], Counter[str](), ""
     for number, cells in rows:
-        has_figures, last = any(cells[first:]), questions[-1]
+        has_figures, last = any(each not in ("", "%") for each in cells[first:]), questions[-1]
         text, label = cells[:2] if first == 2 else ("", cells[0]) if has_figures else (cells[0], "")
         if has_figures and _kind_of_base(text, cells[first:]) is not None:
             text, label = "", label or text
@@ -63,13 +65,24 @@ def read_questions(rows: Iterable[tuple[int, list[str]]], first: int) -> list[Qu
         above = text if any(cells) else above
         if kind is not None:
             last.bases.setdefault(kind, Line(number, label, cells))
+        elif has_figures and not label and last.answers and _has_signs(cells) > _has_signs(last.answers[-1].cells):
+            # An answer's percentages may stand under its counts.
+            last.answers[-1] = last.answers[-1]._replace(number=number, cells=cells)
         elif (label or has_figures) and not (_SUMMARY.match(label) and last.answers):
             last.answers.append(Line(number, label, cells))
     return questions
 
 
+def is_a_statistic(label: str) -> bool:
+    return bool(_STATISTIC.fullmatch(fold(label))) or (label.startswith("TOTAL ") and label.isupper())
+
+
+def _has_signs(cells: list[str]) -> bool:
+    return any(cell.endswith("%") for cell in cells[2:])
+
+
 def _kind_of_base(label: str, figures: list[str], is_first: bool = False) -> str | None:
-    if any("%" in cell for cell in figures):
+    if any(cell.endswith("%") for cell in figures):
         return None
     if base := _BASE.fullmatch(re.sub(r"(?<=base):.*", "", fold(label))):
         return base["kind"] or base["after"] or base["only"] or ""

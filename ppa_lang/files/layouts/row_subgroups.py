@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Ints, Mask, offsets, spans
 from ppa_lang.errors import DumpError
-from ppa_lang.files.columns import Coded, coded, texts
+from ppa_lang.files.columns import Coded, coded, relabelled, texts
 from ppa_lang.files.formats.cells import Sheet
 from ppa_lang.files.formats.data_frames import as_labels
 from ppa_lang.files.layouts.roles import Roles
@@ -30,7 +31,10 @@ class RowSubgroups(NamedTuple):
 
 def row_subgroups(sheet: Sheet, roles: Roles, words: Vocabulary, rows: Ints) -> RowSubgroups:
     """Of these rows."""
-    columns = {name: coded(as_labels(sheet.frame[name]).gather(rows)) for name in roles.splits}
+    branches = {branch.name for split in words.splits.values() for branch in split.branches}
+    columns = {
+        name: coded(without_subtotals(as_labels(sheet.frame[name]), branches).gather(rows)) for name in roles.splits
+    }
     place, conditions, causes = np.arange(len(rows)), list[pl.Series](), list[pl.Series]()
     for name, (codes, labels) in columns.items():
         meanings = [_conditions(label, roles.splits[name], words) for label in labels]
@@ -44,6 +48,16 @@ def row_subgroups(sheet: Sheet, roles: Roles, words: Vocabulary, rows: Ints) -> 
     nothing = texts([], np.full(len(place), -1))
     wording = pl.select(pl.concat_str(nothing, *conditions, separator=" & ", ignore_nulls=True)).to_series()
     return RowSubgroups(rows[place], wording.replace("", None), pl.select(pl.coalesce(nothing, *causes)).to_series())
+
+
+def without_subtotals(labels: pl.Series, branches: Collection[str] = ()) -> pl.Series:
+    """Excel calls the subtotal of the rows of `North` so: `North Total`."""
+
+    def shortened(distinct: pl.Series) -> pl.Series:
+        short = distinct.str.strip_suffix(" Total")
+        return short.zip_with(short.is_in(distinct.implode()) & ~distinct.is_in([*branches]), distinct)
+
+    return relabelled(labels, shortened)
 
 
 def _conditions(label: str, splits: tuple[str, ...], words: Vocabulary) -> list[tuple[str | None, str | None]]:

@@ -7,7 +7,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Ints, Mask, number
 from ppa_lang.errors import DumpError
-from ppa_lang.files.columns import LABEL, distinct_rows
+from ppa_lang.files.columns import LABEL, coded, distinct_rows
 from ppa_lang.files.formats.cells import Sheet
 from ppa_lang.files.formats.data_frames import as_labels, as_values
 from ppa_lang.files.layouts.roles import ASKING, Figure, Roles
@@ -24,8 +24,10 @@ def wide_table(sheet: Sheet, roles: Roles, words: Vocabulary) -> Table:
     cells = [without_marks(as_values(sheet.frame[name])) for name in roles.figures]
     cells = cells if all(each.dtype == cells[0].dtype for each in cells) else [each.cast(pl.String) for each in cells]
     blank = np.column_stack([is_unanswered(each).to_numpy() for each in cells]).reshape(-1, len(cells))
-    subgroups = row_subgroups(sheet, roles, words, np.flatnonzero(~blank.all(axis=1)))
-    others = _other_columns(sheet, roles)
+    others, is_used = _other_columns(sheet, roles), ~blank.all(axis=1)
+    if "outcome" in others:
+        is_used &= ~_sums_of_outcomes(others["outcome"], words)
+    subgroups = row_subgroups(sheet, roles, words, np.flatnonzero(is_used))
     of_rows = pl.DataFrame({"subgroup": subgroups.wording, "cause": subgroups.cause}).with_columns(
         others.pop(role).gather(subgroups.row) if role in others else pl.lit(None, LABEL).alias(role) for role in ASKING
     )
@@ -56,6 +58,13 @@ def _other_columns(sheet: Sheet, roles: Roles) -> dict[str, pl.Series]:
     others = {"sample" if fold(each.name) == "sample" else each.name: each for each in frame}
     kept = (name for name in others if fold(name) not in DUMP_COLUMNS or name in ("sample", *roles.named.values()))
     return {name: as_labels(others[name]).rename(name) for name in kept}
+
+
+def _sums_of_outcomes(outcomes: pl.Series, words: Vocabulary) -> Mask:
+    """The rows called `Total`, unless a target has such an outcome."""
+    known = {fold(entry) for target in words.targets.values() for entry in target.entries}
+    codes, labels = coded(outcomes)
+    return np.array([fold(each) == "total" and "total" not in known for each in labels], np.bool_)[codes]
 
 
 def _keeps_blanks(roles: Roles, words: Vocabulary) -> Mask:

@@ -22,7 +22,8 @@ def reading_notes(result: Report | Repair) -> list[str]:
         rows = [[f"{file}:{line}", cause] for file, line, cause in result.invalid.head(_LISTED).iter_rows()]
         notes += [*table(rows, indent=4), *and_more(reading.invalid, _LISTED, indent=4)]
     if reading.unused:
-        notes.append(f"  not read, as the spec has no such target: the column {listed([*map(shown, reading.unused)])}")
+        columns = f"column{'s' * (len(reading.unused) > 1)} {listed([*map(shown, reading.unused)])}"
+        notes.append(f"  not read, as the spec has no such target: the {columns}")
     if silent := reading.silent_runs:
         names = listed(
             [shown(run_label(result.runs, run)) for run in silent[:_LISTED]] + [""] * (len(silent) - _LISTED),

@@ -27,6 +27,9 @@ def repair_text(repair: Repair, destination: str | None) -> str:
     if repair.by_kl:
         which = counted(repair.by_kl, "target or set of shares", "targets or sets of shares")
         heads.append(f"{which} took the KL projection, as least squares would have moved a figure to 0 or 1.")
+    if repair.at_open_shares:
+        which = counted(repair.at_open_shares, "target")
+        heads.append(f"In {which}, a split without shares moved, at the shares that fit it best.")
     heads += [f"As rounded, they pass at tolerance {repair.passes:g}."] if repair.passes else []
     sections = [heads, _moves(repair) if moved else [], _left_out(repair)]
     if destination and (notes := reading_notes(repair)):
