@@ -59,7 +59,9 @@ class Draft:
         passed = made = 1
         if scores is not None:
             passed, made = scores.filter(pl.col("kind") != "sum").select(pl.sum("passed", "total")).row(0)
-        tests_nothing, often_fails = not made, 4 * passed < 3 * made and any(each.wide for each in self._tables)
+        # A sheet with a column `share` was written for ppa, so its failures are its own.
+        is_guessed = any(each.wide and "share" not in each.wide.roles.figures for each in self._tables)
+        tests_nothing, often_fails = not made, is_guessed and 4 * passed < 3 * made
         head = comment(
             f"Drafted from {listed([e.name for e in self._tables])}. The comments mark what a dump cannot tell."
         )
