@@ -9,7 +9,7 @@ import pytest
 from pytest import approx
 
 import ppa_lang as ppa
-from support import HEADER, ONE_SPLIT, assert_consistent, dump, values
+from support import HEADER, ONE_SPLIT, TWO_SPLITS, assert_consistent, dump, values
 
 SPEC = """
 attribute age: integer 0..99 from AGE
@@ -116,6 +116,53 @@ def test_each_figure_of_a_level():
     assert {name: row[name] for name in wanted} == approx(wanted)
     repairs = dict(table.filter(method="repair").select("trust", "error").rows())
     assert [repairs["root"], repairs["leaves"], repairs["equal"]] == approx([0.2, 0.08, 0.2 - 0.12 / 1.52], abs=1e-6)
+
+
+def test_with_repeats_the_gain_of_the_mean_and_the_gain_by_sample_are_both_given():
+    rest = "t,a=y,,0.35; t,a=n,,0.35; share,,a=y,0.5"
+    table = align(labelled("sample", first=f"t,,,0.1; {rest}", second=f"t,,,0.52; {rest}")).table
+    assert table.filter(method="aggregate")["gain", "sample_gain"].row(0) == approx((1 - 0.05 / 0.01, 1 - 0.05 / 0.21))
+
+
+def test_a_crosstab_has_a_row_for_each_banner():
+    spec = ppa.parse(TWO_SPLITS + "lattice main: a, b depth 1")
+    guess = dump(f"{GUESS}; t,b=y,,0.2; t,b=n,,0.4; share,,b=y,0.5")
+    table = ppa.align(spec, guess, dump(TRUTH)).table.filter(method="aggregate")
+    assert dict(table.select("tree", "error").rows()) == approx({"by a": 0.08, "by b": 0})
+
+
+def test_the_paper_s_truth_file_is_a_reference(tmp_path):
+    options = [{"key": n, "answer_option": name, "probability": p} for n, name, p in [(2, "No", 0.7), (1, "Yes", 0.3)]]
+    (tmp_path / "t.json").write_text(json.dumps({name: {"encoded_distribution": options} for name in ("Q1", "Q2")}))
+    spec = ppa.parse("target Q1: nominal { Yes, No }")
+    table = ppa.align(spec, dump("Q1,,Yes,0.4; Q1,,No,0.6"), tmp_path / "t.json").table
+    assert table.filter(method="direct")["error"].item() == approx(0.1)
+
+
+def test_invalid_rows_of_the_reference_can_be_skipped():
+    truth = dump(f"{TRUTH}; t,a=maybe,,0.5")
+    with pytest.raises(ppa.DumpError):
+        align(dump(GUESS), truth)
+    assert align(dump(GUESS), truth, skip_invalid=True).table.equals(align(dump(GUESS)).table)
+
+
+def test_outcomes_are_scored_over_targets_and_impossible_ones_left_out():
+    spec = ppa.parse(
+        "target p: probability\ntarget q: probability\n"
+        "target both: probability of p and q\ntarget then: probability of q given p"
+    )
+    guess = "p,,,0.5; q,,,0.4; both,,,0.2; then,,,0.4"
+    truth = labelled("day", one="p,,,1; q,,,1", two="p,,,0; q,,,1", three="p,,,0; q,,,0; both,,,1")
+    found = ppa.align(spec, labelled("day", one=guess, two=guess, three=guess), truth, by="day", pool=["day", "target"])
+    row = found.table.row(by_predicate=pl.col("method") == "direct", named=True)
+    # On the second day `p` fails, so `then` has no outcome.
+    of_what_happened = np.array([0.5, 0.4, 0.2, 0.4, 0.5, 0.4, 0.8])
+    assert (found.impossible, row["runs"]) == (1, 2)
+    assert row["brier"] == approx(np.mean((1 - of_what_happened) ** 2))
+    assert row["log_score"] == approx(np.mean(-np.log(of_what_happened)))
+    assert row["brier_low"] < row["brier"] < row["brier_high"]
+    one_day = ppa.align(spec, dump(guess), dump("p,,,1; q,,,1"), pool="target").table.row(0, named=True)
+    assert 0.25 <= one_day["brier_low"] < one_day["brier_high"] <= 0.64
 
 
 def test_no_direct_error_gives_no_gain():

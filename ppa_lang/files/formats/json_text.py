@@ -38,7 +38,8 @@ class Document:
 
 
 def read_json(content: bytes, name: str) -> Sheet | Document:
-    if b'"llm_answer_distribution"' in content[: 2**20] and b'"combination"' in content[: 2**20]:
+    top = content[: 2**20]
+    if (b'"llm_answer_distribution"' in top and b'"combination"' in top) or b'"encoded_distribution"' in top:
         return Document(name, content, _parsed(content, name, 1))
     array = content[:1000].lstrip().startswith(b"[")
     frame = _by_polars(content, array)

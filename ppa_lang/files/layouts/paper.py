@@ -16,13 +16,14 @@ from ppa_lang.text import printable, shown
 
 def paper_table(document: Document, words: Vocabulary) -> Table:
     try:
-        return _table(document, words)
+        is_truth = b'"encoded_distribution"' in document.content and b'"combination"' not in document.content
+        return _truth(document, words) if is_truth else _table(document, words)
     except (AttributeError, KeyError, TypeError) as error:
         cause = f"an entry lacks {shown(str(error.args[0]))}" if isinstance(error, KeyError) else "it has another shape"
         raise DumpError(
             f"{printable(document.name)}: this is not a list of `combination`, `llm_answer_distribution` and "
             f"`llm_prior`, "
-            f"nor questions with `answer_options` and `llm_estimates`: {cause}."
+            f"nor questions with `answer_options` and `llm_estimates`, or an `encoded_distribution`: {cause}."
         ) from None
 
 
@@ -54,6 +55,22 @@ def _table(document: Document, words: Vocabulary) -> Table:
     # Each question has its own priors, which must not be averaged unasked: a column tells them apart.
     keyed = [(key, row) for key in questions for row in (*rows[key], *priors[key])]
     return table_of(document.name, [row for _, row in keyed], question=[key for key, _ in keyed])
+
+
+def _truth(document: Document, words: Vocabulary) -> Table:
+    """Everyone's true distribution for each question. Those that the spec lacks are passed over."""
+    rows: list[Row] = []
+    lines = document.lines_of(b'"encoded_distribution"', len(document.value)).tolist()
+    for line, (name, question) in zip(lines, document.value.items()):
+        if (target := words.target(name)) is None and words.spec:
+            continue
+        for entry in question["encoded_distribution"]:
+            names = [words.outcome(target, str(entry[each])) for each in ("answer_option", "key")]
+            outcome = next((each for each in names if target and each in target.entries), names[0])
+            rows.append((line, target.name if target else name, "", outcome, _cell(entry["probability"])))
+    if not rows:
+        raise DumpError(f"{printable(document.name)}: none of its questions' ids is a target of the spec")
+    return table_of(document.name, rows)
 
 
 def _only_target(name: str, words: Vocabulary) -> str:

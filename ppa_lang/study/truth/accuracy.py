@@ -7,12 +7,16 @@ import numpy as np
 from ppa_arrays.grouping import Floats
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.study.truth.pairing import Layer
+from ppa_solvers.problem import ROUNDED_TO_ZERO
 
 
 def of_whole(breakdown: Breakdown, estimate: Floats, truth: Floats) -> dict[str, Floats]:
-    """The Brier score is for a truth that is an outcome."""
+    """The Brier and log scores are for a truth that is an outcome."""
     is_outcome = np.isin(truth, (0, 1)).all(axis=0) & breakdown.kind.is_fraction
+    given = (estimate * truth).sum(axis=0) if len(truth) > 1 else 1 - np.abs(estimate - truth)[0]
+    surprise = -np.log(np.where(given > 0, given, ROUNDED_TO_ZERO)) + 0 * given
     return {
+        "log_score": np.where(is_outcome, surprise, np.nan),
         "error": breakdown.kind.error(estimate[None], truth[None])[0],
         "brier": np.where(is_outcome, ((estimate - truth) ** 2).sum(axis=0), np.nan),
     }

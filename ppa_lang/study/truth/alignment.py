@@ -10,20 +10,23 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints
+from ppa_arrays.grouping import Floats, Ints, find
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.diagnosis.finishing import read_back
 from ppa_lang.errors import DumpError
+from ppa_lang.estimates.averaging import mean_by
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, run_columns, with_runs
 from ppa_lang.files.columns import vectors
+from ppa_lang.language.names import fold
 from ppa_lang.repairs.result import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth import bootstrap
 from ppa_lang.study.truth.accuracy import of_level, of_whole
-from ppa_lang.study.truth.pairing import Figures, Layer, columns_of_samples, matching_runs, whole
-from ppa_lang.study.truth.pooling import MEASURES, pooled, win_rates
+from ppa_lang.study.truth.outcomes import impossible, with_implied_outcomes
+from ppa_lang.study.truth.pairing import Figures, Layer, matching_runs, owners_of_samples, whole
+from ppa_lang.study.truth.pooling import MEASURES, as_one_target, pooled, win_rates
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,10 @@ class Alignment:
     """Set by `compare`."""
     without_truth: int
     """Targets of runs that the reference has no figure for."""
+    impossible: int
+    """Runs with targets that were left out, because the reference's own figures of them are inconsistent."""
+    invalid: int
+    """Rows of the dump and the reference that `skip_invalid` left out."""
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -49,11 +56,16 @@ def align_estimates(
     estimates: Estimates, reference: Estimates, pool: Sequence[str], compare: str | None, seed: int
 ) -> Alignment:
     runs = estimates.dump.runs
-    pool = run_columns(runs, pool, "--pool")
+    over_targets = "target" in map(fold, pool)
+    pool = run_columns(runs, [name for name in pool if fold(name) != "target"], "--pool")
     compare = compare and run_columns(runs, [compare], "--compare")[0]
     aligner = _Aligner(estimates, reference, seed)
     parts = [part for breakdown in aligner.own.breakdowns for part in aligner.rows(breakdown)]
     errors = pl.concat(parts, how="diagonal_relaxed").fill_nan(None).drop_nulls("error") if parts else pl.DataFrame()
+    if not errors.height and aligner.impossible:
+        raise DumpError(
+            "the reference's own figures are inconsistent, so they cannot be true. `ppa check` shows where."
+        )
     if not errors.height:
         raise DumpError(
             "the reference has no figure for the whole population that the dump estimates. Its targets, and any run "
@@ -62,14 +74,17 @@ def align_estimates(
     errors = errors.with_columns(
         pl.lit(None, pl.Float64).alias(name) for name in MEASURES if name not in errors.columns
     )
+    errors = as_one_target(errors, estimates.graph.spec) if over_targets else errors
     wins = win_rates(errors, runs, compare) if compare else None
-    return Alignment(*pooled(errors, runs, pool, seed), wins, aligner.without_truth)
+    invalid = sum(int((~each.dump.origins.valid).sum()) for each in (estimates, reference))
+    return Alignment(*pooled(errors, runs, pool, seed), wins, aligner.without_truth, len(aligner.impossible), invalid)
 
 
 class _Aligner:
     def __init__(self, estimates: Estimates, reference: Estimates, seed: int) -> None:
         self.estimates, self.seed, self.without_truth = estimates, seed, 0
-        self.own, self.true = Figures(estimates), Figures(reference)
+        self.own, self.true = Figures(estimates), Figures(with_implied_outcomes(reference))
+        self._cannot_be, self.impossible = impossible(reference), set[int]()
         self.true_run = matching_runs(estimates.dump.runs, reference.dump.runs)
         samples = bootstrap.by_sample(estimates)
         self.samples = samples and (Figures(samples[0]), samples[1])
@@ -79,7 +94,8 @@ class _Aligner:
         estimates, found = self.estimates, {}
         repeated = self.samples is not None and len(self.samples[1]) > estimates.dump.run_count
         levels = [f"level={depth}" for depth in range(1, len(estimates.graph.views[()].by_depth))]
-        for trust in ("equal", "leaves", "root", *levels, "levels", *["samples"] * repeated):
+        of_subgroups = ["leaves", "root", *levels, "levels"] if levels else []
+        for trust in ("equal", *of_subgroups, *["samples"] * repeated):
             repaired = run_stages(estimates, Trust.parse(trust, estimates.graph))
             if (result := Repair(repaired)).rows.frame["value"].count():
                 back = read_back(repaired, result)
@@ -89,11 +105,15 @@ class _Aligner:
 
     def rows(self, breakdown: Breakdown) -> Iterator[pl.DataFrame]:
         columns, true = breakdown.columns, self.true.beside(breakdown, self.true_run)
-        self.without_truth += int(np.isnan(whole(true)[0]).sum()) if true else len(columns.run)
+        is_impossible = find(self._cannot_be, np.column_stack([self.true_run[columns.run], columns.target])) >= 0
+        is_asked = ~np.isnan(breakdown.panel.value).all(axis=(0, 1))
+        self.impossible |= {*columns.run[is_impossible & is_asked].tolist()}
+        has_truth = ~np.isnan(whole(true)[0]) if true else np.zeros(len(columns.run), np.bool_)
+        self.without_truth += int((is_asked & ~has_truth & ~is_impossible).sum())
         if not true:
             return
         levels, own = map(list, zip(*self.own.layers(breakdown)))
-        truth = whole(true)
+        truth = np.where(is_impossible, np.nan, whole(true))
         direct = of_whole(breakdown, own[0].aggregate, truth)["error"]
         about = pl.DataFrame(
             {
@@ -117,31 +137,36 @@ class _Aligner:
                 trust=pl.lit(labels.get("trust"), pl.String),
             )
 
-        intervals = self._intervals(breakdown, own, truth)
+        intervals, of_samples = self._of_samples(breakdown, own, truth)
         for step, (level, layer, true_layer) in enumerate(zip(levels, own, true)):
             more = of_level(breakdown, layer, true_layer, truth)
+            more |= {"sample_error": of_samples[step, 0], "sample_direct_error": of_samples[step, 1]}
             if level.depth:
                 more |= {"gain_low": intervals[step, 0], "gain_high": intervals[step, 1]}
                 yield row(step, "aggregate", layer.aggregate, more, tree=level.tree, level=level.depth)
-            elif not step:
+            else:
                 yield row(step, "direct", layer.aggregate, more, level=0)
         for step, (trust, (figures, run)) in enumerate(self.repairs.items(), len(levels)):
             if layers := figures.beside(breakdown, run):
                 yield row(step, "repair", whole(layers), {}, trust=trust)
 
-    def _intervals(self, breakdown: Breakdown, own: list[Layer], truth: Floats) -> Floats:
-        """Over [level, end, column]."""
-        intervals = np.full((len(own), 2, truth.shape[1]), np.nan)
+    def _of_samples(self, breakdown: Breakdown, own: list[Layer], truth: Floats) -> tuple[Floats, Floats]:
+        """Over [level, 2, column]: the gain's interval; and the mean error of the samples, with their direct ones'."""
+        intervals, errors = np.full((2, len(own), 2, truth.shape[1]), np.nan)
         if not self.samples or not (sampled := self.samples[0].like(breakdown)):
-            return intervals
+            return intervals, errors
         layers = [layer for _, layer in self.samples[0].layers(sampled)]
-        for column, at in enumerate(columns_of_samples(breakdown, sampled, self.samples[1])):
+        owner = owners_of_samples(breakdown, sampled, self.samples[1])
+        of_each = [breakdown.kind.error(each.aggregate[None], truth[None, :, owner])[0] for each in layers]
+        for step, error in enumerate(of_each):
+            paired = np.column_stack([error + 0 * of_each[0], of_each[0] + 0 * error])
+            errors[step] = mean_by(owner, paired, truth.shape[1]).T
+        by_owner = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
+        for column, at in enumerate(by_owner):
             if len(at) > 1 and not np.isnan(truth[0, column]):
-                point, samples = (
-                    [Layer(*(each[..., index] for each in layer)) for layer in some]
-                    for some, index in ((own, np.array([column])), (layers, at))
-                )
-                intervals[:, :, column] = bootstrap.over_samples(
+                point = [Layer(*(each[..., [column]] for each in layer)) for layer in own]
+                samples = [Layer(*(each[..., at] for each in layer)) for layer in layers]
+                intervals[..., column] = bootstrap.over_samples(
                     breakdown, point, samples, truth[:, [column]], self.seed
                 )
-        return intervals
+        return intervals, errors

@@ -1,4 +1,4 @@
-"""Percentile intervals for the aggregation gain."""
+"""Percentile intervals for the aggregation gain, and for scores."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, join, number, ratio
+from ppa_arrays.grouping import Floats, Ints, add_by, join, number, ratio
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.estimates.estimates import Estimates, averaged
 from ppa_lang.study.truth.pairing import Layer
@@ -27,17 +27,23 @@ def interval(gains: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def drawn_sums(one: Floats, other: Floats, seed: int) -> tuple[Floats, Floats]:
-    """The sums of two figures of the same runs, in each draw of the runs."""
-    random, size = np.random.default_rng(seed), len(one)
+def _drawn_sums(run: Ints, one: Floats, other: Floats, seed: int) -> tuple[Floats, Floats]:
+    """The sums of two figures in each draw of the runs. A run's targets are drawn together."""
+    run, first = number(run)
+    random, size = np.random.default_rng(seed), len(first)
+    one, other = add_by(run, one, size), add_by(run, other, size)
     step = max(1, min(DRAWS, 2_000_000 // size))
     draws = (random.integers(size, size=(min(step, DRAWS - done), size)) for done in range(0, DRAWS, step))
     sums = np.hstack([(one[each].sum(axis=1), other[each].sum(axis=1)) for each in draws])
     return sums[0], sums[1]
 
 
-def over_runs(errors: Floats, direct: Floats, seed: int) -> tuple[float, float]:
-    return interval(gain(*drawn_sums(errors / len(errors), direct / len(errors), seed)))
+def over_runs(run: Ints, errors: Floats, direct: Floats, seed: int) -> tuple[float, float]:
+    return interval(gain(*_drawn_sums(run, errors / len(errors), direct / len(errors), seed)))
+
+
+def of_a_mean(run: Ints, values: Floats, seed: int) -> tuple[float, float]:
+    return interval(ratio(*_drawn_sums(run, values, np.ones(len(values)), seed)))
 
 
 def by_sample(estimates: Estimates) -> tuple[Estimates, Ints] | None:

@@ -8,15 +8,25 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, Ints, find, join, ratio
+from ppa_arrays.grouping import Floats, Ints, find, ratio
 from ppa_lang.checks.block import first_present
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.checks.checker import breakdowns_of
 from ppa_lang.checks.levels import aggregates
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.files.columns import as_text
-from ppa_lang.graph.constraint_graph import Level
 from ppa_lang.model.shares.statements import Statements
+from ppa_lang.study.truth.lattice_tables import lattice_tables
+
+TABLE = "by "
+"""How the name of a lattice's table starts."""
+
+
+class Step(NamedTuple):
+    """Which layer: a tree or a table, and its number of conditions."""
+
+    tree: str | None
+    depth: int
 
 
 class Layer(NamedTuple):
@@ -41,11 +51,23 @@ class Figures:
         self.estimates, self.statements = estimates, Statements(estimates)
         self.breakdowns = breakdowns_of(estimates, self.statements)
 
-    def layers(self, breakdown: Breakdown) -> Iterator[tuple[Level, Layer]]:
-        for each in aggregates(breakdown, self.statements):
-            sd = breakdown.sd.choice(each.level.subgroups).values() if breakdown.sd else each.parts[:, :1] * np.nan
-            share = ratio(each.share, each.share.sum(axis=0))[:, None]
-            yield each.level, Layer(share, each.parts, sd)
+    def layers(self, breakdown: Breakdown) -> Iterator[tuple[Step, Layer]]:
+        """The root, the levels of each tree, and then the tables of the lattices."""
+
+        def layer(subgroups: Ints, share: Floats, value: Floats) -> Layer:
+            sd = breakdown.sd.choice(subgroups).values() if breakdown.sd else value[:, :1] * np.nan
+            return Layer(ratio(share, share.sum(axis=0))[:, None], value, sd)
+
+        root, centre = np.array([breakdown.branches.view.root]), breakdown.centre
+        yield Step(None, 0), layer(root, np.ones((1, len(breakdown.columns.run))), centre.choice(root).values())
+        for each in (each for each in aggregates(breakdown, self.statements) if each.level.depth):
+            yield Step(each.level.tree, each.level.depth), layer(each.level.subgroups, each.share, each.parts)
+        for splits, subgroups in lattice_tables(breakdown):
+            mass = self.statements.masses.mass[subgroups].take(breakdown.columns.run, axis=1)
+            yield (
+                Step(TABLE + " × ".join(splits), len(splits)),
+                layer(subgroups, mass, centre.choice(subgroups).values()),
+            )
 
     def like(self, other: Breakdown) -> Breakdown | None:
         """The breakdown with the same kind of targets."""
@@ -55,6 +77,7 @@ class Figures:
                 each
                 for each in self.breakdowns
                 if (each.panel.layout.kind, each.panel.layout.on_scale) == (wanted.kind, wanted.on_scale)
+                and each.panel.layout.is_conditional == wanted.is_conditional
                 and np.array_equal(each.panel.layout.view.within, wanted.view.within)
             ),
             None,
@@ -76,11 +99,9 @@ def whole(layers: list[Layer]) -> Floats:
     return first_present([layer.aggregate for layer in layers])
 
 
-def columns_of_samples(breakdown: Breakdown, by_sample: Breakdown, run: Ints) -> list[Ints]:
-    """For each of the breakdown's columns, those that its samples have. `run` is each sample's own."""
-    count = len(breakdown.columns.run)
-    owner, columns = join(np.arange(count), _matching_columns(breakdown, by_sample, run))
-    return np.split(columns, np.searchsorted(owner, np.arange(1, count)))
+def owners_of_samples(breakdown: Breakdown, by_sample: Breakdown, run: Ints) -> Ints:
+    """For each column of the samples, the breakdown's. `run` is each sample's own."""
+    return _matching_columns(breakdown, by_sample, run)
 
 
 def _matching_columns(breakdown: Breakdown, other: Breakdown, run: Ints) -> Ints:
