@@ -6,10 +6,11 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ppa_lang.api.asking import batch, elicit, ingest, parse_reply, plan
 from ppa_lang.api.core import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair, score
 from ppa_lang.api.showing import assert_consistent, report
-from ppa_lang.api.studies import align, elicit, plan, reference, suggest
-from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError
+from ppa_lang.api.studies import align, reference, suggest
+from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError, ReplyError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
 
@@ -39,21 +40,25 @@ __all__ = [
     "Plan",
     "PpaError",
     "Repair",
+    "ReplyError",
     "Report",
     "Scores",
     "Spec",
     "SpecError",
     "align",
     "assert_consistent",
+    "batch",
     "bounds",
     "check",
     "diagnose",
     "draft",
     "elicit",
     "format_spec",
+    "ingest",
     "lint",
     "load",
     "parse",
+    "parse_reply",
     "plan",
     "reference",
     "repair",

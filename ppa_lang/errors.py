@@ -29,6 +29,10 @@ class EndpointError(PpaError):
     """A model's server refused, or cannot be reached."""
 
 
+class ReplyError(PpaError):
+    """A model's reply holds no answer that is beyond doubt. The message is the cause, in a few words."""
+
+
 class DumpError(PpaError):
     """The estimates cannot be used as they are.
 

@@ -36,5 +36,7 @@ MARKET = 10**10
 RANKED = 200
 QUESTIONS = 100_000
 SHARES_IN_A_QUESTION = 64
+LETTERS = 20
+"""Options of a question that is answered by a letter: servers give the probabilities of no more tokens."""
 REQUESTS = 2_000_000
 """Questions × samples."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import pytest
 from hypothesis import HealthCheck, Phase, settings
+from mock_server import serving
 
 from ppa_lang.cli.main import main
 
@@ -45,3 +46,14 @@ def command(tmp_path, monkeypatch, capfd):
         return Done(stop.value.code or 0, *capfd.readouterr())
 
     return run
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A mock of a model's server, to which every request goes."""
+    with serving() as mock:
+        monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-0123456789")
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setattr("ppa_lang.study.asking.caller._FIRST_WAIT", 0.001)
+        yield mock

@@ -7,6 +7,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from mock_server import with_noise
 
 import ppa_lang as ppa
 from ppa_lang.output.text.lint_output import codes_page
@@ -17,7 +18,9 @@ BLOCK = re.compile(r"^```(\S+) ?(\S*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_give_the_output_shown(page, command):
+def test_the_examples_give_the_output_shown(page, command, server):
+    server.answer = with_noise
+
     def run(block: re.Match) -> str:
         kind, name, body = block.groups()
         if name:

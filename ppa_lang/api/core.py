@@ -86,28 +86,38 @@ def format_spec(text: str, name: str = "<spec>") -> str:
 
 
 def draft(
-    estimates: Dump | Sequence[Dump], *, ordinal: bool = False, excluding: Columns = (), **reading: Unpack[Reading]
+    estimates: Dump | Sequence[Dump],
+    *,
+    questions: bool = False,
+    ordinal: bool = False,
+    excluding: Columns = (),
+    **reading: Unpack[Reading],
 ) -> str:
     """The text of a spec that fits these estimates. Its comments mark what they cannot tell.
 
     `ordinal` makes every distribution ordered, but for the answers that `excluding` names. Raises `DumpError` if
-    `check` would refuse the estimates under that spec.
+    `check` would refuse the estimates under that spec. With `questions`, the table is a bank of questions instead.
     """
+    from ppa_lang.files.drafts.bank import draft_from_bank
     from ppa_lang.files.drafts.draft import Draft
     from ppa_lang.files.drafts.target_kinds import Scales
     from ppa_lang.files.sources import as_list, opened
 
     options, scales = _options(reading), Scales(ordinal, [excluding] if isinstance(excluding, str) else excluding)
     files = opened(as_list(estimates), options, options.percent)
-    drafted = Draft(files, options, scales, has_census=reading.get("shares") is not None)
+    if questions and len(files) > 1:
+        raise OptionError("--questions takes one table")
     try:
-        scores = check(parse(drafted.text(), "<draft>"), files, **reading).scores
+        if questions:
+            text = draft_from_bank(files[0], scales, options.by or ())
+        else:
+            drafted = Draft(files, options, scales, has_census=reading.get("shares") is not None)
+            text = drafted.text(check(parse(drafted.text(), "<draft>"), files, **reading).scores)
+        warnings, lines = parse(text, "<draft>").warnings, text.split("\n")
     except SpecError as error:
         found = next(each for each in error.diagnostics if each.severity == "error")
         raise DumpError(f"{printable(files[0].name)}: no spec can be drafted for it: {found.message}") from None
-    lines = drafted.text(scores).split("\n")
     # The dump has these names and this many answers already, so its author can do nothing about them.
-    warnings = parse("\n".join(lines), "<draft>").warnings
     for line, code in {(each.line, each.code): None for each in warnings if each.code != "W101"}:
         lines[line - 1] += f"  # ppa: ignore {code}"
     return "\n".join(lines)
@@ -337,3 +347,8 @@ def _options(reading: Reading) -> ReadOptions:
 def column_names(columns: Columns) -> tuple[str, ...]:
     names = columns.split(",") if isinstance(columns, str) else columns
     return tuple(name for name in names if name.strip())
+
+
+def check_range(option: str, value: float, low: float, high: float) -> None:
+    if not low <= value <= high:
+        raise OptionError(f"{option} must be from {low:,} to {high:,}, not {value:,}")

@@ -9,7 +9,7 @@ import typer
 
 from ppa_lang.api import core as api
 from ppa_lang.api import showing
-from ppa_lang.cli import authoring, study
+from ppa_lang.cli import asking, authoring, study
 from ppa_lang.cli.options import (
     Dumps,
     Effort,
@@ -322,6 +322,7 @@ def report(
 @reads_dumps
 def init(
     dumps: Dumps,
+    questions: Annotated[bool, typer.Option("--questions", help="The table is of questions and options.")] = False,
     ordinal: Annotated[bool, typer.Option("--ordinal", help="Take every distribution's outcomes as ordered.")] = False,
     excluding: Annotated[
         list[str] | None, typer.Option(metavar="ANSWER", help="The same, but for this answer, such as Refused.")
@@ -332,7 +333,7 @@ def init(
     from ppa_lang.files.drafts.draft import OFTEN_FAILS, TESTS_NOTHING
 
     with progress_bar():
-        text = api.draft(dumps, ordinal=ordinal, excluding=excluding or (), **reading)
+        text = api.draft(dumps, questions=questions, ordinal=ordinal, excluding=excluding or (), **reading)
     sys.stdout.buffer.write(text.encode())
     for warning in (TESTS_NOTHING, OFTEN_FAILS):
         if f"\n# {warning}" in text:
@@ -350,6 +351,7 @@ def examples(
 
 
 app.add_typer(authoring.app)
+app.add_typer(asking.app)
 app.add_typer(study.app)
 
 

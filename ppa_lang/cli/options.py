@@ -3,7 +3,7 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Literal
 
 import typer
@@ -44,36 +44,37 @@ _READING: dict[str, tuple[Any, str, str]] = {
 
 
 def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
-    return _with_options(command, list(_READING), "Reading the dump")
+    def with_lists_joined(**given: Any) -> None:
+        command(**given | {name: joined(given[name]) for name in given.keys() & {"by", "ignore"}})
+
+    return with_options(functools.wraps(command)(with_lists_joined), _READING, "Reading the dump")
 
 
 def reads_records(command: Callable[..., None]) -> Callable[..., None]:
-    return _with_options(command, ["sheet", "encoding", "decimal"], "Reading the records")
+    options = {name: _READING[name] for name in ("sheet", "encoding", "decimal")}
+    return with_options(command, options, "Reading the records")
 
 
-def _with_options(command: Callable[..., None], names: list[str], panel: str) -> Callable[..., None]:
-    """Gives a command these options for reading. It gets those that were set as keyword arguments."""
+def with_options(
+    command: Callable[..., None], options: Mapping[str, tuple[Any, str, str]], panel: str
+) -> Callable[..., None]:
+    """Gives a command these options, by type, placeholder and help. It gets those that were set as keywords."""
 
     @functools.wraps(command)
-    def with_options(**given: Any) -> None:
-        reading = {name: given.pop(name) for name in names}
-        command(
-            **given,
-            **{name: joined(value) if isinstance(value, list) else value for name, value in reading.items() if value},
-        )
+    def with_those_set(**given: Any) -> None:
+        command(**{n: each for n, each in given.items() if n not in options or not (each is None or each is False)})
 
     signature = inspect.signature(command)
     parameters = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
-    for name in names:
-        kind, metavar, help = _READING[name]
+    for name, (kind, metavar, help) in options.items():
         option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar or None, help=help, rich_help_panel=panel)
         default = False if kind is bool else None
         parameters.append(
             inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
         )
-    with_options.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-    with_options.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_options
+    with_those_set.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    with_those_set.__annotations__ = {each.name: each.annotation for each in parameters}
+    return with_those_set
 
 
 def fraction(text: str, most: float = 1) -> float:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import errno
 import gzip
 import io
 import os
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -79,6 +81,20 @@ def check_not_input(path: StrPath, inputs: Sequence[StrPath]) -> None:
     ):
         name = printable(os.fspath(path))
         raise FileError(f"{name}: this is an input, and ppa never overwrites one. Choose another name for the output.")
+
+
+def check_writable(path: StrPath, frame: pl.DataFrame) -> None:
+    """For an output that takes money to fill: fails now if one like this could not be written."""
+    if path == "-":
+        return
+    folder, name = os.path.dirname(os.path.realpath(path)), printable(os.fspath(path))
+    try:
+        if os.path.isdir(path):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
+        with tempfile.TemporaryFile(dir=folder) as file:
+            _writer(Path(path))(frame, file, ())
+    except OSError as error:
+        raise FileError(f"{name}: cannot write it: {error.strerror}") from None
 
 
 def check_unfilled(path: StrPath) -> None:

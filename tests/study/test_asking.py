@@ -1,18 +1,12 @@
-"""Plans, replies, and asking a mock server."""
+"""Plans, and the reading of replies."""
 
 import json
-import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import polars as pl
 import pytest
 from pytest import approx
 
 import ppa_lang as ppa
-from ppa_lang.study.asking.endpoint import Endpoint
-from ppa_lang.study.asking.replies import UnreadableError, read_reply
 from support import ONE_SPLIT, TWO_SPLITS
 
 EVERY_KIND = """
@@ -25,11 +19,11 @@ target o: ordinal { low, high }
 target m: numeric 0..100
 target e: probability each { x, z } within b=y
 """
-KEY = "sk-made-up-0123456789"
 
 
-def question(name):
-    return next(each for each in ppa.plan(ppa.parse(EVERY_KIND)).questions if each.name == name)
+def figures(name, text):
+    line = next(each for each in ppa.plan(ppa.parse(EVERY_KIND)).prompts.to_dicts() if each["target"] == name)
+    return [*ppa.parse_reply(text, line | {"prompt": "Answer like [[0.77]]."}).values()]
 
 
 @pytest.mark.parametrize("shares_by", ["level", "split"])
@@ -87,7 +81,7 @@ def test_a_blank_dump_never_replaces_a_filled_one(command):
     ],
 )
 def test_replies_that_are_read(name, text, values):
-    assert read_reply(text, "stop", question(name), "Answer like [[0.77]].") == approx(values)
+    assert figures(name, text) == approx(values)
 
 
 @pytest.mark.parametrize(
@@ -108,133 +102,20 @@ def test_replies_that_are_read(name, text, values):
     ],
 )
 def test_replies_that_are_no_answer(name, text):
-    with pytest.raises(UnreadableError):
-        read_reply(text, "stop", question(name), "Answer like [[0.77]].")
-
-
-@pytest.fixture
-def server(monkeypatch):
-    """`server.answer(request)` gives a status and a text; for 200, a reason for finishing may follow."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-            mock.requests.append(request | {"key": self.headers["Authorization"]})
-            status, text, *finish = mock.answer(request)
-            choice = {"message": {"content": text}, "finish_reason": finish[0] if finish else "stop"}
-            self.send_response(status)
-            self.send_header("Content-Type", "application/json")
-            self.send_header("Retry-After-Ms", "1")
-            self.end_headers()
-            self.wfile.write(
-                json.dumps({"choices": [choice]} if status == 200 else {"error": {"message": text}}).encode()
-            )
-
-        def log_message(self, *_):
-            pass
-
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
-        mock.requests, mock.answer = [], evenly
-        threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
-        yield mock
-        mock.shutdown()
-
-
-def evenly(request):
-    keys = re.findall(r'"(\w+)"', request["messages"][0]["content"])
-    return 200, json.dumps(dict.fromkeys(keys, 0.25 if len(keys) == 1 else 0.5))
-
-
-@pytest.fixture
-def elicit(command, server):
-    def run(*words):
-        server.requests.clear()
-        url = f"http://127.0.0.1:{server.server_port}/v1"
-        return command("elicit", "s.ppa", "--model", "m", "--base-url", url, "-o", "d.csv", *words, s_ppa=ONE_SPLIT)
-
-    return run
-
-
-def test_each_question_is_asked_once_and_only_under_its_own_settings(elicit, command, server):
-    assert elicit("--samples", "2", "--dry-run").out.startswith("8 requests")
-    assert not server.requests
-    assert elicit("--samples", "2").status == 0
-    assert [len(each["messages"]) for each in server.requests] == [1] * 8
-    assert command("check", "s.ppa", "d.csv").status == 0
-    for words, requests in [
-        ((), 0),
-        (("--samples", "3"), 4),
-        (("--temperature", "0"), 4),
-        (("--model", "n"), 4),
-        (("--style", "persona"), 4),
-    ]:
-        elicit(*words)
-        assert len(server.requests) == requests
-
-
-def test_a_torn_log_loses_one_reply(elicit, server):
-    elicit()
-    log = Path("d.csv.replies.jsonl")
-    log.write_bytes(log.read_bytes()[:-20])
-    for requests in (1, 0):
-        assert elicit().status == 0
-        assert len(server.requests) == requests
-
-
-def test_a_run_that_a_fault_stopped_goes_on_where_it_was(elicit, server):
-    server.answer = lambda request: evenly(request) if len(server.requests) <= 2 else (503, "down")
-    assert elicit("--concurrency", "1").status == 2
-    server.answer = evenly
-    assert elicit().status == 0
-    assert len(server.requests) == 2
-
-
-@pytest.mark.parametrize("status", [401, 404])
-def test_a_bad_key_or_model_stops_at_once_and_the_key_is_written_nowhere(elicit, server, status):
-    server.answer = lambda _: (status, f"no: {KEY}")
-    done = elicit("--samples", "20")
-    assert (done.status, [each["key"] for each in server.requests]) == (2, [f"Bearer {KEY}"])
-    assert KEY not in done.out + done.err + "".join(each.read_text() for each in Path().iterdir())
-
-
-def test_a_key_goes_to_another_party_only_by_name(monkeypatch):
-    monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    assert Endpoint("m", "https://other.invalid/v1", None, {}, True)._key == ""
-    assert Endpoint("m", "https://other.invalid/v1", "OPENAI_API_KEY", {}, True)._key == KEY
-
-
-@pytest.mark.parametrize("reply", [("I would rather not.",), ("[[0.3]]", "length")])
-def test_an_unreadable_reply_is_asked_again_then_left_unanswered(elicit, server, reply):
-    server.answer = lambda request: (200, *reply) if "- a: y" in request["messages"][0]["content"] else evenly(request)
-    done = elicit()
-    assert (done.status, len(server.requests)) == (1, 6)
-    assert "Left unanswered after 3 attempts: 1." in done.out
-    assert pl.read_csv("d.csv")["value"].to_list() == [0.25, None, 0.25, 0.5, 0.5]
-
-
-def test_rate_limits_are_retried_and_structured_output_is_optional(elicit, server):
-    def answer(request):
-        if len(server.requests) == 1:
-            return 429, "slow down"
-        return (400, "response_format is not supported") if "response_format" in request else evenly(request)
-
-    server.answer = answer
-    assert elicit().status == 0
-    assert ["response_format" in each for each in server.requests] == [True] * 2 + [False] * 4
-
-
-def test_other_files_are_not_taken_for_the_log_or_overwritten(elicit, server):
-    assert "not a reply log" in elicit("--log", "s.ppa", "-o", "e.csv").err
-    Path("d.csv").write_text("mine")
-    assert (elicit().status, Path("d.csv").read_text(), server.requests) == (2, "mine", [])
-
-
-def test_no_output_replaces_a_reply_log(elicit, command):
-    elicit()
-    assert "reply log" in command("plan", "s.ppa", "-o", "d.csv.replies.jsonl").err
+    with pytest.raises(ppa.ReplyError):
+        figures(name, text)
 
 
 def test_a_prompt_states_the_bounds_of_a_mean():
     assert "at least 1 and at most 5" in ppa.plan(ppa.parse("target m: numeric 1..5")).prompts["prompt"][0]
+
+
+def test_an_id_depends_on_the_question_and_its_run_alone():
+    def ids(spec, **asking):
+        lines = ppa.plan(ppa.parse(spec), **asking).prompts.to_dicts()
+        return {(line["run"]["c"], line["target"], line["given"]): line["id"] for line in lines}
+
+    few = ids(ONE_SPLIT, run={"c": "FR"})
+    many = ids("target first: probability\n" + ONE_SPLIT, run={"c": ["ES", "FR"]}, style="persona")
+    assert few.items() <= many.items()
+    assert len({*many.values()}) == len(many) == 14

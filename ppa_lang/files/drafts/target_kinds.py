@@ -15,7 +15,7 @@ from ppa_lang.files.drafts.spelling import braces, comment
 from ppa_lang.files.layouts.questions_asked import FILTERED
 from ppa_lang.files.layouts.table import Published
 from ppa_lang.files.read_options import ReadOptions
-from ppa_lang.language.names import fold, spelled, suggestion
+from ppa_lang.language.names import fold, quote, spelled, suggestion
 from ppa_lang.language.spec import MOMENTS
 from ppa_lang.text import shown
 
@@ -37,6 +37,7 @@ class Drafted:
     in_percent: bool | None = None
     """None if it has no bare probabilities."""
     excluding: tuple[str, ...] = ()
+    wording: str = ""
 
 
 class Scales(NamedTuple):
@@ -151,7 +152,7 @@ def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
         yield from (braces(f"outcomes {name}", outcomes), "")
     if any(target.kind == "nominal" for target in targets):
         yield from comment(
-            "A dump does not say whether outcomes are ordered. Where they are, change `nominal` to `ordinal`, and put "
+            "A table does not say whether outcomes are ordered. Where they are, change `nominal` to `ordinal`, and put "
             "any that are off the scale after `excluding`. --ordinal and --excluding do so for all."
         )
     plain = Drafted("", "")
@@ -159,6 +160,7 @@ def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
         head = f"target {spelled(target.name)}: {target.kind}"
         tail = f" excluding {{ {', '.join(map(spelled, target.excluding))} }}" if target.excluding else ""
         tail += f" within {spelled(filters[fold(target.asked_of)])}=yes" if target.asked_of else ""
+        tail += f" as {quote(target.wording)}" if target.wording else ""
         if target.outcomes and target.outcomes not in lists:
             line = braces(head, target.outcomes, tail)
         else:

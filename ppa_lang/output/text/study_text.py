@@ -1,4 +1,4 @@
-"""An alignment and an elicitation, for a person."""
+"""An alignment, for a person."""
 
 from __future__ import annotations
 
@@ -7,20 +7,25 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, table, with_options
+from ppa_lang.study.truth.pairing import TABLE
 from ppa_lang.text import counted, printable
 
 if TYPE_CHECKING:
-    from ppa_lang.study.asking.elicitation import Elicitation
     from ppa_lang.study.truth.alignment import Alignment
 
 _TABLES, _WINS = 12, 60
+_OF_SUBGROUPS = ["share_error", "subgroup_error", "within", "between"]
 _HEADINGS = {
     "runs": "runs",
     "direct_error": "direct error",
     "error": "error",
     "brier": "Brier",
+    "brier_interval": "90% interval",
+    "log_score": "log score",
+    "log_score_interval": "90% interval",
     "gain": "gain",
-    "interval": "90% interval",
+    "gain_interval": "90% interval",
+    "sample_gain": "by sample",
     "true_shares_gain": "with true shares",
     "share_error": "shares",
     "subgroup_error": "subgroups",
@@ -37,11 +42,9 @@ def alignment_text(alignment: Alignment) -> str:
         uneven = len({row["runs"] for row in rows}) > 1
         pooled = f"mean of {rows[0]['runs']:,} runs" if rows[0]["runs"] > 1 and not uneven else ""
         cells = [{name: _cell(row, name) for name in _HEADINGS} for row in rows]
-        shown = [
-            name
-            for name in _HEADINGS
-            if any(each[name] for each in cells) and (uneven or name not in ("runs", "direct_error"))
-        ]
+        idle = [] if uneven else ["runs", "direct_error"]
+        idle += [] if any(row["method"] == "aggregate" for row in rows) else _OF_SUBGROUPS
+        shown = [name for name in _HEADINGS if name not in idle and any(each[name] for each in cells)]
         body = [[method_name(row), *(each[name] for name in shown)] for row, each in zip(rows, cells)]
         title = ", ".join(filter(None, [clipped(target), run_label(alignment.runs, run), pooled]))
         lines += [
@@ -54,21 +57,32 @@ def alignment_text(alignment: Alignment) -> str:
         lines += _wins(alignment.wins)
     if alignment.without_truth:
         lines.append(f"Left out, as the reference lacks them: {alignment.without_truth:,} (targets × runs).")
-    return "\n".join([*lines, "gain = 1 - error / direct error. Above 0, the direct estimate was the worse.\n"])
+    if alignment.impossible:
+        lines.append(
+            f"Left out, as the reference's own figures are inconsistent: {counted(alignment.impossible, 'run')}."
+        )
+    if alignment.invalid:
+        lines.append(f"{counted(alignment.invalid, 'invalid row')} skipped.")
+    lines.append("gain = 1 - error / direct error. Above 0, the direct estimate was the worse.")
+    if frame["sample_gain"].count():
+        lines.append("`gain` is of the samples' mean. `by sample` averages each sample's error, and is the paper's.")
+    return "\n".join([*lines, ""])
 
 
 def method_name(row: dict[str, Any]) -> str:
     words = {
         "direct": "direct",
-        "aggregate": f"{row['tree']} level {row['level']}",
+        "aggregate": row["tree"] if str(row["tree"]).startswith(TABLE) else f"{row['tree']} level {row['level']}",
         "repair": f"repair, {row['trust']}",
     }
     return words[row["method"]]
 
 
 def _cell(row: dict[str, Any], name: str) -> str:
-    if name == "interval":
-        return "" if row["gain_low"] is None else f"{_percent(row['gain_low'])} to {_percent(row['gain_high'])}"
+    if name.endswith("_interval"):
+        of = name.removesuffix("_interval")
+        ends = (_cell({of: row[f"{of}_{end}"]}, of) for end in ("low", "high"))
+        return " to ".join(filter(None, ends))
     return "" if row[name] is None else _percent(row[name]) if name.endswith("gain") else figure(row[name])
 
 
@@ -96,23 +110,3 @@ def _wins(wins: pl.DataFrame) -> list[str]:
         *and_more(pairs.height, _WINS),
         "",
     ]
-
-
-def elicitation_text(done: Elicitation, dry_run: bool, attempts: int) -> str:
-    if dry_run:
-        return (
-            f"{counted(done.pending, 'request')} to make, or up to {done.pending * attempts:,} if replies "
-            f"cannot be read. "
-            f"The log settles the other {done.answers - done.pending:,}.\n"
-        )
-    missing = sum(done.unanswered.values())
-    causes = ", ".join(f"{cause} ({count:,})" for cause, count in done.unanswered.items())
-    text = (
-        f"Answered {done.answers - missing:,} of {done.answers:,} (questions × samples), with "
-        f"{counted(done.requests, 'new request')}.\n"
-    )
-    return (
-        text
-        + f"Left unanswered after {counted(attempts, 'attempt')}: {missing:,}. Last replies: {causes}.\n"
-        * bool(missing)
-    )

@@ -1,23 +1,20 @@
-"""Asks every question of a plan that the log does not answer."""
+"""What a study's log comes to: a dump, with counts of its replies, tokens and cost."""
 
 from __future__ import annotations
 
-import hashlib
-import json
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Mapping
 from dataclasses import dataclass
-from threading import Event
-from typing import Any, NamedTuple
+from statistics import fmean
+from typing import Any
 
 import polars as pl
 
-from ppa_arrays.progress import begin, tracked
-from ppa_lang.study.asking.endpoint import Endpoint
-from ppa_lang.study.asking.log import ReplyLog
-from ppa_lang.study.asking.plans import Plan
-from ppa_lang.study.asking.questionnaire import given_text
-from ppa_lang.study.asking.replies import UnreadableError, read_reply
+from ppa_lang.language.names import fold
+from ppa_lang.study.asking.completions import Tokens
+from ppa_lang.study.asking.costs import Price, expected, tokens_of, total
+from ppa_lang.study.asking.ledger import Answer, Job, Ledger
+from ppa_lang.study.asking.requests import Request
 
 
 @dataclass(frozen=True)
@@ -25,80 +22,85 @@ class Elicitation:
     estimates: pl.DataFrame
     """A dump. An unanswered question has rows with no value."""
     answers: int
-    """Questions × samples."""
+    """Models × runs × questions × samples."""
     pending: int
     """How many of those the log had not settled at the start."""
     requests: int
+    """How many replies were added to the log."""
     unanswered: dict[str, int]
     """By the fault of the last reply."""
+    unasked: int
+    """How many the log has still not settled."""
+    usage: pl.DataFrame
+    """For each `model`: the versions `served`, the tokens `read` and `written` in the log, their `cost`, and whether
+    the server `counted` them all. `to_read`, `to_write` and `to_cost` are estimates for what is not settled."""
+    stated: int = 0
+    """Under `logprobs`, the answers that have no letters, and were asked for as figures."""
+    unstructured: int = 0
+    """How many new replies came without the structured output that was asked for."""
+    failed: int = 0
+    """Of ingested lines, those that hold an error and no reply."""
+    surplus: int = 0
+    """Of ingested replies, those to questions that the log had settled. They are logged, but not used."""
 
 
-class _Outcome(NamedTuple):
-    values: tuple[float, ...] | None
-    fault: str = ""
+def elicitation(ledger: Ledger, prices: Mapping[str, Price], pending: int | None = None) -> Elicitation:
+    """`pending` is what was not settled at the start, if anything has been added since."""
+    states = {job: ledger.state(job) for job in ledger.jobs()}
+    unasked = [each for each in states.values() if isinstance(each, Request)]
+    faults = Counter(each.fault for each in states.values() if isinstance(each, Answer) and each.fault)
+    plan = ledger.plan
+    return Elicitation(
+        _dump(ledger, states),
+        len(states),
+        len(unasked) if pending is None else pending,
+        ledger.log.added,
+        dict(faults.most_common()),
+        len(unasked),
+        _usage(ledger, unasked, prices),
+        sum(not plan.prompt(job.index).by_letter for job in states) if plan.by_letter else 0,
+    )
 
 
-class Interviewer:
-    def __init__(self, plan: Plan, endpoint: Endpoint, log: ReplyLog, attempts: int) -> None:
-        self.plan, self.endpoint, self.log, self.attempts = plan, endpoint, log, attempts
-        self.prompts: list[str] = plan.prompts["prompt"].to_list()
-        self._setup = [endpoint.url, endpoint.model, endpoint.settings, endpoint.structured]
-        self._stopped = Event()
+def _dump(ledger: Ledger, states: Mapping[Job, Answer | Request]) -> pl.DataFrame:
+    plan, frames = ledger.plan, []
+    style = plan.prompter.name + " by logprobs" * plan.by_letter
+    outcomes = [each.outcomes for each in plan.questions] * len(plan.runs)
+    for who in ledger.respondents:
+        labels = {
+            name: each for name, each in (("model", who.model), ("style", style)) if name not in map(fold, plan.runs[0])
+        }
+        for sample in range(1, ledger.samples + 1):
+            own = (states[Job(who.model, index, sample, who)] for index in range(len(plan)))
+            answers = [each if isinstance(each, Answer) else Answer({}) for each in own]
+            cells = [
+                (answer.figures.get(name), answer.mass) for answer, names in zip(answers, outcomes) for name in names
+            ]
+            values, masses = zip(*cells)
+            frame = plan.dump(values).select(*(pl.lit(v).alias(n) for n, v in labels.items()), pl.all(), sample=sample)
+            frames.append(frame.with_columns(mass=pl.Series(masses, dtype=pl.Float64)) if plan.by_letter else frame)
+    return pl.concat(frames)
 
-    def run(self, samples: int, concurrency: int, dry_run: bool) -> Elicitation:
-        jobs = [(index, sample) for sample in range(1, samples + 1) for index in range(len(self.prompts))]
-        outcomes, logged = {job: self._answer(*job, may_ask=False) for job in jobs}, len(self.log.replies)
-        pending = [job for job, outcome in outcomes.items() if outcome is None]
-        if pending and not dry_run:
-            begin("Asking")
-            self.log.prepare()
-            # The first goes alone, so that a bad key or model costs one request.
-            outcomes[pending[0]] = self._answer(*pending[0])
-            with ThreadPoolExecutor(concurrency) as pool:
-                try:
-                    futures = [(job, pool.submit(self._answer, *job)) for job in pending[1:]]
-                    for job, future in tracked(futures):
-                        outcomes[job] = future.result()
-                finally:
-                    self._stopped.set()
-        frames = []
-        for sample in range(1, samples + 1):
-            values: list[float | None] = []
-            for index, question in enumerate(self.plan.questions):
-                outcome = outcomes[index, sample]
-                values += outcome.values if outcome and outcome.values else [None] * len(question.keys)
-            frames.append(self.plan.dump(values).with_columns(sample=sample))
-        faults = Counter(outcome.fault for outcome in outcomes.values() if outcome and outcome.fault)
-        return Elicitation(
-            pl.concat(frames), len(jobs), len(pending), len(self.log.replies) - logged, dict(faults.most_common())
+
+def _usage(ledger: Ledger, unasked: list[Request], prices: Mapping[str, Price]) -> pl.DataFrame:
+    charged, rows = list(ledger.charged()), []
+    for model in (each.model for each in ledger.respondents):
+        own = [(request, reply) for request, reply in charged if request.respondent.model == model]
+        used: list[Tokens] = [tokens_of(*each) for each in own]
+        usual = fmean(each.written for each in used) if used else None
+        so_far, to_come = (
+            total(used),
+            total(expected(each, usual) for each in unasked if each.respondent.model == model),
         )
-
-    def _answer(self, index: int, sample: int, may_ask: bool = True) -> _Outcome | None:
-        """None if it would take a request that may not be made."""
-        question, prompt, schema, fault = self.plan.questions[index], self.prompts[index], self._schema(index), ""
-        for attempt in range(1, self.attempts + 1):
-            about = {"target": question.name, "given": given_text(question.given), "sample": sample, "attempt": attempt}
-            key = hashlib.sha256(
-                json.dumps([self._setup, prompt, schema, question.outcomes, about]).encode()
-            ).hexdigest()
-            if key not in self.log.replies:
-                if not may_ask or self._stopped.is_set():
-                    return None
-                try:
-                    reply = self.endpoint.ask(prompt, schema)
-                    self.log.add(
-                        key, reply, {"model": self.endpoint.model, **self.endpoint.settings, **about, "prompt": prompt}
-                    )
-                except BaseException:
-                    self._stopped.set()
-                    raise
-            try:
-                return _Outcome(read_reply(*self.log.replies[key], question, prompt))
-            except UnreadableError as error:
-                fault = str(error)
-        return _Outcome(None, fault)
-
-    def _schema(self, index: int) -> dict[str, Any]:
-        properties = {"reasoning": {"type": "string"}} if self.plan.prompter.reasons else {}
-        properties |= {key: {"type": "number"} for key in self.plan.questions[index].keys}
-        return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
+        served = list(dict.fromkeys(reply.served for _, reply in own if reply.served))
+        cost, to_cost = (prices[model].of(each) if model in prices else None for each in (so_far, to_come))
+        rows.append((model, served, *so_far, cost, all(reply.tokens for _, reply in own), *to_come, to_cost))
+    schema: dict[str, Any] = {
+        "model": pl.String,
+        "served": pl.List(pl.String),
+        "read": pl.Int64,
+        "written": pl.Int64,
+        "cost": pl.Float64,
+    }
+    schema |= {"counted": pl.Boolean, "to_read": pl.Int64, "to_write": pl.Int64, "to_cost": pl.Float64}
+    return pl.DataFrame(rows, schema, orient="row")

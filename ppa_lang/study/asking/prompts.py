@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from functools import cache
+from string import ascii_uppercase
 from typing import Any
 
 from jinja2 import PackageLoader, StrictUndefined, TemplateError
@@ -24,10 +25,10 @@ STYLES = ("third-person", "persona", "micro-to-macro")
 
 
 class Prompter:
-    def __init__(self, spec: Spec, style: str, template: StrPath | None, run: Mapping[str, str]) -> None:
+    def __init__(self, spec: Spec, style: str, template: StrPath | None) -> None:
         if style not in STYLES:
             raise OptionError(f"--style: {shown(style)} is not a style. {suggestion(style, STYLES)}")
-        self.spec, self.run, self.name = spec, dict(run), style if template is None else file_label(template)
+        self.spec, self.name = spec, style if template is None else file_label(template)
         self.reasons = style == "micro-to-macro"
         """Whether a structured reply needs room to think before its figures."""
         jinja = SandboxedEnvironment(
@@ -43,11 +44,13 @@ class Prompter:
             raise self._fault(error) from None
         self._condition = cache(self._condition_in_words)
 
-    def prompt(self, question: Question, for_model: bool = True) -> str:
+    def prompt(
+        self, question: Question, run: Mapping[str, str], for_model: bool = True, by_letter: bool = False
+    ) -> str:
         target = question.target
         context: dict[str, Any] = {
             "population": self.spec.population or "the whole population",
-            "run": self.run,
+            "run": run,
             "conditions": [self._condition(each) for each in (*(target.within if target else ()), *question.given)],
             "kind": question.kind,
             "keys": question.keys,
@@ -64,6 +67,9 @@ class Prompter:
             ends = zip(("at least", "at most"), target.bounds)
             context["bounds"] = " and ".join(f"{word} {end:.15g}" for word, end in ends if math.isfinite(end))
             context["options"] = [self._part(each, target.attribute) or _plain(each.name) for each in target.outcomes]
+        if by_letter and question.kind == "probability":
+            context["options"] = ["no", "yes"] if question.no_first else ["yes", "no"]
+        context["letters"] = ascii_uppercase[: len(context["options"]) * by_letter]
         try:
             return self._template.render(context).strip()
         except (TemplateError, TypeError, ValueError, ArithmeticError) as error:

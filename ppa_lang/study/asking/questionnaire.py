@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import math
+import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from ppa_arrays.grouping import Ints
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
-from ppa_lang.estimates.kinds import Distribution, Mean, Probability, kind_of
+from ppa_lang.estimates.kinds import Mean, Probability, kind_of
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.graph.branches import Branches
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
@@ -27,6 +28,8 @@ class Question(NamedTuple):
     target: Target | None
     given: Wording
     parts: tuple[Wording, ...] = ()
+    no_first: bool = False
+    """Whether the letters of a single probability are for no and then yes."""
 
     @property
     def name(self) -> str:
@@ -44,10 +47,6 @@ class Question(NamedTuple):
         return self.target is not None and isinstance(kind_of(self.target), Mean)
 
     @property
-    def sums_to_one(self) -> bool:
-        return self.target is None or isinstance(kind_of(self.target), Distribution)
-
-    @property
     def outcomes(self) -> tuple[str, ...]:
         """The `outcome` of each row of the dump that the answer fills."""
         if self.target is None:
@@ -62,8 +61,49 @@ class Question(NamedTuple):
         return self.outcomes if self.is_mean or self.target.outcomes else ("probability",)
 
     @property
-    def ranges(self) -> list[tuple[float, float]]:
-        return [self.target.bounds, (0, math.inf)] if self.target and self.is_mean else [(0, 1)] * len(self.keys)
+    def form(self) -> Form:
+        return Form(self.kind, self.keys, self.target.bounds if self.target and self.is_mean else (0, 1))
+
+    @property
+    def has_letters(self) -> bool:
+        """Whether one letter can answer it."""
+        return self.kind not in ("each", "numeric") and len(self.keys) <= limits.LETTERS
+
+    def options(self, by_letter: bool) -> int:
+        """How many its prompt lists."""
+        if self.kind == "probability":
+            return 2 * by_letter
+        return 0 if self.is_mean else len(self.keys)
+
+
+class Form(NamedTuple):
+    """What a reply must hold. `bounds` are those of each probability, or of a mean."""
+
+    kind: str
+    keys: tuple[str, ...]
+    bounds: tuple[float, float]
+
+
+def option_order(options: int, sample: int) -> tuple[int, ...]:
+    """In every `options` samples, each option has each place once. The first sample has the spec's order."""
+    if options < 2:
+        return ()
+    (cycle, turn), order = divmod(sample - 1, options), list(range(options))
+    if cycle:
+        # Unlike a generator's, a hash's order is the same in every version of Python.
+        order.sort(key=lambda option: hashlib.sha256(f"{cycle} {option}".encode()).digest())
+    return tuple(order[turn:] + order[:turn])
+
+
+def reordered(question: Question, order: tuple[int, ...]) -> Question:
+    if not order:
+        return question
+    if question.target is None:
+        return question._replace(parts=tuple(question.parts[each] for each in order))
+    if not question.target.outcomes:
+        return question._replace(no_first=order[0] == 1)
+    outcomes = tuple(question.target.outcomes[each] for each in order)
+    return question._replace(target=replace(question.target, outcomes=outcomes))
 
 
 def given_text(wording: Wording) -> str:

@@ -5,10 +5,13 @@ from __future__ import annotations
 import json
 import math
 import re
+from string import ascii_uppercase
 from typing import Any
 
+from ppa_lang.errors import ReplyError
 from ppa_lang.estimates.panels import MOST_OFF
-from ppa_lang.study.asking.questionnaire import Question
+from ppa_lang.study.asking.completions import BLOCKED, ERROR, Reply, bare
+from ppa_lang.study.asking.questionnaire import Form, Question
 
 _DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _NUMBER = re.compile(rf"({_DECIMAL})\s*(?:(%)|/\s*({_DECIMAL}))?", re.ASCII)
@@ -16,13 +19,28 @@ _OPENING = re.compile(r'\[\[([^\[\]]*)\]\]|\{(?=\s*")')
 _THOUSANDS = re.compile(r"(?<![\d.])\d{1,3},\d{3}(?!\d)")
 
 
-class UnreadableError(Exception):
-    """The message is the cause, as the summary counts it."""
+_LEAST_MASS = 0.01
+"""If the letters have less of the probability, the model was about to say something else."""
+_UNFINISHED = dict.fromkeys(("length", "max_tokens", "model_length"), "cut short") | {"faulty_json": "faulty JSON"}
+_UNFINISHED |= dict.fromkeys(("content_filter", "refusal", "safety", BLOCKED), "refused") | {ERROR: "server error"}
 
 
-def read_reply(text: str, finish: str | None, question: Question, prompt: str) -> tuple[float, ...]:
-    if finish in ("length", "content_filter", "refusal"):
-        raise UnreadableError("cut short" if finish == "length" else "refused")
+def read_letters(reply: Reply, question: Question) -> tuple[tuple[float, ...], float]:
+    """The options' probabilities, given that the first word is one of their letters; and the probability of that."""
+    if _UNFINISHED.get(reply.finish or "") == "refused":
+        raise ReplyError("refused")
+    letters = ascii_uppercase[: question.options(by_letter=True)]
+    masses = [sum(math.exp(min(p, 0)) for token, p in reply.logprobs or () if bare(token) == each) for each in letters]
+    if not sum(masses) >= _LEAST_MASS:
+        raise ReplyError("no letter")
+    values = tuple(each / sum(masses) for each in masses)
+    return (values[question.no_first],) if question.kind == "probability" else values, min(sum(masses), 1)
+
+
+def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[float, ...]:
+    if fault := _UNFINISHED.get((finish or "").lower()):
+        raise ReplyError(fault)
+    is_mean = form.kind == "numeric"
     text, found, end = text.rpartition("</think>")[2].partition("<think>")[0], set(), 0
     cells: list[Any] | None
     while match := _OPENING.search(text, end):
@@ -31,31 +49,32 @@ def read_reply(text: str, finish: str | None, question: Question, prompt: str) -
             if _THOUSANDS.search(match[1]):
                 cells = [match[1]]
         else:
-            end, cells = _from_json(text, match.start(), question)
+            end, cells = _from_json(text, match.start(), form.keys)
         if cells is not None and _squeezed(text[match.start() : end]) not in _squeezed(prompt):
-            found.add(tuple(_number(cell, not question.is_mean) for cell in cells))
+            found.add(tuple(_number(cell, not is_mean) for cell in cells))
     if len(found) != 1:
-        raise UnreadableError("several answers" if found else "no answer")
+        raise ReplyError("several answers" if found else "no answer")
     values = found.pop()
-    if len(values) != len(question.keys):
-        raise UnreadableError("the wrong number of figures")
-    if not all(low <= value <= high and math.isfinite(value) for value, (low, high) in zip(values, question.ranges)):
-        raise UnreadableError("out of range")
-    if question.sums_to_one and abs(sum(values) - 1) > MOST_OFF:
-        raise UnreadableError("a sum far from 1")
+    if len(values) != len(form.keys):
+        raise ReplyError("the wrong number of figures")
+    ranges = [form.bounds, (0, math.inf)] if is_mean else [form.bounds] * len(values)
+    if not all(low <= value <= high and math.isfinite(value) for value, (low, high) in zip(values, ranges)):
+        raise ReplyError("out of range")
+    if form.kind in ("shares", "ordinal", "nominal") and abs(sum(values) - 1) > MOST_OFF:
+        raise ReplyError("a sum far from 1")
     return values
 
 
-def _from_json(text: str, start: int, question: Question) -> tuple[int, list[Any] | None]:
+def _from_json(text: str, start: int, keys: tuple[str, ...]) -> tuple[int, list[Any] | None]:
     """Where the object ends, and its figures; None if it is about something else."""
     decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, strict=False)
     try:
         pairs, end = decoder.raw_decode(text, start)
     except (ValueError, RecursionError):
-        raise UnreadableError("faulty JSON") from None
-    cells = [[value for name, value in pairs if name == key] for key in question.keys]
+        raise ReplyError("faulty JSON") from None
+    cells = [[value for name, value in pairs if name == key] for key in keys]
     if any(len(each) > 1 for each in cells):
-        raise UnreadableError("several answers")
+        raise ReplyError("several answers")
     return end, [value for each in cells for value in each] or None
 
 
@@ -63,7 +82,7 @@ def _number(cell: object, is_probability: bool) -> float:
     match = _NUMBER.fullmatch(cell.strip()) if isinstance(cell, str) else None
     divisor = 1.0 if not match else 100.0 if match[2] else float(match[3] or 1)
     if not match or not divisor or (match[2] and not is_probability):
-        raise UnreadableError("not one number")
+        raise ReplyError("not one number")
     return float(match[1]) / divisor
 
 

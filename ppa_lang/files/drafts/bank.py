@@ -1,0 +1,118 @@
+"""Drafts a spec from a table of questions and their options."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from ppa_lang.errors import DumpError
+from ppa_lang.files.drafts.spelling import braces, comment
+from ppa_lang.files.drafts.target_kinds import Drafted, Scales, target_lines
+from ppa_lang.files.formats.cells import Grid, Sheet
+from ppa_lang.files.formats.data_frames import as_labels
+from ppa_lang.files.formats.opening import Opened
+from ppa_lang.files.layouts.header_rows import likely_header
+from ppa_lang.language.names import fold, quote, spelled, suggestion
+from ppa_lang.text import listed, printable, shown
+
+_KINDS = ("nominal", "ordinal", "probability", "probability each", "numeric", "split")
+_ROLES = {
+    "text": r"question([ _]?text)?|text|prompt|wording",
+    "name": r"(question[ _]?)?(id|name|key)|qid|target|variable",
+    "kind": r"kind|type",
+    "options": r"(answer[ _]?)?(option|choice|answer|response|outcome)s?([ _.]?(\d+|[a-z]))?",
+}
+
+
+@dataclass
+class _Question:
+    text: str
+    kind: str
+    line: int
+    options: list[str] = field(default_factory=list)
+
+
+def draft_from_bank(file: Opened, scales: Scales, runs: Sequence[str]) -> str:
+    if not isinstance(file, Grid | Sheet):
+        raise DumpError(f"{printable(file.name)}: it holds a model's answers, and no bank of questions")
+    sheet = file.sheet(likely_header(file), {}) if isinstance(file, Grid) else file
+    questions = _questions(sheet)
+    for name, each in questions.items():
+        each.kind = each.kind or ("nominal" if each.options else "probability")
+        if (each.kind in ("probability", "numeric")) != (len(each.options) < 2) or len(each.options) == 1:
+            what = (
+                f"is {shown(each.kind)}, but has {len(each.options)} options. Put `|` between the options of one cell."
+            )
+            raise DumpError(f"{printable(sheet.name)}:{each.line}: {shown(name)} {what}")
+    splits = {name: each for name, each in questions.items() if each.kind == "split"}
+    targets = [
+        Drafted(name, each.kind, tuple(each.options), wording=each.text * (each.text != name))
+        for name, each in questions.items()
+        if name not in splits
+    ]
+    scales.apply(targets)
+    head = comment(f'Drafted from {sheet.name}. Say whom the questions are about, as in `population "adults"`.')
+    if not splits:
+        head += comment("It has no split, so nothing can be checked yet. Add one, or give a question the kind `split`.")
+    head += [f"runs {', '.join(map(spelled, runs))}"] if runs else []
+    lattice = [f"lattice main: {', '.join(map(spelled, splits))} depth 1"] * (len(splits) > 1)
+    sections = head, [_split(*each) for each in splits.items()], list(target_lines(targets, set())), lattice
+    return re.sub(r"\n{3,}", "\n\n", "\n\n".join("\n".join(lines) for lines in sections if lines)).rstrip() + "\n"
+
+
+def _split(name: str, question: _Question) -> str:
+    if question.text == name:
+        return braces(f"split {spelled(name)}", question.options)
+    branches = (f"  {spelled(each)} as {quote(f'{question.text} {each}')}" for each in question.options)
+    return "\n".join([f"split {spelled(name)} {{", *branches, "}"])
+
+
+def _questions(sheet: Sheet) -> dict[str, _Question]:
+    """By name. A question's options may also take a row each."""
+    columns = {role: [e for e in sheet.frame.columns if re.fullmatch(names, fold(e))] for role, names in _ROLES.items()}
+    if not columns["text"]:
+        raise DumpError(
+            f"{printable(sheet.name)}:{sheet.header}: a bank needs a column `question`, and may have `id`, `options` "
+            f"and `kind`. This has {listed([*map(shown, sheet.frame.columns)])}."
+        )
+    cells = pl.DataFrame([each if each.dtype == pl.List else as_labels(each) for each in sheet.frame])
+    questions, names = dict[str, _Question](), dict[str, str]()
+    for line, row in zip(sheet.lines.tolist(), cells.iter_rows(named=True)):
+        text, name, kind = (row[columns[role][0]] or "" if columns[role] else "" for role in ("text", "name", "kind"))
+        options = [
+            option for each in columns["options"] for option in _options(row[each], len(columns["options"]) == 1)
+        ]
+        if text or name:
+            text = " ".join(text.split())
+            name = name or names.setdefault(text, text if len(text) <= 20 else f"q{len(names) + 1}")
+            question = questions.setdefault(name, _Question(text or name, _kind(kind, f"{sheet.name}:{line}"), line))
+            if text not in ("", question.text):
+                raise DumpError(f"{printable(sheet.name)}:{line}: line {question.line} has the id {shown(name)} too")
+        if options and not questions:
+            raise DumpError(f"{printable(sheet.name)}:{line}: these options have no question")
+        if options:
+            question.options += [each for each in dict.fromkeys(options) if each not in question.options]
+    if not questions:
+        raise DumpError(f"{printable(sheet.name)}: there are no questions under the header")
+    return questions
+
+
+def _kind(text: str, place: str) -> str:
+    if text and fold(text) not in _KINDS:
+        raise DumpError(f"{printable(place)}: {shown(text)} is not a kind. {suggestion(text, _KINDS)}")
+    return fold(text)
+
+
+def _options(cell: str | list[object] | None, may_hold_several: bool) -> list[str]:
+    """One cell holds them as a list, or with bars, line ends or semicolons between them."""
+    if isinstance(cell, str) and may_hold_several:
+        parts: list[object] = [*cell.split(next((each for each in "|\n;" if each in cell), "|"))]
+        with suppress(ValueError, SyntaxError):
+            parts = list(ast.literal_eval(cell)) if cell.startswith("[") else parts
+        cell = parts
+    return [text for each in (cell if isinstance(cell, list) else [cell or ""]) if (text := str(each).strip())]
