@@ -78,3 +78,9 @@ def test_another_programs_file_is_named(version, tmp_path):
         pd.DataFrame({"g": ["a"]}).to_stata(path, version=version)
     with pytest.raises(ppa.FileError, match="SPSS" if version == "SPSS" else "Stata"):
         ppa.reference(SPEC, path)
+
+
+def test_a_column_that_is_there_twice_is_refused_in_any_letter_case(tmp_path):
+    (path := tmp_path / "r.csv").write_text("x,x,g,Y,Y,w\n1,2,a,3,4,1\n")
+    with pytest.raises(ppa.DumpError, match="two columns are called `Y`"):
+        ppa.reference(SPEC, path)

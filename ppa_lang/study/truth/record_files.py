@@ -53,14 +53,12 @@ class RecordFile:
         return cells.frame.lazy() if isinstance(cells, Sheet) else cells
 
     def _find(self, name: str, names: list[str]) -> int:
-        known = Names(names)
-        if (found := known.find(name)) is None and len(set(names)) == len(names):
+        known = Names(dict.fromkeys(names))
+        if (found := known.find(name)) is None:
             raise DumpError(f"{self.name}: {known.complaint(name, 'a column')} `from` names an attribute's column.")
-        if found is None:
-            return self._find(name, [*dict.fromkeys(names)])
-        if names.count(names[found]) > 1:
-            raise DumpError(f"{self.name}: two columns are called {shown(names[found])}. Rename one.")
-        return found
+        if names.count(spelling := known.known[found]) > 1:
+            raise DumpError(f"{self.name}: two columns are called {shown(spelling)}. Rename one.")
+        return names.index(spelling)
 
 
 def _header(grid: Grid, wanted: Sequence[str]) -> range:
