@@ -87,7 +87,7 @@ def _questions(sheet: Sheet) -> dict[str, _Question]:
         options = [
             option for each in columns["options"] for option in _options(row[each], len(columns["options"]) == 1)
         ]
-        if text or name:
+        if any(map(str.isalnum, text + name)):
             text = " ".join(text.split())
             name = name or names.setdefault(text, text if len(text) <= 20 else f"q{len(names) + 1}")
             question = questions.setdefault(name, _Question(text or name, _kind(kind, f"{sheet.name}:{line}"), line))
