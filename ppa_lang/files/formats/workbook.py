@@ -34,9 +34,9 @@ def read_workbook(content: bytes, name: str, sheet: str | None, in_percent: bool
 
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
-        chosen = book.get_sheet_by_name(_choose(book, name, sheet))
+        notes = cell_notes(content, title := _choose(book, name, sheet))
+        chosen = book.get_sheet_by_name(title, load_merged_cells=notes.merged is None)
         cells: Cells = chosen.to_python(skip_empty_area=False, preserve_errors=True)
-        notes = cell_notes(content, chosen.name)
         merged = chosen.merged_cell_ranges if notes.merged is None else notes.merged
     except (calamine.CalamineError, zipfile.BadZipFile, ElementTree.ParseError, KeyError) as error:
         cause = printable(str(error).partition("\n")[0])
@@ -60,7 +60,7 @@ def _choose(book: Any, name: str, sheet: str | None) -> str:
             raise OptionError(f"{printable(name)}: --sheet: {names.complaint(sheet, 'one of its sheets')}")
         return names.known[index]
     visible = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
-    filled = [each for each in visible if len(visible) == 1 or book.get_sheet_by_name(each).width]
+    filled = [e for e in visible if len(visible) == 1 or book.get_sheet_by_name(e, load_merged_cells=False).width]
     if len(filled) > 1:
         sheets = listed([*map(shown, filled)])
         raise FileError(f"{printable(name)}: it has the sheets {sheets}. Choose one with --sheet.")
