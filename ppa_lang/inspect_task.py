@@ -54,7 +54,11 @@ def scores(spec: str, tolerance: float | None) -> Any:
         asked = [(each.sample_metadata or {}, (each.score.metadata or {})["figures"]) for each in samples]
         rows = [(line["target"], line["given"], *figure) for line, found in asked for figure in found.items()]
         repeats = [f"{n}" for n, (_, found) in zip(_repeats(asked), asked) for _ in found]
-        found = {"answered": sum(bool(found) for _, found in asked) / len(asked), "split": math.nan, "order": math.nan}
+        found = {
+            "answered": sum(bool(found) for _, found in asked) / max(len(asked), 1),
+            "split": math.nan,
+            "order": math.nan,
+        }
         dump = pl.DataFrame(rows, _COLUMNS, orient="row").with_columns(sample=pl.Series(repeats, dtype=pl.String))
         for name in ("split", "order") if rows else ():
             overall = ppa.score(

@@ -52,9 +52,9 @@ def failed(status, message, **more):
     return status, {"error": {"message": message, **more}}
 
 
-def lettered(**masses):
+def lettered(text="A", **masses):
     tokens = [{"token": token, "logprob": math.log(mass)} for token, mass in masses.items()]
-    return said("A", logprobs={"content": [{"token": "A", "top_logprobs": tokens}]})
+    return said(text, logprobs={"content": [{"token": "A", "top_logprobs": tokens}]})
 
 
 def evenly(request):

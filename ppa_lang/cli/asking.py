@@ -121,7 +121,10 @@ def elicit(
     if hasattr(signal, "SIGPIPE"):
         # A server that hangs up calls for a retry.
         signal.signal(signal.SIGPIPE, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stop in (getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)):
+        # Under nohup, a closed terminal is no reason to stop.
+        if signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, signal.default_int_handler)
     _fill(ask, partial(ask, dry_run=True), output, log, [spec, options.get("template", spec)])
 
 

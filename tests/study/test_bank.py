@@ -33,6 +33,9 @@ def test_each_question_is_asked_in_its_own_words_in_each_subgroup(command):
         'ID,Question text,Option 1,Option 2,Option 3\nq,Why?,"a, b",c,\n',
         'id,question,option\nq,Why?,"a, b"\nq,Why?,c\n',
         'id,question,option\nq,Why?,"a, b"\n,,c\n',
+        'id,question,A,B,answer\nq,Why?,"a, b",c,B\n',
+        'id,question,response_options,answer\nq,Why?,"a, b|c",c\n',
+        'id,question,option_code,option_label\nq,Why?,1,"a, b"\nq,Why?,2,c\n',
     ],
 )
 def test_options_are_read_as_people_lay_them_out(command, bank):
@@ -50,3 +53,7 @@ def test_options_are_read_as_people_lay_them_out(command, bank):
 )
 def test_a_fault_of_a_bank_is_named(command, bank, message):
     assert message in command("init", "--questions", "b.csv", b_csv=bank).err
+
+
+def test_two_questions_may_have_one_text(command):
+    assert prompts(command, "question,options\nWhich?,a|b\nWhich?,c|d\n")["outcomes"].to_list() == [[*"ab"], [*"cd"]]

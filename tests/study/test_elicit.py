@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -220,11 +221,13 @@ def test_a_hung_server_times_out(elicit, hung):
     assert "--timeout" in done.err
 
 
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupted_run_writes_its_dump(tmp_path, hung, sent):
     (tmp_path / "s.ppa").write_text(ONE_SPLIT)
     words = ["elicit", "s.ppa", "--model", "m", "-o", "d.csv", "--concurrency", "1"]
-    with subprocess.Popen([sys.executable, "-m", "ppa_lang", *words], cwd=tmp_path) as running:
+    # The tests themselves may be running with the signal ignored.
+    heed = partial(signal.signal, sent, signal.SIG_DFL)
+    with subprocess.Popen([sys.executable, "-m", "ppa_lang", *words], cwd=tmp_path, preexec_fn=heed) as running:
         assert hung.wait(60)
         running.send_signal(sent)
         assert running.wait(60) == 130
@@ -281,6 +284,11 @@ def test_logprobs_give_a_distribution_and_its_mass(elicit, server):
     assert elicit("--method", "logprobs").status == 0
     assert values() == approx([0.75, 0.75, 0.75, 0.75, 0.25])
     assert pl.read_csv("d.csv")["mass"].to_list() == approx([0.8] * 5)
+
+
+def test_the_article_is_no_letter(elicit, server):
+    server.answer = lambda _: lettered("A random adult", A=0.9, B=0.01)
+    assert "no letter (4)" in elicit("--method", "logprobs").out
 
 
 def test_a_server_without_logprobs_is_named(elicit, server):

@@ -149,20 +149,25 @@ def test_invalid_rows_of_the_reference_can_be_skipped():
 def test_outcomes_are_scored_over_targets_and_impossible_ones_left_out():
     spec = ppa.parse(
         "target p: probability\ntarget q: probability\n"
-        "target both: probability of p and q\ntarget then: probability of q given p"
+        "target both: probability of p and q\ntarget then: probability of q given p\ntarget no: probability of not p"
     )
-    guess = "p,,,0.5; q,,,0.4; both,,,0.2; then,,,0.4"
-    truth = labelled("day", one="p,,,1; q,,,1", two="p,,,0; q,,,1", three="p,,,0; q,,,0; both,,,1")
+    guess = "p,,,0.5; q,,,0.4; both,,,0.2; then,,,0.4; no,,,0.5"
+    truth = labelled("day", one="p,,,1; q,,,1", two="p,,,0; q,,,1; then,,,1", three="p,,,0; q,,,0; both,,,1")
     found = ppa.align(spec, labelled("day", one=guess, two=guess, three=guess), truth, by="day", pool=["day", "target"])
     row = found.table.row(by_predicate=pl.col("method") == "direct", named=True)
     # On the second day `p` fails, so `then` has no outcome.
-    of_what_happened = np.array([0.5, 0.4, 0.2, 0.4, 0.5, 0.4, 0.8])
+    of_what_happened = np.array([0.5, 0.4, 0.2, 0.4, 0.5, 0.5, 0.4, 0.8, 0.5])
     assert (found.impossible, row["runs"]) == (1, 2)
     assert row["brier"] == approx(np.mean((1 - of_what_happened) ** 2))
     assert row["log_score"] == approx(np.mean(-np.log(of_what_happened)))
     assert row["brier_low"] < row["brier"] < row["brier_high"]
     one_day = ppa.align(spec, dump(guess), dump("p,,,1; q,,,1"), pool="target").table.row(0, named=True)
     assert 0.25 <= one_day["brier_low"] < one_day["brier_high"] <= 0.64
+
+
+def test_a_reference_whose_run_column_has_another_name_is_refused():
+    with pytest.raises(ppa.DumpError, match="`date` has the values of the dump's run column `day`"):
+        align(labelled("day", one=GUESS, two=GUESS), labelled("date", one=TRUTH), by="day")
 
 
 def test_no_direct_error_gives_no_gain():

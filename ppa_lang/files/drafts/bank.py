@@ -25,8 +25,14 @@ _ROLES = {
     "text": r"question([ _]?text)?|text|prompt|wording",
     "name": r"(question[ _]?)?(id|name|key)|qid|target|variable",
     "kind": r"kind|type",
-    "options": r"(answer[ _]?)?(option|choice|answer|response|outcome)s?([ _.]?(\d+|[a-z]))?",
 }
+_NUMBERED = r"s?([ _.]?(\d+|[a-z]|label|text))?"
+_OPTIONS = (
+    rf"((answer|response)[ _]?)?(option|choice){_NUMBERED}",
+    r"[a-z]",
+    rf"(answer|response|outcome){_NUMBERED}",
+)
+"""The first that any column has counts, since an `answer` beside the options is the right one."""
 
 
 @dataclass
@@ -41,14 +47,12 @@ def draft_from_bank(file: Opened, scales: Scales, runs: Sequence[str]) -> str:
     if not isinstance(file, Grid | Sheet):
         raise DumpError(f"{printable(file.name)}: it holds a model's answers, and no bank of questions")
     sheet = file.sheet(likely_header(file), {}) if isinstance(file, Grid) else file
-    questions = _questions(sheet)
+    columns = _columns(sheet)
+    questions = _questions(sheet, columns)
     for name, each in questions.items():
         each.kind = each.kind or ("nominal" if each.options else "probability")
-        if (each.kind in ("probability", "numeric")) != (len(each.options) < 2) or len(each.options) == 1:
-            what = (
-                f"is {shown(each.kind)}, but has {len(each.options)} options. Put `|` between the options of one cell."
-            )
-            raise DumpError(f"{printable(sheet.name)}:{each.line}: {shown(name)} {what}")
+        if fault := _fault(each):
+            raise DumpError(f"{printable(sheet.name)}:{each.line}: {shown(name)} is {shown(each.kind)}, {fault}")
     splits = {name: each for name, each in questions.items() if each.kind == "split"}
     targets = [
         Drafted(name, each.kind, tuple(each.options), wording=each.text * (each.text != name))
@@ -57,6 +61,8 @@ def draft_from_bank(file: Opened, scales: Scales, runs: Sequence[str]) -> str:
     ]
     scales.apply(targets)
     head = comment(f'Drafted from {sheet.name}. Say whom the questions are about, as in `population "adults"`.')
+    if unread := [each for each in sheet.frame.columns if not any(each in own for own in columns.values())]:
+        head += comment(f"Not read: {listed([*map(shown, unread)])}. A column of options must be called `options`.")
     if not splits:
         head += comment("It has no split, so nothing can be checked yet. Add one, or give a question the kind `split`.")
     head += [f"runs {', '.join(map(spelled, runs))}"] if runs else []
@@ -72,14 +78,30 @@ def _split(name: str, question: _Question) -> str:
     return "\n".join([f"split {spelled(name)} {{", *branches, "}"])
 
 
-def _questions(sheet: Sheet) -> dict[str, _Question]:
-    """By name. A question's options may also take a row each."""
-    columns = {role: [e for e in sheet.frame.columns if re.fullmatch(names, fold(e))] for role, names in _ROLES.items()}
+def _fault(question: _Question) -> str | None:
+    if question.kind in ("probability", "numeric"):
+        return "which takes no options. Leave them out." if question.options else None
+    return "but has no two options. Put `|` between the options of one cell." if len(question.options) < 2 else None
+
+
+def _columns(sheet: Sheet) -> dict[str, list[str]]:
+    """By role."""
+
+    def named(pattern: str) -> list[str]:
+        return [each for each in sheet.frame.columns if re.fullmatch(pattern, fold(each))]
+
+    columns = {role: named(pattern) for role, pattern in _ROLES.items()}
+    columns["options"] = next(filter(None, map(named, _OPTIONS)), [])
     if not columns["text"]:
         raise DumpError(
             f"{printable(sheet.name)}:{sheet.header}: a bank needs a column `question`, and may have `id`, `options` "
             f"and `kind`. This has {listed([*map(shown, sheet.frame.columns)])}."
         )
+    return columns
+
+
+def _questions(sheet: Sheet, columns: dict[str, list[str]]) -> dict[str, _Question]:
+    """By name. A question's options may also take a row each."""
     cells = pl.DataFrame([each if each.dtype == pl.List else as_labels(each) for each in sheet.frame])
     questions, names = dict[str, _Question](), dict[str, str]()
     for line, row in zip(sheet.lines.tolist(), cells.iter_rows(named=True)):
@@ -89,9 +111,11 @@ def _questions(sheet: Sheet) -> dict[str, _Question]:
         ]
         if any(map(str.isalnum, text + name)):
             text = " ".join(text.split())
-            name = name or names.setdefault(text, text if len(text) <= 20 else f"q{len(names) + 1}")
+            if not name and (text not in names or len(options) > 1):
+                names[text] = text if len(text) <= 20 and text not in names else f"q{len(questions) + 1}"
+            name = name or names[text]
             question = questions.setdefault(name, _Question(text or name, _kind(kind, f"{sheet.name}:{line}"), line))
-            if text not in ("", question.text):
+            if text not in ("", question.text) or (len(options) > 1 and question.options not in ([], options)):
                 raise DumpError(f"{printable(sheet.name)}:{line}: line {question.line} has the id {shown(name)} too")
         if options and not questions:
             raise DumpError(f"{printable(sheet.name)}:{line}: these options have no question")

@@ -130,5 +130,7 @@ def stopped_by(fault: Fault, request: Request) -> EndpointError:
         401: "Put the key in OPENAI_API_KEY for OpenAI; for another server, name its variable with --key-env.",
         404: f"Does it have the model {model}, and does --base-url end as it should, often in /v1?",
     }
+    if "top_logprobs" in fault.message:
+        advice[400] = """If it gives fewer, ask for so many, as in --extra-body '{"top_logprobs": 5}'."""
     cause = printable(f"{model}: {fault.message.rstrip('.')}. {advice.get(fault.status or 0, '')}".strip())
     return EndpointError(f"{cause}\nThe replies so far are in the log: the same command goes on from there.")

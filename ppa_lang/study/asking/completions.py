@@ -16,6 +16,8 @@ _FILTERED = re.compile(
     re.IGNORECASE,
 )
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance|billing_hard_limit")
+_PREFACES = ("", "answer", "option")
+"""What may stand before a letter."""
 _NOT_WORDS = " \t\n*_`\"'([.):]"
 
 
@@ -106,7 +108,7 @@ def _tokens(fields: dict[str, Any]) -> Tokens | None:
 def _first_word(logprobs: Any) -> tuple[tuple[str, float], ...] | None:
     try:
         places = logprobs["content"]
-        place = next((each for each in places if bare(each["token"])), places[0])
+        place = next((each for each in places if bare(each["token"]).lower() not in _PREFACES), places[0])
         return tuple((str(each["token"]), float(each["logprob"])) for each in place["top_logprobs"]) or None
     except (LookupError, TypeError, ValueError, AttributeError):
         return None

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from ppa_lang.study.asking.completions import Reply, Tokens
+from ppa_lang.study.asking.completions import BLOCKED, Reply, Tokens
 from ppa_lang.study.asking.requests import Request
 
 _CHARACTERS_A_TOKEN = 4
@@ -31,7 +31,9 @@ def total(tokens: Iterable[Tokens]) -> Tokens:
 
 
 def tokens_of(request: Request, reply: Reply) -> Tokens:
-    """As the server counted them, else by the length of the text."""
+    """As the server counted them, else by the length of the text. A prompt that it turned away costs nothing."""
+    if reply.finish == BLOCKED and not reply.tokens:
+        return Tokens()
     return reply.tokens or Tokens(_read(request), len(reply.text) // _CHARACTERS_A_TOKEN)
 
 
@@ -68,6 +70,9 @@ class Budget:
                 self._changed.wait()
             self._set_aside.append(most)
             return most
+
+    def shortfall(self, request: Request) -> str:
+        return f"the study has cost {self._spent:.4g}, and the next request could cost up to {self._most(request):.4g}"
 
     def give_back(self, amount: float) -> None:
         if self._limit is not None:

@@ -11,7 +11,7 @@ from typing import Any
 import polars as pl
 
 from ppa_lang.language.names import fold
-from ppa_lang.study.asking.completions import Tokens
+from ppa_lang.study.asking.completions import BLOCKED, Tokens
 from ppa_lang.study.asking.costs import Price, expected, tokens_of, total
 from ppa_lang.study.asking.ledger import Answer, Job, Ledger
 from ppa_lang.study.asking.requests import Request
@@ -94,7 +94,8 @@ def _usage(ledger: Ledger, unasked: list[Request], prices: Mapping[str, Price]) 
         )
         served = list(dict.fromkeys(reply.served for _, reply in own if reply.served))
         cost, to_cost = (prices[model].of(each) if model in prices else None for each in (so_far, to_come))
-        rows.append((model, served, *so_far, cost, all(reply.tokens for _, reply in own), *to_come, to_cost))
+        is_counted = all(reply.tokens or reply.finish == BLOCKED for _, reply in own)
+        rows.append((model, served, *so_far, cost, is_counted, *to_come, to_cost))
     schema: dict[str, Any] = {
         "model": pl.String,
         "served": pl.List(pl.String),

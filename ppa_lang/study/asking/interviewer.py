@@ -94,7 +94,8 @@ class Interviewer:
             return not self._budget.is_overdrawn
 
         if (set_aside := self._budget.set_aside(request)) is None:
-            raise EndpointError("another request could pass the --budget. Raise it, and the same command goes on.")
+            advice = "That could pass the --budget. Raise it, and the same command goes on."
+            raise EndpointError(f"{self._budget.shortfall(request)}. {advice}")
         try:
             if fault := self._callers[request.respondent.model].reply(request, keep):
                 self._failures.append(stopped_by(fault, request))

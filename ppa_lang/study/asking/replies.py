@@ -15,9 +15,14 @@ from ppa_lang.study.asking.questionnaire import Form, Question
 
 _DECIMAL = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _NUMBER = re.compile(rf"({_DECIMAL})\s*(?:(%)|/\s*({_DECIMAL}))?", re.ASCII)
-_OPENING = re.compile(r'\[\[([^\[\]]*)\]\]|\{(?=\s*")')
+_OPENING = re.compile(r'\[\[([^\[\]]*)\]\](?!\()|\{(?=\s*")')
 _THOUSANDS = re.compile(r"(?<![\d.])\d{1,3},\d{3}(?!\d)")
-
+_MARK = r"[<\[◁]{}(?:think|thinking|thought|reasoning)[>\]▷]"
+_THINKING_STARTS = re.compile(_MARK.format("") + r"|<\|channel\|>analysis", re.IGNORECASE)
+_THINKING_ENDS = re.compile(_MARK.format("/") + r"|<\|channel\|>final", re.IGNORECASE)
+_PROSE = re.compile(r"\W*[AI](?: +[a-z]|['’][a-z])")
+"""It starts with a word that is also a letter."""
+_SUMS_TO_ONE = ("shares", "ordinal", "nominal")
 
 _LEAST_MASS = 0.01
 """If the letters have less of the probability, the model was about to say something else."""
@@ -31,7 +36,7 @@ def read_letters(reply: Reply, question: Question) -> tuple[tuple[float, ...], f
         raise ReplyError("refused")
     letters = ascii_uppercase[: question.options(by_letter=True)]
     masses = [sum(math.exp(min(p, 0)) for token, p in reply.logprobs or () if bare(token) == each) for each in letters]
-    if not sum(masses) >= _LEAST_MASS:
+    if not sum(masses) >= _LEAST_MASS or _PROSE.match(reply.text):
         raise ReplyError("no letter")
     values = tuple(each / sum(masses) for each in masses)
     return (values[question.no_first],) if question.kind == "probability" else values, min(sum(masses), 1)
@@ -41,7 +46,7 @@ def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[
     if fault := _UNFINISHED.get((finish or "").lower()):
         raise ReplyError(fault)
     is_mean = form.kind == "numeric"
-    text, found, end = text.rpartition("</think>")[2].partition("<think>")[0], set(), 0
+    text, found, end = _THINKING_STARTS.split(_THINKING_ENDS.split(text)[-1])[0], set(), 0
     cells: list[Any] | None
     while match := _OPENING.search(text, end):
         if match[1] is not None:
@@ -49,7 +54,7 @@ def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[
             if _THOUSANDS.search(match[1]):
                 cells = [match[1]]
         else:
-            end, cells = _from_json(text, match.start(), form.keys)
+            end, cells = _from_json(text, match.start(), form)
         if cells is not None and _squeezed(text[match.start() : end]) not in _squeezed(prompt):
             found.add(tuple(_number(cell, not is_mean) for cell in cells))
     if len(found) != 1:
@@ -60,22 +65,31 @@ def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[
     ranges = [form.bounds, (0, math.inf)] if is_mean else [form.bounds] * len(values)
     if not all(low <= value <= high and math.isfinite(value) for value, (low, high) in zip(values, ranges)):
         raise ReplyError("out of range")
-    if form.kind in ("shares", "ordinal", "nominal") and abs(sum(values) - 1) > MOST_OFF:
+    if form.kind in _SUMS_TO_ONE and abs(sum(values) - 1) > MOST_OFF:
         raise ReplyError("a sum far from 1")
     return values
 
 
-def _from_json(text: str, start: int, keys: tuple[str, ...]) -> tuple[int, list[Any] | None]:
+def _from_json(text: str, start: int, form: Form) -> tuple[int, list[Any] | None]:
     """Where the object ends, and its figures; None if it is about something else."""
     decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, strict=False)
     try:
         pairs, end = decoder.raw_decode(text, start)
     except (ValueError, RecursionError):
         raise ReplyError("faulty JSON") from None
-    cells = [[value for name, value in pairs if name == key] for key in keys]
+    cells = [[value for name, value in pairs if name == key] for key in form.keys]
     if any(len(each) > 1 for each in cells):
         raise ReplyError("several answers")
+    if form.kind in _SUMS_TO_ONE and all(cells) and len(pairs) > len(cells):
+        own, everything = _sum([each[0] for each in cells]), _sum([value for _, value in pairs])
+        if abs(everything - 1) < abs(own - 1):
+            raise ReplyError("an option that was not offered")
     return end, [value for each in cells for value in each] or None
+
+
+def _sum(cells: list[Any]) -> float:
+    """Of those that are numbers."""
+    return sum(_number(each, True) for each in cells if isinstance(each, str) and _NUMBER.fullmatch(each.strip()))
 
 
 def _number(cell: object, is_probability: bool) -> float:
