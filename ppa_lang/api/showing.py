@@ -28,17 +28,18 @@ def report(
     check_fractions(tolerance, rounded, log_odds)
     graph = compiled(spec)
     from ppa_lang.checks.checker import run_checks
+    from ppa_lang.files.sources import as_list
     from ppa_lang.model.stating import Leeway
+    from ppa_lang.output.html.commands import Commands
     from ppa_lang.output.html.overview import Overview
     from ppa_lang.output.html.page import Page
-    from ppa_lang.study.truth.alignment import align_estimates
     from ppa_lang.study.truth.reading import read_reference
 
     own = read(graph, estimates, reading)
     truth = None if reference is None else read_reference(own, reference)
-    alignment = align_estimates(own, truth, own.dump.runs.columns, None, 0) if truth else None
     inputs = [graph.spec.source.name, *own.paths, *(truth.paths if truth else ())]
-    return Page(Overview(run_checks(own, tolerance, Leeway(rounded, log_odds)), alignment), inputs)
+    commands = Commands(graph.spec, as_list(estimates), reading, tolerance, Leeway(rounded, log_odds))
+    return Page(Overview(run_checks(own, tolerance, commands.leeway), truth), commands, inputs)
 
 
 def assert_consistent(spec: Spec | StrPath, estimates: Dump | Sequence[Dump], **options: Any) -> None:

@@ -6,7 +6,7 @@ import polars as pl
 
 from ppa_lang.files.columns import LABEL, relabelled
 
-_FORMULA = r"'*[=@+\-\t\r]"
+FORMULA = r"'*[=@+\-\t\r]"
 _NUMBER = r"^[+-][0-9.]+$"
 
 
@@ -18,11 +18,11 @@ def guarded(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def unguarded(labels: pl.Expr) -> pl.Expr:
-    return labels.str.replace(f"^'({_FORMULA})", "${1}")
+    return labels.str.replace(f"^'({FORMULA})", "${1}")
 
 
 def _guard(column: pl.Series) -> pl.Series:
-    risky = column.str.contains(f"^{_FORMULA}")
+    risky = column.str.contains(f"^{FORMULA}")
     if not risky.any():
         return column
     return ("'" + column).zip_with(risky & ~column.str.contains(_NUMBER), column).rename(column.name)

@@ -10,10 +10,11 @@ import polars as pl
 from ppa_lang.text import printable
 
 Chart = Any
-_COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999"]
-_WIDTH = 235
-_BELOW = {"orient": "bottom", "title": None, "labelLimit": 320}
-_RULE = {"color": "#555", "strokeDash": [3, 3]}
+_COLOURS = ["#0a84c9", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c6d31", "#999999"]
+_WIDTH = 420
+_RULE = {"color": "#888", "strokeDash": [3, 3]}
+_POINT = {"filled": True, "size": 70, "opacity": 1, "color": _COLOURS[0]}
+ROW_HEIGHT = 38
 
 
 def _base(frame: pl.DataFrame) -> Chart:
@@ -24,102 +25,111 @@ def _base(frame: pl.DataFrame) -> Chart:
     return alt.Chart({"values": rows})
 
 
-def _series(field: str, order: list[str], mark: Any, columns: int) -> list[Any]:
-    domain, legend = list(map(printable, order)), alt.Legend(columns=columns, **_BELOW)  # type: ignore[arg-type]
-    colour = alt.Color(f"{field}:N", scale=alt.Scale(domain=domain, range=_COLOURS), legend=legend)
-    return [colour, mark(f"{field}:N", scale=alt.Scale(domain=domain), legend=legend)]
+def _series(field: str, mark: Any, order: Any = alt.Undefined) -> list[Any]:
+    legend = alt.Legend(columns=1, orient="bottom", title=None, labelLimit=_WIDTH - 70)
+    colour = alt.Color(f"{field}:N", scale=alt.Scale(domain=order, range=_COLOURS), sort=None, legend=legend)
+    return [colour, mark(f"{field}:N", scale=alt.Scale(domain=order), sort=None, legend=legend)]
 
 
-def _finished(chart: Chart, title: str, height: Any = 170) -> Chart:
-    heading = alt.Title(printable(title), anchor="start", limit=380)
+def _rows(field: str) -> Any:
+    """A label stands over its row, so that the points have the whole width on any screen."""
+    axis = alt.Axis(labelAlign="left", labelBaseline="bottom", labelPadding=-2, labelOffset=-5, labelLimit=_WIDTH)
+    axis.domain, axis.ticks, axis.grid = False, False, True
+    return alt.Y(f"{field}:N", sort=None, title=None, axis=axis)
+
+
+def _finished(chart: Chart, title: str, description: str, height: int = 170) -> Chart:
+    heading = alt.Title(printable(title), anchor="start", limit=_WIDTH, offset=14)
     return (
-        chart.properties(title=heading, width=_WIDTH, height=height)
-        .configure_axis(labelFontSize=11, titleFontWeight="normal", gridColor="#eee")
+        chart.properties(title=heading, description=printable(description), width=_WIDTH, height=height)
+        .configure_axis(labelFontSize=12, titleFontSize=12, titleFontWeight="normal", gridOpacity=0.3, gridColor="#999")
         .configure_view(stroke=None)
     )
 
 
+def _height(frame: pl.DataFrame) -> int:
+    return ROW_HEIGHT * frame.height
+
+
 def _with_intervals(frame: pl.DataFrame, name: str, value: Any, low: str, high: str) -> Chart:
-    base = _base(frame).encode(alt.Y(f"{name}:N", sort=None, title=None, axis=alt.Axis(labelLimit=340, grid=True)))
-    return base.mark_point(filled=True, size=60, opacity=1, color=_COLOURS[0]).encode(value) + base.mark_rule(
-        color=_COLOURS[0]
-    ).encode(x=f"{low}:Q", x2=f"{high}:Q")
+    base = _base(frame).encode(_rows(name))
+    ends = base.mark_rule(color=_COLOURS[0], size=2).encode(x=f"{low}:Q", x2=f"{high}:Q")
+    return base.mark_point(**_POINT).encode(value) + ends
 
 
 def ranking(frame: pl.DataFrame, ranked_by: str) -> Chart:
-    score = alt.X("score:Q", title=ranked_by, scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"))
-    return _finished(_with_intervals(frame, "model", score, "low", "high"), "Ranking, with 95% intervals", alt.Step(20))
+    axis = alt.Axis(format="%", grid=False, tickCount=5)
+    score = alt.X("score:Q", title=ranked_by, scale=alt.Scale(domain=[0, 1]), axis=axis)
+    description = f"The share of {ranked_by}, the best first. The table of the ranking has the same figures."
+    return _finished(_with_intervals(frame, "model", score, "low", "high"), "Ranking", description, _height(frame))
 
 
-def by_tolerance(frame: pl.DataFrame, kind: str, models: list[str], tolerance: float) -> Chart:
-    ticks = alt.Axis(values=[0.001, 0.01, 0.1, 1], format="~f")
+def by_tolerance(frame: pl.DataFrame, kind: str, models: list[str], tolerance: float | None) -> Chart:
+    """With no `tolerance`, the frame has multiples of each target's own."""
+    ticks = alt.Axis(values=[(tolerance or 1) * each for each in (0.1, 1, 10)], format="~g")
+    title = "tolerance" if tolerance else "multiple of each target's own tolerance"
     lines = (
         _base(frame)
         .mark_line(interpolate="step-after")
         .encode(
-            alt.X("tolerance:Q", scale=alt.Scale(type="log"), axis=ticks, title="tolerance"),
-            alt.Y("score:Q", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%"), title="checks passed"),
-            *(_series("model", models, alt.StrokeDash, 1) if len(models) > 1 else [alt.ColorValue(_COLOURS[0])]),
+            alt.X("tolerance:Q", scale=alt.Scale(type="log", nice=False), axis=ticks, title=title),
+            alt.Y("score:Q", scale=alt.Scale(domain=[0, 1]), axis=alt.Axis(format="%", tickCount=4), title="passed"),
+            *(_series("model", alt.StrokeDash, models) if len(models) > 1 else [alt.ColorValue(_COLOURS[0])]),
         )
     )
-    return _finished(
-        lines + _base(pl.DataFrame({"tolerance": [tolerance]})).mark_rule(**_RULE).encode(x="tolerance:Q"),
-        f"{kind} checks",
-    )
+    used = _base(pl.DataFrame({"tolerance": [tolerance or 1]})).mark_rule(**_RULE).encode(x="tolerance:Q")
+    return _finished(lines + used, f"{kind} checks", f"The share of {kind} checks that would pass at each tolerance")
 
 
-def levels(frame: pl.DataFrame, title: str) -> Chart:
+def levels(frame: pl.DataFrame, of_outcomes: bool) -> Chart:
     """`frame` has `level`, `outcome` and `value`, the direct estimate first."""
-    names, base = frame["level"].unique(maintain_order=True).to_list(), _base(frame)
-    if frame["outcome"].n_unique() > 1:
-        outcome = alt.X("outcome:N", sort=None, title=None, axis=alt.Axis(labelAngle=-30, labelLimit=110))
-        points = base.mark_point(size=55, opacity=1).encode(
-            outcome,
-            alt.XOffset("level:N", sort=None),
-            alt.Y("value:Q", title="probability"),
-            *_series("level", names, alt.Shape, 3),
+    title, description = (
+        "The direct estimate and each level's average",
+        "One figure for everyone, worked out in each way",
+    )
+    axis = alt.Axis(format=",~r", tickCount=4, labelSeparation=8, grid=False)
+    value = alt.X("value:Q", title=None, scale=alt.Scale(zero=True, padding=8), axis=axis)
+    if of_outcomes:
+        points = (
+            _base(frame).mark_point(size=60, opacity=1).encode(value, _rows("outcome"), *_series("level", alt.Shape))
         )
-        return _finished(points, title)
-    points = base.mark_point(filled=True, size=70, opacity=1, color=_COLOURS[0]).encode(
-        alt.X("value:Q", title=None, scale=alt.Scale(zero=False, padding=12), axis=alt.Axis(tickCount=4)),
-        alt.Y("level:N", sort=None, title=None, axis=alt.Axis(grid=True)),
-    )
-    return _finished(
-        points + _base(frame.filter(level="direct")).mark_rule(**_RULE).encode(x="value:Q"), title, alt.Step(22)
-    )
+    else:
+        points = _base(frame).mark_point(**_POINT).encode(value, _rows("level"))
+    return _finished(points, title, description, _height(frame.unique("outcome" if of_outcomes else "level")))
 
 
-def gains(frame: pl.DataFrame, title: str) -> Chart:
-    gain = alt.X("gain:Q", title="gain over the direct estimate", axis=alt.Axis(format="+%", tickCount=5))
+def gains(frame: pl.DataFrame, target: str) -> Chart:
+    axis = alt.Axis(format="+%", tickCount=4, labelSeparation=8, grid=False)
+    gain = alt.X("gain:Q", title="error saved", axis=axis)
     zero = _base(pl.DataFrame({"gain": [0]})).mark_rule(**_RULE).encode(x="gain:Q")
-    return _finished(_with_intervals(frame, "method", gain, "gain_low", "gain_high") + zero, title, alt.Step(20))
+    points = _with_intervals(frame, "method", gain, "gain_low", "gain_high")
+    description = f"How much nearer to the truth than the direct estimate each way of estimating {target} comes"
+    return _finished(points + zero, f"{target}: against the direct estimate", description, _height(frame))
 
 
-def variances(frame: pl.DataFrame, title: str) -> Chart:
+def variances(frame: pl.DataFrame, target: str) -> Chart:
+    colours = alt.Scale(range=[_COLOURS[0], "#bbb"])
     bars = (
-        _base(frame.unpivot(["between", "within"], index="method"))
-        .mark_bar(stroke="white")
+        _base(frame.unpivot(["between", "within"], index=["name", "method"]))
+        .mark_bar(size=10)
         .encode(
-            alt.X("value:Q", stack="normalize", title="true variance: between, then within subgroups"),
-            alt.Y("method:N", sort=None, title=None),
+            alt.X("value:Q", stack="normalize", title="true variance", axis=alt.Axis(grid=False, tickCount=5)),
+            _rows("method"),
             alt.Color(
                 "variable:N",
-                scale=alt.Scale(range=[_COLOURS[0], "#ccc"]),
-                legend=alt.Legend(orient="bottom", title=None),
+                scale=colours,
+                legend=alt.Legend(orient="bottom", title=None, labelExpr="datum.label + ' subgroups'"),
             ),
         )
     )
-    return _finished(bars, title, alt.Step(22))
+    description = f"How much of the true variance of {target} lies between the subgroups, and how much within them"
+    return _finished(bars, f"{target}: where the variance lies", description, _height(frame))
 
 
 def moves(frame: pl.DataFrame) -> Chart:
-    """`frame` has `figure`, `elicited` and `repaired`."""
-    row = alt.Y("figure:N", sort=None, title=None, axis=alt.Axis(labelLimit=420, grid=True))
-    lines = _base(frame).mark_rule(color="#777").encode(row, x="elicited:Q", x2="repaired:Q")
-    ends = _base(frame.unpivot(["elicited", "repaired"], index="figure")).mark_point(filled=True, size=70, opacity=1)
-    points = ends.encode(
-        row,
-        alt.X("value:Q", title="probability or share"),
-        *_series("variable", ["elicited", "repaired"], alt.Shape, 2),
-    )
-    return _finished(points + lines, "Before and after repair", alt.Step(20))
+    """`frame` has `figure` and `move`."""
+    axis = alt.Axis(format="+~%", tickCount=5, grid=False)
+    move = alt.X("move:Q", title="points, or percent of a mean or count", axis=axis)
+    bars = _base(frame).mark_bar(size=10, color=_COLOURS[0]).encode(_rows("figure"), move)
+    description = "The largest moves of the repair. The table of figures starts with the same ones."
+    return _finished(bars, "The largest moves", description, _height(frame))

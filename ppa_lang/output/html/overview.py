@@ -1,44 +1,39 @@
-"""Gathers what the report shows, and notes what it leaves out."""
+"""Everything that the report shows, worked out once, and its charts."""
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import polars as pl
 
-from ppa_lang.checks.checker import Checked, run_checks
+from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.report import Report
-from ppa_lang.diagnosis.diagnosis import Diagnosis
 from ppa_lang.errors import DumpError, LimitError
-from ppa_lang.estimates.estimates import averaged
+from ppa_lang.estimates.estimates import Estimates
+from ppa_lang.files.columns import as_text
 from ppa_lang.output.html import charts
 from ppa_lang.output.html.charts import Chart
-from ppa_lang.output.html.maps import Case, map_rows, worst_cases
+from ppa_lang.output.html.figures import all_figures
+from ppa_lang.output.html.listing import Listing
 from ppa_lang.output.html.standings import Standings
-from ppa_lang.output.text.diagnosis_text import diagnosis_text
-from ppa_lang.output.text.layout import clipped, run_label, subgroup, with_options
-from ppa_lang.output.text.repair_text import largest_moves
+from ppa_lang.output.text.layout import clipped, figure, run_label, subgroup, with_options
 from ppa_lang.output.text.study_text import method_name
 from ppa_lang.repairs.result import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
-from ppa_lang.study.truth.alignment import Alignment
+from ppa_lang.study.truth.alignment import align_estimates
 
-CASES, RANKED, SERIES, DIAGNOSED = 12, 40, 8, 3
-_MOST_TO_DIAGNOSE = 800
-"""Subgroups. Past this a diagnosis takes longer than the rest of the report."""
+CHARTED, RANKED, SERIES, MOVES = 12, 40, 8, 10
 
 
 class Overview:
-    def __init__(self, checked: Checked, alignment: Alignment | None) -> None:
-        self.checked, self.estimates, self.alignment = checked, checked.estimates, alignment
-        self.report = Report(checked, self.estimates.dump.runs.columns)
-        self.cases, self.case_count = worst_cases(checked, CASES)
-        self._standings = Standings(checked)
-        self.ranking = self._standings.ranking()
+    def __init__(self, checked: Checked, reference: Estimates | None) -> None:
+        self.checked, self.estimates, self.reference = checked, checked.estimates, reference
+        self.spec, columns = checked.estimates.graph.spec, checked.estimates.dump.runs.columns
+        self.report, self.listing, self.standings = Report(checked, columns), Listing(checked), Standings(checked)
+        self.ranking = self.standings.ranking()
+        self.alignment = align_estimates(self.estimates, reference, columns, None, 0) if reference else None
 
     @cached_property
     def repair(self) -> Repair | str:
@@ -46,101 +41,79 @@ class Overview:
         try:
             return Repair(run_stages(self.estimates, Trust("equal")))
         except (DumpError, LimitError) as error:
-            return f"No repair: {error}"
+            return str(error)
 
     @cached_property
-    def diagnosis(self) -> str:
-        """Of the runs with the worst violations."""
-        dump, runs = self.estimates.dump, list(dict.fromkeys(self.report.worst_rows(CASES).run.tolist()))[:DIAGNOSED]
-        if len(self.estimates.graph.rows) > _MOST_TO_DIAGNOSE:
-            return f"Left out, as there are more than {_MOST_TO_DIAGNOSE} subgroups. Run `ppa diagnose`."
-        try:
-            own = averaged(self.estimates.graph, replace(dump, rows=dump.rows.take(np.isin(dump.rows.run, runs))))
-            return diagnosis_text(Diagnosis(run_checks(own, self.checked.given_tolerance, self.checked.leeway)))
-        except (DumpError, LimitError) as error:
-            return f"No diagnosis: {error}"
+    def figures(self) -> pl.DataFrame:
+        return all_figures(self.estimates, None if isinstance(self.repair, str) else self.repair)
+
+    @cached_property
+    def largest_moves(self) -> pl.DataFrame:
+        """With each one's `row` in `figures`."""
+        moved = self.figures.with_row_index("row").filter(pl.col("move") != 0)
+        return moved.sort(pl.col("move").abs(), descending=True, maintain_order=True).head(MOVES)
+
+    @cached_property
+    def levels(self) -> pl.DataFrame:
+        """`run`, `target`, `level`, `outcome` and `value`, where a target has more than its direct estimate."""
+        run, rows = self.report.level_rows
+        entries = {
+            name: each.entries for name, each in self.spec.targets.items() if each.kind in ("ordinal", "nominal")
+        }
+        of_tree = pl.format("subgroups at level {} ({})", "level", "tree")
+        outcomes = pl.col("target").replace_strict(entries, default=None, return_dtype=pl.List(pl.String))
+        rows = rows.with_columns(run=pl.Series(run, dtype=pl.Int64)).drop_nulls("aggregate")
+        rows = rows.filter((pl.col("level") > 0).any().over("run", "target")).select(
+            "run",
+            "target",
+            level=pl.when(pl.col("level") > 0).then(of_tree).otherwise(pl.lit("direct estimate")),
+            outcome=pl.coalesce(*[outcomes] * bool(entries), pl.concat_list(pl.col("outcome").fill_null(""))),
+            value="aggregate",
+        )
+        rows = rows.explode("outcome", "value", empty_as_null=False)
+        return rows.unique(["run", "target", "level", "outcome"], keep="first", maintain_order=True)
 
     @cached_property
     def charts(self) -> dict[str, Chart]:
-        """A name starts with the chart's section."""
-        found = (
-            {"ranking": charts.ranking(self.ranking.head(RANKED), self._standings.ranked_by)}
-            if self.ranking.height > 1
-            else {}
-        )
-        models = self.ranking["model"].to_list()
-        models = list(dict.fromkeys([*models[: SERIES // 2], *models[-SERIES // 2 :]]))
-        for (kind,), curve in (
-            self._standings.curves().filter(pl.col("model").is_in(models)).group_by("kind", maintain_order=True)
-        ):
-            found[f"tolerance: {kind}"] = charts.by_tolerance(curve, kind, models, self.checked.tolerance)
-        for case in self.cases:
-            if (frame := self._levels(case)).height:
-                found[f"levels: {self.name(case)}"] = charts.levels(frame, "Direct estimate and each level's aggregate")
-        found |= self._truth_charts(self.alignment) if self.alignment else {}
-        if isinstance(self.repair, Repair) and (moves := self._moves(self.repair)).height:
-            found["repair"] = charts.moves(moves)
-        return found
-
-    def name(self, case: Case) -> str:
-        label = run_label(self.report.runs, case.run)
-        return ": ".join(filter(None, self._target(case))) + f" ({label})" * bool(label)
-
-    def maps(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "name": self.name(case),
-                "worst": case.worst,
-                "rows": map_rows(self.checked, case),
-                "splits": len(case.breakdown.identities.parent),
-            }
-            for case in self.cases
-        ]
-
-    def _target(self, case: Case) -> tuple[str, str | None]:
-        target, option = (
-            each[[case.column]] for each in (case.breakdown.columns.target, case.breakdown.columns.option)
-        )
-        return self.estimates.target_names.gather(target)[0], self.estimates.outcome_names(target, option)[0]
-
-    def _levels(self, case: Case) -> pl.DataFrame:
-        (name, option), (run, levels) = self._target(case), self.report.level_rows
-        target = self.report.spec.targets[name]
-        own = (
-            levels.filter(run == case.run)
-            .filter(pl.col("outcome").eq_missing(option), target=name)
-            .drop_nulls("aggregate")
-        )
-        named = {
-            f"{tree} level {level}" if level else "direct": values
-            for tree, level, values in own["tree", "level", "aggregate"].rows()
-        }
-        outcomes = target.entries[:30] if case.breakdown.panel.is_distribution else [""]
-        rows = [(level, *each) for level, values in list(named.items())[:SERIES] for each in zip(outcomes, values)]
-        return pl.DataFrame(rows, ["level", "outcome", "value"], orient="row")
-
-    def _truth_charts(self, alignment: Alignment) -> dict[str, Chart]:
+        """Those of the whole study. A name starts with the chart's section."""
         found = {}
-        for (target,), rows in list(with_options(alignment.rows.frame).group_by("target", maintain_order=True))[:CASES]:
-            rows = rows.with_columns(method=pl.Series([method_name(row) for row in rows.to_dicts()]))
-            if (gains := rows.drop_nulls("gain")).height:
-                found[f"truth: gain, {target}"] = charts.gains(
-                    gains["method", "gain", "gain_low", "gain_high"], f"{clipped(target)}: gain"
-                )
-            if (parts := rows.filter(pl.col("level") > 0).drop_nulls(["within", "between"])).height:
-                found[f"truth: variance, {target}"] = charts.variances(
-                    parts["method", "within", "between"], f"{clipped(target)}: variance"
-                )
-        return found
+        if self.ranking.height > 1:
+            found["ranking"] = charts.ranking(self.ranking.head(RANKED), self.standings.ranked_by)
+        models = self.ranking["model"].to_list() or self.standings.model_of_run.unique(maintain_order=True).to_list()
+        models = list(dict.fromkeys([*models[: SERIES // 2], *models[-SERIES // 2 :]]))
+        for kind, curve, tolerance in self.standings.curves():
+            drawn = curve.filter(pl.col("model").is_in(models))
+            found[f"tolerance: {kind}"] = charts.by_tolerance(drawn, kind, models, tolerance)
+        if self.largest_moves.height:
+            found["repair"] = charts.moves(self._labelled(self.largest_moves))
+        return found | dict(self._truth_charts())
 
-    def _moves(self, repair: Repair) -> pl.DataFrame:
-        rows = [
-            (
-                f"{index}. {clipped(row['target'], 30)} {clipped(row['outcome'] or '', 40)} | "
-                f"{clipped(subgroup(row['given'] or ''))}",
-                row["elicited"],
-                row["value"],
-            )
-            for index, row in enumerate(largest_moves(repair, with_sizes=False).to_dicts(), 1)
+    def level_charts(self) -> Iterator[tuple[str, Chart]]:
+        """Of the worst cases. The page draws any case's from `levels`."""
+        cases = self.listing.cases.join(self.levels, ["run", "target"], "semi", maintain_order="left").head(CHARTED)
+        for run, target in cases["run", "target"].iter_rows():
+            own, label = self.levels.filter(run=run, target=target), run_label(self.report.runs, run)
+            yield f"levels: {target}{f' ({label})' * bool(label)}", charts.levels(own, own["outcome"].n_unique() > 1)
+
+    def _truth_charts(self) -> Iterator[tuple[str, Chart]]:
+        if not self.alignment:
+            return
+        frame = as_text(self.alignment.rows.frame).filter(pl.col("trust").fill_null("equal") == "equal")
+        frame = with_options(frame.with_columns(name="target"))
+        for (target,), rows in list(frame.group_by("target", maintain_order=True))[:CHARTED]:
+            rows = rows.with_columns(method=pl.Series([method_name(row) for row in rows.to_dicts()]))
+            if (gains := rows.drop_nulls("gain")["name", "method", "gain", "gain_low", "gain_high"]).height:
+                yield f"truth: gain, {target}", charts.gains(gains, clipped(target))
+            if (parts := rows.filter(pl.col("level") > 0)["name", "method", "within", "between"].drop_nulls()).height:
+                yield f"truth: variance, {target}", charts.variances(parts, clipped(target))
+
+    def _labelled(self, moves: pl.DataFrame) -> pl.DataFrame:
+        labels = [
+            f"{number}. {figure(row['elicited'])} → {figure(row['value'])}: "
+            + ", ".join(filter(None, [clipped(row["target"], 30), row["outcome"], subgroup(row["given"])]))
+            for number, row in enumerate(moves.iter_rows(named=True), 1)
         ]
-        return pl.DataFrame(rows, ["figure", "elicited", "repaired"], orient="row")
+        runs = [run_label(self.report.runs, each) for each in moves["run"]]
+        return moves.select(
+            "target", "move", "elicited", repaired="value", figure=pl.Series(labels), run=pl.Series(runs)
+        )

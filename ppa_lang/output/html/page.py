@@ -3,72 +3,55 @@
 from __future__ import annotations
 
 import html
-from functools import cached_property
+import re
+from functools import cache, cached_property
+from pathlib import PureWindowsPath
+from typing import Any
 
 import vl_convert
-from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
 
-from ppa_lang.checks.block import KINDS
+from ppa_lang.files.spreadsheet import FORMULA
 from ppa_lang.files.writing import check_not_input
-from ppa_lang.output.html import maps, overview
+from ppa_lang.output.html import charts, overview, summary
 from ppa_lang.output.html.charts import Chart
+from ppa_lang.output.html.commands import Commands
+from ppa_lang.output.html.contents import contents
+from ppa_lang.output.html.packing import DIGITS, packed
+from ppa_lang.output.html.workings import KINDS
 from ppa_lang.output.text import check_text
-from ppa_lang.output.text.layout import figure
-from ppa_lang.output.text.repair_text import repair_text
-from ppa_lang.output.text.study_text import alignment_text
 from ppa_lang.text import StrPath, printable, write_file
 
-_SCORE_ROWS = 60
+_SCRIPTS = ("elements", "data", "links", "tables", "charts", "checks", "map", "truth", "sections", "search", "main")
 
 
 class Page:
-    def __init__(self, shown: overview.Overview, inputs: list[StrPath]) -> None:
-        self._shown, self._inputs = shown, inputs
+    def __init__(self, shown: overview.Overview, commands: Commands, inputs: list[StrPath]) -> None:
+        self._shown, self._commands, self._inputs = shown, commands, inputs
 
-    @property
+    @cached_property
     def charts(self) -> dict[str, Chart]:
         """Altair charts by name. Each has `save("figure.svg")` and `save("figure.png")`."""
-        return self._shown.charts
+        return self._shown.charts | dict(self._shown.level_charts())
 
     @cached_property
     def html(self) -> str:
-        shown, report = self._shown, self._shown.report
-        jinja = Environment(
-            loader=PackageLoader("ppa_lang.output.html", "."),
-            autoescape=True,
-            undefined=StrictUndefined,
-            trim_blocks=True,
-            lstrip_blocks=True,
-            finalize=_without_controls,
-        )
-        jinja.filters["figure"] = figure
-        scores: dict[str, dict[str, tuple[int, int]]] = {}
-        for target, kind, passed, total in report.score_rows.frame["target", "kind", "passed", "total"].rows():
-            scores.setdefault(target, {})[kind] = passed, total
-        return jinja.get_template("page.html.j2").render(
-            shown=shown,
-            report=report,
-            verdict=check_text.verdict(report)[0],
-            scores=dict(sorted(scores.items(), key=lambda item: _score(item[1]))[:_SCORE_ROWS]),
-            targets=len(scores),
-            kinds=[kind for kind in KINDS if any(kind in each for each in scores.values())],
-            violations="\n".join(check_text.violations(report)[1:]),
-            notes="\n".join(check_text.notes(report)),
-            svg={
-                name: Markup(vl_convert.vegalite_to_svg(chart.to_dict(validate=False)))
-                for name, chart in self.charts.items()
-            },
-            repair=shown.repair if isinstance(shown.repair, str) else repair_text(shown.repair, None),
-            alignment=shown.alignment and alignment_text(shown.alignment),
-            most={
-                "tiles": maps.MOST_TILES,
-                "ranked": overview.RANKED,
-                "series": overview.SERIES,
-                "diagnosed": overview.DIAGNOSED,
-                "cases": overview.CASES,
-            },
-            shades=maps.SHADES,
+        shown, commands = self._shown, self._commands
+        tables, left_out = contents(shown)
+        return _template().render(
+            name=PureWindowsPath(shown.spec.source.name).name.strip("<>"),
+            population=shown.spec.population,
+            verdict=shown.report.verdict,
+            headline=summary.headline(shown),
+            counts=check_text.verdict(shown.report)[0],
+            findings=summary.findings(shown),
+            steps=summary.next_steps(shown, commands),
+            left_out=left_out,
+            everything=commands.judging("check", "--all", "--format", "csv"),
+            tables=tables | {"about": packed(self._about())},
+            library=_library(),
+            scripts=_SCRIPTS,
         )
 
     def write(self, path: StrPath) -> None:
@@ -76,18 +59,56 @@ class Page:
         content = self.html.encode(errors="replace")
         write_file(path, lambda file: file.write(content))
 
+    def _about(self) -> dict[str, Any]:
+        """What the scripts need beside the tables."""
+        shown, nothing = self._shown, self._shown.levels.clear()
+        drawn = shown.charts | {f"levels {flag}".lower(): charts.levels(nothing, flag) for flag in (False, True)}
+        ranked, alignment = shown.standings.columns, shown.alignment
+        metric = "split" if shown.standings.ranked_by.startswith("split") else "consistent"
+        return {
+            "charts": {name: chart.to_dict(validate=False) for name, chart in drawn.items()},
+            "demands": {name: each.demand for name, each in KINDS.items()},
+            "diagnose": printable(self._commands.judging("diagnose")),
+            "score": printable(self._commands.judging("score", "--metric", metric, "--rank", *ranked or ["COLUMN"])),
+            "rankedColumn": printable("".join(ranked)),
+            "isShared": shown.standings.ranking_is_shared,
+            "rankedBy": shown.standings.ranked_by,
+            "repair": [*map(printable, summary.repair_summary(shown))],
+            "notes": [*map(printable, check_text.notes(shown.report))],
+            "impossible": alignment.impossible if alignment else 0,
+            "most": {"ranked": overview.RANKED, "series": overview.SERIES, "charted": overview.CHARTED},
+            "rowHeight": charts.ROW_HEIGHT,
+            "digits": DIGITS,
+            "formula": FORMULA,
+        }
+
     def _repr_html_(self) -> str:
-        frame = 'title="ppa report" sandbox="allow-scripts" style="width:100%;height:80vh;border:0"'
+        frame = 'title="ppa report" sandbox="allow-scripts allow-downloads" style="width:100%;height:80vh;border:0"'
         return f'<iframe {frame} srcdoc="{html.escape(self.html)}"></iframe>'
 
     def __repr__(self) -> str:
         return f"<Page: {check_text.verdict(self._shown.report)[0]}>"
 
 
-def _score(counts: dict[str, tuple[int, int]]) -> float:
-    passed, total = map(sum, zip(*counts.values()))
-    return passed / total if total else 1
+@cache
+def _template() -> Template:
+    jinja = Environment(
+        loader=PackageLoader("ppa_lang.output.html", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: printable(value) if type(value) is str and not value.isprintable() else value,
+    )
+    jinja.filters["with_code"] = _with_code
+    return jinja.get_template("page.html.j2")
 
 
-def _without_controls(value: object) -> object:
-    return "\n".join(map(printable, value.split("\n"))) if type(value) is str else value
+def _with_code(sentence: str) -> Markup:
+    return Markup(re.sub(r"`([^`]*)`", r"<code>\1</code>", str(escape(printable(sentence)))))
+
+
+@cache
+def _library() -> Markup:
+    """Vega, Vega-Lite and Vega-Embed, as vl-convert ships them."""
+    return Markup(vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;").replace("</script", r"<\/script"))

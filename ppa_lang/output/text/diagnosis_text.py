@@ -11,7 +11,7 @@ from ppa_lang.diagnosis.bounds import Bounds
 from ppa_lang.diagnosis.diagnosis import Diagnosis
 from ppa_lang.output.text.check_text import level_lines, verdict, violations
 from ppa_lang.output.text.layout import and_more, clipped, figure, lines_of, run_label, subgroup, table, with_options
-from ppa_lang.output.text.relations import Stated, in_words
+from ppa_lang.output.text.relations import Relations, Stated
 from ppa_lang.text import counted, printable
 
 _RADII, _CONFLICTS, _LINES, _BOUNDS = 12, 3, 16, 60
@@ -32,7 +32,7 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         stated = [
             Stated(f"{e['target']} {e['outcome'] or ''}".strip(), e["given"], e["value"]) for e in row["estimates"]
         ]
-        words = [f"  {line}." for line in in_words(diagnosis.report.spec, stated)]
+        words = [f"  {line}." for line in Relations(diagnosis.report.spec).in_words(stated)]
         sections.append([title, *words, *_argument(row), *_suspects(row, own)])
     sections.append(and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts (see --format json)", 0))
     sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ppa_lang.language.events import YES, Atom, Event, Variable, all_of, negated
@@ -24,21 +25,41 @@ class Stated(NamedTuple):
     value: float
 
 
-def in_words(spec: Spec, figures: Sequence[Stated]) -> list[str]:
-    """For a conflict: what it comes to if it has just two figures, and the definitions and rules that it rests on."""
-    if not spec.has_logic:
-        return []
-    from ppa_lang.graph.logic import logics
+class _Ways(NamedTuple):
+    """Which can happen, of two events."""
 
-    named = {label: (target, atom) for target in spec.targets.values() for label, atom in _events(target)}
-    own = [named[each.label] for each in figures if each.label in named]
-    lines = [f"{shown(each.name)} is {each.text}" for each in dict.fromkeys(each for each, _ in own) if each.definition]
-    for logic in logics(spec):
-        events = [event for target, atom in own if logic.speaks_of(target) for event in _measured(target, atom)]
-        if len(figures) == len(own) == len(events) == 2 and figures[0].given == figures[1].given:
-            lines[:0] = _of_two(logic, events, figures)
-        lines += [f"require {law.text}" for law in _needed(logic, events)] if events else []
-    return [*map(printable, lines[:_LINES])]
+    only_the_first: bool
+    only_the_second: bool
+    both: bool
+    neither: bool
+
+
+class Relations:
+    """Many conflicts are between the same events, whose logic is then worked out once."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self._of_labels = spec, cache(self._between)
+
+    def in_words(self, figures: Sequence[Stated]) -> list[str]:
+        """What a conflict comes to if it has just two figures, and the definitions and rules that it rests on."""
+        if not self.spec.has_logic:
+            return []
+        ways, grounds = self._of_labels(tuple(each.label for each in figures))
+        upshot = _of_two(ways, *figures) if ways and figures[0].given == figures[1].given else []
+        return [*map(printable, [*upshot, *grounds][:_LINES])]
+
+    def _between(self, labels: tuple[str, ...]) -> tuple[_Ways | None, list[str]]:
+        from ppa_lang.graph.logic import logics
+
+        named = {label: (target, atom) for target in self.spec.targets.values() for label, atom in _events(target)}
+        own, ways = [named[each] for each in labels if each in named], None
+        lines = [f"{shown(e.name)} is {e.text}" for e in dict.fromkeys(target for target, _ in own) if e.definition]
+        for logic in logics(self.spec):
+            events = [event for target, atom in own if logic.speaks_of(target) for event in _measured(target, atom)]
+            if len(labels) == len(own) == len(events) == 2:
+                ways = _ways(logic, *events)
+            lines += [f"require {law.text}" for law in _needed(logic, events)] if events else []
+        return ways, lines
 
 
 def _events(target: Target) -> list[tuple[str, Atom]]:
@@ -57,21 +78,30 @@ def _measured(target: Target, atom: Atom) -> list[Event]:
     return events_of(target) if target.definition else [atom]
 
 
-def _of_two(logic: Logic, events: list[Event], figures: Sequence[Stated]) -> list[str]:
+def _ways(logic: Logic, one: Event, other: Event) -> _Ways:
     from ppa_lang.graph.logic import can_hold
 
-    (higher, one), (lower, other) = sorted(zip(figures, events), key=lambda pair: -pair[0].value)
-    ways = [all_of([one, negated(other)]), all_of([one, other]), all_of([negated(one), negated(other)])]
-    found = can_hold(logic.circuit(ways))
+    ways: list[list[Event]] = [
+        [one, negated(other)],
+        [negated(one), other],
+        [one, other],
+        [negated(one), negated(other)],
+    ]
+    found = can_hold(logic.circuit([*map(all_of, ways)]))
     assert found
-    only_the_higher, both, neither = found[0]
+    return _Ways(*found[0])
+
+
+def _of_two(ways: _Ways, one: Stated, other: Stated) -> list[str]:
+    higher, lower = (one, other) if one.value >= other.value else (other, one)
+    only_the_higher = ways.only_the_first if higher is one else ways.only_the_second
     first, second, total = shown(higher.label), shown(lower.label), higher.value + lower.value
     pair = f"{first} is {figure(higher.value)} and {second} is {figure(lower.value)}"
     if not only_the_higher:
         return [f"{first} is {figure(higher.value)}, but cannot be likelier than {second}, {figure(lower.value)}"]
-    if not both and total > 1:
+    if not ways.both and total > 1:
         return [f"{pair}, but they cannot both hold, so they add up to at most 1"]
-    return [f"{pair}, but one of them must hold, so they add up to at least 1"] * (not neither and total < 1)
+    return [f"{pair}, but one of them must hold, so they add up to at least 1"] * (not ways.neither and total < 1)
 
 
 def _needed(logic: Logic, events: list[Event]) -> list[Law]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import polars as pl
 
 from ppa_lang.files.columns import as_text
+from ppa_lang.language.spec import Spec
 from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
 from ppa_lang.output.text.notes import reading_notes
 from ppa_lang.repairs.result import Repair
@@ -37,21 +38,17 @@ def repair_text(repair: Repair, destination: str | None) -> str:
     return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
 
 
-def largest_moves(repair: Repair, with_sizes: bool = True) -> pl.DataFrame:
+def relative_moves(rows: pl.DataFrame, spec: Spec) -> pl.Series:
     """A mean, sd or count moves by a fraction of its size, so that it can be ranked with the probabilities."""
+    relative = {"count", *(name.casefold() for name, target in spec.targets.items() if target.kind == "numeric")}
+    spellings = [name for name in rows["target"].unique().cast(pl.String) if name.strip().casefold() in relative]
+    size = pl.when(pl.col("target").is_in(spellings)).then(pl.max_horizontal(pl.col("value", "elicited").abs()))
+    return rows.select(pl.col("change") / size.otherwise(1)).to_series().fill_nan(0).fill_null(0)
+
+
+def _largest_moves(repair: Repair) -> pl.DataFrame:
     run, rows = repair.rows
-    relative = ["count", *(name for name, target in repair.spec.targets.items() if target.kind == "numeric")]
-    spellings = [
-        name
-        for name in rows["target"].unique().cast(pl.String)
-        if name.strip().casefold() in map(str.casefold, relative)
-    ]
-    size = (
-        pl.when(pl.col("target").is_in(spellings))
-        .then(pl.max_horizontal(pl.col("value", "elicited").abs()) if with_sizes else None)
-        .otherwise(1)
-    )
-    moved = rows.select(pl.col("change").abs() / size).to_series().fill_nan(0).fill_null(0)
+    moved = relative_moves(rows, repair.spec).abs()
     least = moved.top_k(_MOVES).min()
     top = ((moved >= least) & (moved > 0)).arg_true()
     top = top.gather(moved.gather(top).rank("ordinal", descending=True).arg_sort().head(_MOVES))
@@ -69,7 +66,7 @@ def _moves(repair: Repair) -> list[str]:
             "+" * (change > 0) + figure(change),
             run_label(repair.runs, index),
         ]
-        for target, given, outcome, value, elicited, change, index in largest_moves(repair).iter_rows()
+        for target, given, outcome, value, elicited, change, index in _largest_moves(repair).iter_rows()
     ]
     return [
         "Largest moves",

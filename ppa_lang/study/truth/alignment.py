@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -43,6 +43,8 @@ class Alignment:
     """Runs with targets that were left out, because the reference's own figures of them are inconsistent."""
     invalid: int
     """Rows of the dump and the reference that `skip_invalid` left out."""
+    errors: pl.DataFrame = field(repr=False)
+    """Of each run, before any pooling."""
 
     @cached_property
     def table(self) -> pl.DataFrame:
@@ -77,7 +79,8 @@ def align_estimates(
     errors = as_one_target(errors, estimates.graph.spec) if over_targets else errors
     wins = win_rates(errors, runs, compare) if compare else None
     invalid = sum(int((~each.dump.origins.valid).sum()) for each in (estimates, reference))
-    return Alignment(*pooled(errors, runs, pool, seed), wins, aligner.without_truth, len(aligner.impossible), invalid)
+    left_out = aligner.without_truth, len(aligner.impossible), invalid
+    return Alignment(*pooled(errors, runs, pool, seed), wins, *left_out, errors)
 
 
 class _Aligner:
