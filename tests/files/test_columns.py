@@ -137,7 +137,8 @@ PIVOT = pd.DataFrame(
     [[5.0, 1.0, 0.7], [4.0, 1.0, 0.3], [6.0, 1.0, 0.5]],
     pd.Index(["All", "m", "f"], name="sex"),
     pd.MultiIndex.from_tuples([("pay", "mean"), ("pay", "std"), ("t", "mean")]),
-).assign(share=[1, 0.5, 0.5])
+)
+PIVOT["share", ""] = [1, 0.5, 0.5]
 
 
 @pytest.mark.parametrize("name", ["d.csv", "d.xlsx", None])

@@ -25,7 +25,7 @@ from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth import bootstrap
 from ppa_lang.study.truth.accuracy import of_level, of_whole
 from ppa_lang.study.truth.outcomes import impossible, with_implied_outcomes
-from ppa_lang.study.truth.pairing import Figures, Layer, matching_runs, owners_of_samples, whole
+from ppa_lang.study.truth.pairing import Figures, Layer, matching_columns, matching_runs, whole
 from ppa_lang.study.truth.pooling import MEASURES, as_one_target, pooled, win_rates
 
 
@@ -159,7 +159,7 @@ class _Aligner:
         if not self.samples or not (sampled := self.samples[0].like(breakdown)):
             return intervals, errors
         layers = [layer for _, layer in self.samples[0].layers(sampled)]
-        owner = owners_of_samples(breakdown, sampled, self.samples[1])
+        owner = matching_columns(breakdown, sampled, self.samples[1])
         of_each = [breakdown.kind.error(each.aggregate[None], truth[None, :, owner])[0] for each in layers]
         for step, error in enumerate(of_each):
             paired = np.column_stack([error + 0 * of_each[0], of_each[0] + 0 * error])

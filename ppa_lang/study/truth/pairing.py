@@ -88,7 +88,7 @@ class Figures:
         breakdown = self.like(other)
         if breakdown is None:
             return []
-        at = _matching_columns(breakdown, other, run)
+        at = matching_columns(breakdown, other, run)
         return [
             Layer(*(np.where(at < 0, np.nan, each[..., at]) for each in layer)) for _, layer in self.layers(breakdown)
         ]
@@ -99,12 +99,7 @@ def whole(layers: list[Layer]) -> Floats:
     return first_present([layer.aggregate for layer in layers])
 
 
-def owners_of_samples(breakdown: Breakdown, by_sample: Breakdown, run: Ints) -> Ints:
-    """For each column of the samples, the breakdown's. `run` is each sample's own."""
-    return _matching_columns(breakdown, by_sample, run)
-
-
-def _matching_columns(breakdown: Breakdown, other: Breakdown, run: Ints) -> Ints:
+def matching_columns(breakdown: Breakdown, other: Breakdown, run: Ints) -> Ints:
     """For each of the other's columns, the breakdown's with the same target in the matching `run`, or -1."""
     own, wanted = breakdown.columns, other.columns
     return find(

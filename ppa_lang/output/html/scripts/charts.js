@@ -2,7 +2,7 @@
 
 const INK = { labelColor: "currentColor", titleColor: "currentColor" };
 const ONLY_ERRORS = 1;
-const undrawn = [];
+const undrawn = new WeakMap();
 
 /** `leadsTo` gives the names of the selection that a mark's datum stands for. `own` replaces parts of the chart. */
 function chart(name, { leadsTo, own } = {}) {
@@ -10,7 +10,7 @@ function chart(name, { leadsTo, own } = {}) {
   if (!spec) return null;
   const drawing = element("div", { class: "drawing" });
   const tools = element("div", { class: "tools" });
-  undrawn.push(() => draw(drawing, tools, { ...spec, ...own }, leadsTo));
+  undrawn.set(drawing, () => draw(drawing, tools, { ...spec, ...own }, leadsTo));
   return element("figure", { "aria-label": spec.description }, drawing, tools);
 }
 
@@ -45,8 +45,10 @@ async function draw(drawing, tools, spec, leadsTo) {
 }
 
 async function drawCharts() {
-  while (undrawn.length) {
-    await undrawn.shift()();
+  for (const drawing of document.querySelectorAll(".drawing")) {
+    const drawIt = undrawn.get(drawing);
+    undrawn.delete(drawing);
+    await drawIt?.();
     await new Promise(setTimeout);
   }
 }
