@@ -95,6 +95,25 @@ def test_a_distance_can_be_redone_from_the_page(spec, rows, options, measure):
     assert ("--rounded" in page.html.partition("<script")[0]) == bool(options)
 
 
+def test_an_interval_is_shown_with_its_margin_and_taken_off_the_distance():
+    page = ppa.report(ppa.parse(MEAN), dump(MEANS.replace("60", "57..63")))
+    assert "(|60 − 45| − 3 for the margins) ÷ 60 = 0.2." in embedded(page, "workings")["measure"][0]
+    assert embedded(page, "figures")["elicited", "margin"].row(0) == (60, 3)
+
+
+def test_the_page_promises_no_more_than_holds():
+    runs = pl.concat(dump(rows).with_columns(model=pl.lit(name)) for name, rows in (("x", FINE), ("y", "t,,,0.5")))
+    assert "The estimates that could be tested add up" in ppa.report(ppa.parse(ONE_SPLIT), runs).html
+    assert "cannot be repaired" in ppa.report(ppa.parse(ONE_SPLIT), dump(OFF.rpartition(";")[0])).html
+    related = ppa.report(ppa.parse("target a: probability\ntarget b: probability of not a"), dump("a,,,0.2; b,,,0.1"))
+    assert embedded(related, "violations")["stated"].to_list() == [None, None]
+
+
+def test_suspects_among_the_means_do_not_answer_for_the_sds(command):
+    rows = f"{MEANS}; t,,sd,1; t,a=y,sd,20; t,a=n,sd,20"
+    assert "perhaps not any sds" in command("diagnose", "s.ppa", "d.csv", s_ppa=MEAN, d_csv=dump(rows).write_csv()).out
+
+
 def test_a_page_that_is_too_large_keeps_the_worst_and_says_so(monkeypatch):
     monkeypatch.setattr("ppa_lang.output.html.contents.Extent", lambda: Extent(runs=3, violations=2, workings=1))
     runs = [dump(OFF.replace("0.6", f"0.{n}")).with_columns(model=pl.lit(f"m{n}")) for n in range(5, 10)]

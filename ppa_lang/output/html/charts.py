@@ -129,7 +129,7 @@ def variances(frame: pl.DataFrame, target: str) -> Chart:
 def moves(frame: pl.DataFrame) -> Chart:
     """`frame` has `figure` and `move`."""
     axis = alt.Axis(format="+~%", tickCount=5, grid=False)
-    move = alt.X("move:Q", title="points, or percent of a mean or count", axis=axis)
+    move = alt.X("move:Q", title="points, or % of the larger mean, sd or count", axis=axis)
     bars = _base(frame).mark_bar(size=10, color=_COLOURS[0]).encode(_rows("figure"), move)
     description = "The largest moves of the repair. The table of figures starts with the same ones."
     return _finished(bars, "The largest moves", description, _height(frame))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import polars as pl
 
-from ppa_lang.estimates.averaging import mean_by
+from ppa_lang.estimates.averaging import average_by, mean_by
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.files.columns import as_text, numbers
 from ppa_lang.files.layouts.vocabulary import Vocabulary
@@ -23,6 +23,11 @@ def all_figures(estimates: Estimates, repair: Repair | None) -> pl.DataFrame:
     if repair:
         repaired = as_text(repair.rows.frame).with_columns(run=pl.Series(repair.rows.run, dtype=pl.Int64))
         left_out = rows.clear() if repair.complete else rows.join(repaired, _ASKED, "anti", maintain_order="left")
+        if "margin" in rows:
+            # Repair gives an interval's nearest point as the figure, and the checks its midpoint.
+            stated = rows.select(*_ASKED, "margin", centre="elicited")
+            repaired = repaired.join(stated, _ASKED, "left", maintain_order="left")
+            repaired = repaired.with_columns(elicited="centre").drop("centre")
         rows = pl.concat([repaired, left_out], how="diagonal_relaxed")
     rows = rows.filter(pl.any_horizontal(pl.col("elicited", "value").is_not_null()))
     return _as_the_spec_has_them(rows.with_columns(move=relative_moves(rows, estimates.graph.spec)), estimates)
@@ -44,8 +49,16 @@ def with_truth(figures: pl.DataFrame, estimates: Estimates, reference: Estimates
 def _stated(estimates: Estimates) -> pl.DataFrame:
     dump = estimates.dump
     item, first = dump.asked
-    run, value = pl.Series(dump.rows.run[first], dtype=pl.Int64), numbers(mean_by(item, dump.rows.value, len(first)))
-    return as_text(dump.spelled(dump.rows.origin[first])).with_columns(run=run, elicited=value)
+    run, value = (
+        pl.Series(dump.rows.run[first], dtype=pl.Int64),
+        numbers(average_by(dump.options.average, item, dump.rows.value, len(first), estimates.is_fraction)),
+    )
+    rows = as_text(dump.spelled(dump.rows.origin[first])).with_columns(run=run, elicited=value)
+    if dump.margins is None:
+        return rows
+    return rows.with_columns(
+        margin=numbers(mean_by(item, dump.margins.room[dump.rows.origin], len(first))).replace(0, None)
+    )
 
 
 def _as_the_spec_has_them(rows: pl.DataFrame, estimates: Estimates) -> pl.DataFrame:

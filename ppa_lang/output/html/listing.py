@@ -110,9 +110,11 @@ class Listing:
         run, frame = check_frame(
             self._estimates, [each for each in places if len(each[1])] or places[:1], with_workings
         )
-        sides = (pl.when(pl.col(n).list.len() == 1).then(pl.col(n).list.first()) for n in ("stated", "implied"))
+        # A conflict's figures may be those of a related target.
+        is_own = (pl.col("kind") != "joint") & (pl.col("stated").list.len() == 1)
+        sides = (pl.when(is_own).then(pl.col(side).list.first()).alias(side) for side in ("stated", "implied"))
         listed = frame.select(
-            *("target", "outcome", "kind", "given", "split", "status", "reason"),
+            *("target", "outcome", "kind", "given", "split", "rule", "status", "reason"),
             *sides,
             run=run.astype(np.int64),
             distance="discrepancy",

@@ -108,12 +108,12 @@ class Overview:
                 yield f"truth: variance, {target}", charts.variances(parts, clipped(target))
 
     def _labelled(self, moves: pl.DataFrame) -> pl.DataFrame:
+        runs = [run_label(self.report.runs, each) for each in moves["run"]]
         labels = [
             f"{number}. {figure(row['elicited'])} → {figure(row['value'])}: "
-            + ", ".join(filter(None, [clipped(row["target"], 30), row["outcome"], subgroup(row["given"])]))
-            for number, row in enumerate(moves.iter_rows(named=True), 1)
+            + ", ".join(filter(None, [clipped(row["target"], 30), row["outcome"], subgroup(row["given"]), run]))
+            for number, (row, run) in enumerate(zip(moves.iter_rows(named=True), runs), 1)
         ]
-        runs = [run_label(self.report.runs, each) for each in moves["run"]]
         return moves.select(
             "target", "move", "elicited", repaired="value", figure=pl.Series(labels), run=pl.Series(runs)
         )

@@ -73,6 +73,7 @@ class Page:
             "rankedColumn": printable("".join(ranked)),
             "isShared": shown.standings.ranking_is_shared,
             "rankedBy": shown.standings.ranked_by,
+            "method": summary.repair_method(shown),
             "repair": [*map(printable, summary.repair_summary(shown))],
             "notes": [*map(printable, check_text.notes(shown.report))],
             "impossible": alignment.impossible if alignment else 0,

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ppa_lang.checks.verdicts import UNTESTED
 from ppa_lang.output.html.commands import Commands
 from ppa_lang.output.html.overview import Overview
 from ppa_lang.output.html.wordings import Subgroups, target_words
@@ -28,6 +29,8 @@ class Step(NamedTuple):
 
 
 def headline(shown: Overview) -> str:
+    if shown.report.consistent and shown.checked.verdicts.count(UNTESTED):
+        return "The estimates that could be tested add up."
     return _HEADLINES[shown.report.verdict]
 
 
@@ -55,7 +58,7 @@ def next_steps(shown: Overview, commands: Commands) -> list[Step]:
     if shown.report.violated:
         return [
             Step("To find the figures that are likeliest to be at fault", commands.judging("diagnose")),
-            Step("To write the nearest figures that do add up", commands.plain("repair", "-o", "repaired.csv")),
+            _repair_step(shown, commands),
         ]
     if shown.report.verdict == "undecided":
         return [Step("To search for longer", commands.judging("check", "--effort", "10"))]
@@ -64,11 +67,28 @@ def next_steps(shown: Overview, commands: Commands) -> list[Step]:
     return [Step("To check them again after any change", commands.judging("check"))]
 
 
+def repair_method(shown: Overview) -> str:
+    dump, start = shown.estimates.dump, "The repair is the nearest set of figures that add up"
+    if dump.margins is not None:
+        return (
+            f"{start}. A figure with a narrower margin, or more weight, moves less. An interval is shown as its "
+            "midpoint and a margin, and its change is what lies beyond it."
+        )
+    return f"{start}, with equal trust in all." if dump.weight is None else f"{start}. One with more weight moves less."
+
+
+def _repair_step(shown: Overview, commands: Commands) -> Step:
+    purpose, repair = "To write the nearest figures that do add up", shown.repair
+    if not isinstance(repair, str) and not repair.complete:
+        purpose = "Some targets cannot be repaired as they stand. To repair any others, and to see what those lack"
+    return Step(purpose, commands.plain("repair", "-o", "repaired.csv"))
+
+
 def repair_summary(shown: Overview) -> list[str]:
     if isinstance(repair := shown.repair, str):
         return [f"There is no repair: {repair}"]
     moved, whole = repair.rows.frame.select((pl.col("change") != 0).sum(), pl.count("value")).row(0)
-    sentences = [f"It moves {moved:,} of {counted(whole, 'figure')}."]
+    sentences = [f"It moves {moved:,} of {counted(whole, 'figure')}."] * bool(whole)
     for (reason,), own in repair.left_out_rows.frame.group_by("reason", maintain_order=True):
         sentences.append(f"A target is left out of it {counted(own.height, 'time')} because {reason}.")
     return sentences

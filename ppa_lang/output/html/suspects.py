@@ -14,6 +14,7 @@ from ppa_lang.diagnosis.diagnosis import Diagnosis
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import averaged
 from ppa_lang.output.html.wordings import SIZES, as_listed
+from ppa_lang.output.text.diagnosis_text import effect_of_changes
 from ppa_lang.output.text.layout import lines_of
 from ppa_lang.text import counted, printable
 
@@ -46,7 +47,7 @@ def diagnoses(checked: Checked, runs: Sequence[int]) -> Iterator[Row]:
         changes = of_case.pop((run, conflict["target"], conflict["outcome"]), [])
         parts = [
             _conflict(conflict),
-            _changes(changes, "make the rest consistent") if changes else _no_changes(conflict),
+            _changes(changes, effect_of_changes(conflict)) if changes else _no_changes(conflict),
         ]
         yield {"run": run, "targets": [*map(printable, sorted(targets))], "parts": parts}
     for (run, target, _), changes in of_case.items():

@@ -120,9 +120,10 @@ def _measure(check: Row, target: Target | None, checked: Checked) -> str:
     one, other = max(pairs, key=lambda each: abs(each[0] - each[1]) / (max(map(abs, each)) or 1), default=(0, 0))
     difference, gap = f"|{figure(one)} − {figure(other)}|", abs(one - other)
     if any("count" in term["role"] for term in check["terms"]) and check["kind"] == "share":
-        return f"Distance: ({difference} − ½ for each count) ÷ {figure(one)} = {figure(distance)}{_capped(distance)}."
+        result = f"= {figure(distance)}" if distance < 1 else "is capped at 1"
+        return f"Distance: ({difference} − ½ for each count) ÷ {figure(one)} {result}."
     if target and target.kind == "numeric":
-        return _relative(difference, (one, other), distance, target, checked.estimates.dump.margins is not None)
+        return _relative(check, (one, other), target, checked.estimates.dump.margins is not None)
     if target and checked.leeway.log_odds and not math.isclose(gap, distance):
         return (
             f"Distance: the difference between the log-odds of {figure(one)} and {figure(other)}, {figure(distance)}."
@@ -145,23 +146,29 @@ def _after_allowances(equation: str, gap: float, distance: float) -> str:
     return f"Difference: {equation}. {explained}, which leaves a distance of {figure(distance)}."
 
 
-def _relative(difference: str, sides: tuple[float, float], distance: float, target: Target, has_margins: bool) -> str:
-    gap = abs(sides[0] - sides[1])
-    divisors = {
-        "the target's `scale`": target.scale or math.nan,
-        "the larger of the two": max(map(abs, sides)),
-        "the width of the target's range": width_of(target),
-    }
-    for name, divisor in divisors.items():
-        if divisor > 0 and math.isclose(min(gap / divisor, 1), distance, rel_tol=1e-6, abs_tol=1e-12):
-            equation = f"{difference} ÷ {figure(divisor)} = {figure(distance)}{_capped(distance)}"
-            return f"Distance: {equation}. The divisor is {name}."
+def _relative(check: Row, sides: tuple[float, float], target: Target, has_margins: bool) -> str:
+    difference, gap = f"|{figure(sides[0])} − {figure(sides[1])}|", abs(sides[0] - sides[1])
+    distance, (divisor, name) = check["discrepancy"], _divisor(check, sides, target)
+    if math.isclose(min(gap / divisor, 1), distance, rel_tol=1e-6, abs_tol=1e-12):
+        return f"Distance: {difference} ÷ {figure(divisor)} = {_capped(gap / divisor)}. The divisor is {name}."
+    has_signs = any(value < 0 for term in check["terms"] for value in term["value"] or () if value is not None)
+    if has_margins and not has_signs and 0 < distance < 1 and check["kind"] not in ("require", "link"):
+        left = f"({difference} − {figure(gap - distance * divisor)} for the margins)"
+        return f"Distance: {left} ÷ {figure(divisor)} = {figure(distance)}. The divisor is {name}."
     if has_margins or not 0 < distance < 1:
         return f"Distance: {difference}, less any margins, relative to the figures' size, is {figure(distance)}."
-    return (
-        f"Distance: {difference} ÷ {figure(gap / distance)} = {figure(distance)}. The divisor is the size of the terms."
-    )
+    return f"Distance: {difference} ÷ {figure(gap / distance)} = {figure(distance)}. The divisor is the terms' size."
 
 
-def _capped(distance: float) -> str:
-    return ", as no distance is above 1" if distance >= 1 else ""
+def _divisor(check: Row, sides: tuple[float, float], target: Target) -> tuple[float, str]:
+    """The usual one. Terms of both signs, and a rule's factors, give another."""
+    if target.scale:
+        return target.scale, "the target's `scale`"
+    larger, is_of_sds = max(map(abs, sides)) or 1, check["kind"] in ("variance", "contraction")
+    if width_of(target) < larger and not is_of_sds:
+        return width_of(target), "the width of the target's range"
+    return larger, "the larger of the two"
+
+
+def _capped(quotient: float) -> str:
+    return figure(quotient) + ", which is capped at 1" * (quotient > 1)

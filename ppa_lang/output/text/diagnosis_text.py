@@ -138,6 +138,13 @@ def _moved(item: dict[str, Any]) -> str:
     return "as it is" if figure(item["at_limit"]) == figure(item["value"]) else f"moved to {figure(item['at_limit'])}"
 
 
+def effect_of_changes(conflict: dict[str, Any]) -> str:
+    """Sds are judged at held means, so a conflict of the means says nothing of them."""
+    outcomes = {each["outcome"] for each in conflict["estimates"]}
+    is_of_means = "mean" in outcomes and not outcomes & {"sd", "variance"}
+    return "make the means consistent, but perhaps not any sds" if is_of_means else "make the rest consistent"
+
+
 def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     changes, count = counted(conflict["changes"], "change"), conflict["explanations"]
     if not conflict["changes"]:
@@ -146,12 +153,9 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
         return ["  The set is too large to search for suspects. One of the figures above must change: start there."]
     if not count:
         return [f"  It takes at least {changes} to make the rest consistent: too many to search for exactly."]
-    head = f"  {changes} would make the rest consistent:"
+    head = f"  {changes} would {effect_of_changes(conflict)}:"
     if count > 1:
-        head = (
-            f"  {count:,} explanations of {changes} each are equally small. Those that leave the smallest "
-            f"radius come first:"
-        )
+        head = f"{head[:-1]}, in {count:,} equally small ways. Those that leave the smallest radius come first:"
     rows = [
         [
             f"{row['explanation']}.",

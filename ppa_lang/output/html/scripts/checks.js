@@ -15,7 +15,7 @@ const worstBadge = (times) => times != null && badge(shade("violated", times), i
 function working(checks, row, workings) {
   const at = checks.working[row];
   if (at == null && checks.status[row] !== "violated") return null;
-  const demand = aside(`A \`${checks.kind[row]}\` check. ${about.demands[checks.kind[row]]}`);
+  const demand = aside(`The \`${checks.kind[row]}\` check: ${about.demands[checks.kind[row]]}`);
   const limit = `The tolerance is ${figure(checks.tolerance[row])}.`;
   if (at == null) {
     const absent = `The distance is ${figure(checks.distance[row])}. ${limit} The page has no room for its arithmetic.`;
@@ -52,7 +52,12 @@ async function checksTable(name, checks, rows, selection, opened) {
     number("Times the tolerance", of("times"), size),
     rows.some(of("reason")) && wide("Skipped because", of("reason")),
   ]);
-  const more = [words("Split", of("split")), words("Status", of("status")), number("Tolerance", of("tolerance"))];
+  const more = [
+    words("Split", of("split")),
+    words("Rule", of("rule")),
+    words("Status", of("status")),
+    number("Tolerance", of("tolerance")),
+  ];
   const detail = (row) => working(checks, row, workings);
   return [
     demands(new Set(rows.map(of("kind")))),

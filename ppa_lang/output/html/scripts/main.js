@@ -46,19 +46,21 @@ async function standing(selection) {
   const own = selection.rows(cases);
   const violations = selection.rows(await embedded("violations")).length;
   const listed = violations ? `${counted(violations, "violation")} below.` : "No violation is listed here.";
+  const elsewhere =
+    selection.group != null && " Its figures may also enter a violation of a wider group, or of a rule.";
   if (selection.group != null || selection.run == null)
-    return { verdict: violations ? "inconsistent" : "", text: listed };
+    return { verdict: violations ? "inconsistent" : "", text: [listed, elsewhere] };
   const [table, row] = selection.isCase ? [cases, own[0]] : [runs, selection.run];
   if (row == null) return { verdict: "", text: "The page has no verdict on this." };
   const verdict = table.verdict[row];
   const tally = `${figure(table.violated[row] ?? 0)} of ${counted(table.checks[row] ?? 0, "check")} violated.`;
-  const elsewhere = verdict === "inconsistent" &&
+  const blame = verdict === "inconsistent" &&
     !table.violated[row] && [
       " The fault is in the shares, or in a related target: see ",
       link({ run: selection.names.run }, "the whole run"),
       ".",
     ];
-  return { verdict, text: [verdict ? `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${tally}` : tally, elsewhere] };
+  return { verdict, text: [verdict ? `${verdict[0].toUpperCase()}${verdict.slice(1)}: ${tally}` : tally, blame] };
 }
 
 async function render(selection) {

@@ -32,6 +32,9 @@ async function suspectsSection(selection) {
   const heading = (each) => !selection.isCase && element("h3", {}, each.targets.join(", "));
   return [
     own.map((each) => [heading(each), ...parts(each).flat()]),
+    aside(
+      own.length ? "Only the worst targets were searched." : "This is not among the worst, so it was not searched.",
+    ),
     command("For the conflicts and suspects of every target and run", about.diagnose),
   ];
 }
@@ -193,14 +196,14 @@ async function figuresSection(selection) {
   const columns = present([
     namingColumns(figures, rows, selection),
     number("Stated", of("elicited")),
+    figures.margin && number("Margin", of("margin"), (row) => figures.margin[row] && `±${figure(figures.margin[row])}`),
     number("Repaired", of("value")),
     { ...number("Change", of("change")), sortedBy: size },
     figures.truth && number("Truth", of("truth")),
   ]);
-  const what = "The repair is the nearest set of figures that add up, with equal trust in all.";
   return (
     rows.length > 0 && [
-      sentence([what, ...(selection.isWhole ? about.repair : []), "The largest moves come first."].join(" ")),
+      sentence([about.method, ...(selection.isWhole ? about.repair : []), "The largest moves come first."].join(" ")),
       selection.isWhole && chart("repair", { leadsTo: ({ run, target }) => ({ run, target }) }),
       sortableTable("figures", columns, rows, { more: selected(selection) }),
       aside(`The CSV file has every row of this table, to ${about.digits} digits. \`ppa repair\` writes them in full.`),
