@@ -107,6 +107,11 @@ def test_the_page_promises_no_more_than_holds():
     assert "cannot be repaired" in ppa.report(ppa.parse(ONE_SPLIT), dump(OFF.rpartition(";")[0])).html
     related = ppa.report(ppa.parse("target a: probability\ntarget b: probability of not a"), dump("a,,,0.2; b,,,0.1"))
     assert embedded(related, "violations")["stated"].to_list() == [None, None]
+    spec = ppa.parse("target a: probability\ntarget b: probability\ntarget c: probability of a or b")
+    findings = embedded(ppa.report(spec, dump("a,,,0.1; b,,,0.2; c,,,0.9")), "workings")["finding"].unique().to_list()
+    assert len(findings) == 1 and re.match(
+        r"`(a` is stated as 0.1|b` is stated as 0.2|c` is stated as 0.9),", findings[0]
+    )
 
 
 def test_suspects_among_the_means_do_not_answer_for_the_sds(command):

@@ -59,7 +59,7 @@ KINDS = {
     "require": Kind("A rule of the spec must hold.", "The rule {rule} fails: its sides are {stated} and {implied}."),
     "joint": Kind(
         "One population must have all the figures at once. Related targets share one conflict, which each lists.",
-        "It is stated as {stated}, but the nearest that the other figures allow is {implied}.",
+        "{lead} is stated as {stated}, but the nearest that the other figures allow is {implied}.",
     ),
     "share": Kind(
         "A subgroup's share or count must be the same by whichever route it is worked out.",
@@ -93,10 +93,17 @@ def working(check: Row, checked: Checked, events: Relations) -> Working:
         finding = f"Its mean and standard deviation are {own} in this wording, but {other} in another."
     else:
         sides = {side: figures(check[side]) for side in ("stated", "implied")}
-        finding = KINDS[check["kind"]].finding.format(**sides, split=check["split"], rule=f"`{check['rule']}`")
+        names = {"split": check["split"], "rule": f"`{check['rule']}`", "lead": _lead(check)}
+        finding = KINDS[check["kind"]].finding.format(**sides, **names)
     finding = printable(finding) if check["status"] == "violated" else ""
     measure = _measure(check, target, checked)
     return Working(finding, relations, [[*map(printable, row)] for row in rows], measure)
+
+
+def _lead(check: Row) -> str:
+    """The figure that a conflict is about, which may be a related target's."""
+    first = next((each for each in check["terms"] if each["value"]), None)
+    return f"`{first['role']}`" + f" for `{first['given']}`" * bool(first["given"]) if first else "It"
 
 
 def _measure(check: Row, target: Target | None, checked: Checked) -> str:

@@ -35,14 +35,15 @@ function working(checks, row, workings) {
 async function checksTable(name, checks, rows, selection, opened) {
   const workings = await embedded("workings");
   const of = (column) => (row) => checks[column][row];
-  const kind = (row) => [checks.kind[row], checks.split[row] && element("small", {}, `by ${checks.split[row]}`)];
+  const remarks = (row) => [checks.split[row] && `by ${checks.split[row]}`, checks.outcome[row], checks.reason[row]];
+  const kind = (row) => [checks.kind[row], present(remarks(row)).map((each) => element("small", {}, each))];
   const size = (row) =>
     badge(
       shade(checks.status[row], checks.times[row]),
       checks.reason[row] ? "skipped" : inTolerances(checks.times[row]),
     );
   const columns = present([
-    namingColumns(checks, rows, selection),
+    namingColumns({ ...checks, outcome: null }, rows, selection),
     words("Check", of("kind"), kind),
     rows.some((row) => checks.stated[row] != null) && [
       number("Stated", of("stated")),
@@ -50,9 +51,10 @@ async function checksTable(name, checks, rows, selection, opened) {
     ],
     number("Distance", of("distance")),
     number("Times the tolerance", of("times"), size),
-    rows.some(of("reason")) && wide("Skipped because", of("reason")),
   ]);
   const more = [
+    words("Outcome", of("outcome")),
+    words("Skipped because", of("reason")),
     words("Split", of("split")),
     words("Rule", of("rule")),
     words("Status", of("status")),
