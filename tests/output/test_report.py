@@ -128,6 +128,17 @@ def test_a_page_that_is_too_large_keeps_the_worst_and_says_so(monkeypatch):
     assert all(each in page.html for each in ("5 of 5 checks violated", "3 of the 5 runs", "2 of the 5 violations"))
 
 
+def test_details_give_way_before_any_run_does(monkeypatch):
+    runs = pl.concat(dump(OFF.replace("0.6", f"0.{n}7")).with_columns(model=pl.lit(f"m{n}")) for n in range(5, 10))
+    whole = ppa.report(ppa.parse(ONE_SPLIT), runs).html
+    size = sum(len(each) for name, each in re.findall(r'id="table-(\w+)">([^<]*)', whole) if name != "about")
+    monkeypatch.setattr("ppa_lang.output.html.contents._MOST_BYTES", size - 100)
+    monkeypatch.setattr("ppa_lang.output.html.contents.Extent", lambda: Extent(runs=5, workings=5, figures=25))
+    page = ppa.report(ppa.parse(ONE_SPLIT), runs)
+    assert "What this page leaves out</h2>" in page.html
+    assert (embedded(page, "runs").height, embedded(page, "violations").height) == (5, 5)
+
+
 def test_a_figure_s_truth_may_be_worded_in_another_order():
     spec = ppa.parse(ONE_SPLIT + "split b { p, q }")
     page = ppa.report(spec, dump("t,,,0.5; T,a=y & b=p,,0.3"), dump("t,,,0.4; t,b=p & a=y,,0.2"))

@@ -10,13 +10,13 @@ from ppa_lang.output.html import suspects
 from ppa_lang.output.html.figures import with_truth
 from ppa_lang.output.html.listing import Extent
 from ppa_lang.output.html.overview import Overview
-from ppa_lang.output.html.packing import packed, rounded
+from ppa_lang.output.html.packing import as_shown, packed, rounded
 from ppa_lang.output.html.wordings import SHARES, Subgroups, target_words
 from ppa_lang.output.html.workings import Working
 from ppa_lang.output.text.study_text import method_name
 from ppa_lang.text import printable
 
-_MOST_BYTES = 8_600_000
+_MOST_BYTES = 8_950_000
 """With the library that draws the charts, a page stays under 10 MB."""
 _METHOD = ["method", "tree", "level", "trust"]
 
@@ -31,7 +31,8 @@ def contents(shown: Overview) -> tuple[dict[str, str], list[str]]:
         tables |= {name: packed(frame) for name, frame in own.frames().items()}
         if sum(map(len, tables.values())) <= _MOST_BYTES or not extent.workings:
             return tables, own.left_out
-        extent = extent.shrunk()
+        has_long_names = len(tables["runs"]) + len(tables["cases"]) > _MOST_BYTES / 2
+        extent = extent.with_fewer_runs() if has_long_names and extent.runs > 1 else extent.with_less_detail()
 
 
 class _Contents:
@@ -95,7 +96,7 @@ class _Contents:
             has_working = pl.col("measure").is_not_null()
             checks = checks.with_columns(working=pl.when(has_working).then(has_working.cum_sum() + before - 1))
             before += checks["working"].count()
-            checks = checks.with_columns(pl.col("distance").round_sig_figs(4), pl.col("times").round(3))
+            checks = checks.with_columns(*map(as_shown, ("stated", "implied", "distance")), pl.col("times").round(3))
             frames[name] = self._placed(self._numbered(checks.drop(Working._fields)))
         return frames
 
@@ -111,7 +112,7 @@ class _Contents:
             figures = with_truth(figures, shown.estimates, shown.reference, self._subgroups)
         # A probability's move is its change, which need not be stored twice.
         move = pl.when(pl.col("move") != pl.col("change")).then("move")
-        return self._placed(figures.with_columns(move=move))
+        return self._placed(figures.with_columns(as_shown("change"), move=move))
 
     def _truth(self) -> dict[str, pl.DataFrame]:
         if not (alignment := self._shown.alignment):

@@ -35,8 +35,13 @@ class Extent(NamedTuple):
     levels: int = 200_000
     errors: int = 200_000
 
-    def shrunk(self) -> Extent:
-        return Extent(*(each // 3 for each in self))
+    def with_less_detail(self) -> Extent:
+        """Every run keeps its verdicts, and the violations give way more slowly than the rest."""
+        halved = Extent(*(each // 2 for each in self))
+        return halved._replace(runs=self.runs, cases=self.cases, violations=self.violations * 3 // 4)
+
+    def with_fewer_runs(self) -> Extent:
+        return self._replace(runs=self.runs // 2, cases=self.cases // 2)
 
 
 class Listing:

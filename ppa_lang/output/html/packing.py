@@ -20,12 +20,17 @@ def packed(content: pl.DataFrame | dict[str, Any]) -> str:
         text = "{" + ",".join(f"{json.dumps(each.name)}:{_column(each)}" for each in content) + "}"
     else:
         text = json.dumps(content, allow_nan=False)
-    return base64.b64encode(gzip.compress(text.encode(), compresslevel=5, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(text.encode(), compresslevel=7, mtime=0)).decode()
 
 
-def rounded(number: pl.Expr) -> pl.Expr:
+def rounded(number: pl.Expr, digits: int = DIGITS) -> pl.Expr:
     """A large one keeps its units."""
-    return pl.when(number.abs() < 10**DIGITS).then(number.round_sig_figs(DIGITS)).otherwise(number.round())
+    return pl.when(number.abs() < 10**digits).then(number.round_sig_figs(digits)).otherwise(number.round())
+
+
+def as_shown(column: str) -> pl.Expr:
+    """With no more digits than the page prints."""
+    return rounded(pl.col(column), 4).alias(column)
 
 
 def _column(column: pl.Series) -> str:

@@ -206,7 +206,7 @@ async function figuresSection(selection) {
       sentence([about.method, ...(selection.isWhole ? about.repair : []), "The largest moves come first."].join(" ")),
       selection.isWhole && chart("repair", { leadsTo: ({ run, target }) => ({ run, target }) }),
       sortableTable("figures", columns, rows, { more: selected(selection) }),
-      aside(`The CSV file has every row of this table, to ${about.digits} digits. \`ppa repair\` writes them in full.`),
+      aside(`The CSV file has every row of this table, with figures to ${about.digits} digits. \`ppa repair\` writes them in full.`),
     ]
   );
 }
