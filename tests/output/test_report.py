@@ -72,6 +72,7 @@ def test_any_run_column_can_be_ranked():
 
 MEAN = "split a { y, n }\ntarget t: numeric"
 MEANS = "t,,mean,60; t,a=y,mean,30; t,a=n,mean,50; share,,a=y,0.25"
+ORDERS = "t,a=y & b=p,mean,50; t,a=y & b=p,sd,1; t,b=p & a=y,mean,60; t,b=p & a=y,sd,2"
 LEVELS = "t,,x,0.5; t,,y,0.5; t,,z,0; t,a=y,x,0; t,a=y,y,0; t,a=y,z,1; t,a=n,x,0; t,a=n,y,0; t,a=n,z,1; share,,a=y,0.5"
 
 
@@ -83,6 +84,7 @@ LEVELS = "t,,x,0.5; t,,y,0.5; t,,z,0; t,a=y,x,0; t,a=y,y,0; t,a=y,z,1; t,a=n,x,0
         (ONE_SPLIT, OFF, {"rounded": 0.1}, "0.15. Rounding and margins can explain"),
         (MEAN, MEANS, {}, "|60 − 45| ÷ 60 = 0.25. The divisor is the larger"),
         (MEAN + " scale 100", MEANS, {}, "|60 − 45| ÷ 100 = 0.15. The divisor is the target's `scale`"),
+        (MEAN + " scale 100\nsplit b { p, q }", ORDERS, {}, "|60 − 50| ÷ 100 = 0.1. The divisor is the target's"),
         (MEAN, "t,,mean,10; t,a=y,mean,-60; t,a=n,mean,20; share,,a=y,0.25", {}, "|10 − 0| ÷ 30 = 0.3333"),
         ("split a { y, n }\ntarget t: ordinal { x, y, z }", LEVELS, {}, "running totals ÷ 2 = 0.75"),
         ("split a { y, n }\ntarget t: nominal { x, y, z }", LEVELS, {}, "differences ÷ 2 = 1"),
@@ -112,6 +114,11 @@ def test_the_page_promises_no_more_than_holds():
     assert len(findings) == 1 and re.match(
         r"`(a` is stated as 0.1|b` is stated as 0.2|c` is stated as 0.9),", findings[0]
     )
+
+
+@pytest.mark.parametrize("spec", ["target t: probability", ONE_SPLIT])
+def test_a_dump_with_nothing_to_check_has_a_page(spec):
+    assert "Nothing in these estimates could be tested" in ppa.report(ppa.parse(spec), dump("t,,,0.5")).html
 
 
 def test_suspects_among_the_means_do_not_answer_for_the_sds(command):

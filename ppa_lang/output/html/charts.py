@@ -1,4 +1,4 @@
-"""The report's charts. Colours are Okabe and Ito's, and a dash or a shape repeats what a colour says."""
+"""The report's charts. Colours are adapted from Okabe and Ito's, and a dash or a shape repeats what a colour says."""
 
 from __future__ import annotations
 

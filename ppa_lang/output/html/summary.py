@@ -96,10 +96,8 @@ def repair_summary(shown: Overview) -> list[str]:
 
 def _worst(shown: Overview) -> str:
     check = shown.listing.worst().row(0, named=True)
-    name, words = (
-        ": ".join(filter(None, [check["target"], check["outcome"]])),
-        target_words(shown.spec, check["target"]),
-    )
+    name = ": ".join(filter(None, [check["target"], check["outcome"]]))
+    words = target_words(shown.spec, check["target"])
     where = [f"“{words}” (`{name}`)" if words else f"`{name}`"]
     where += [f"for the subgroup “{Subgroups(shown.spec).in_words(check['given'])}”"] * bool(check["given"])
     where += [f"in the run `{run_label(shown.report.runs, check['run'])}`"] * (shown.report.reading.runs > 1)

@@ -124,7 +124,8 @@ def _measure(check: Row, target: Target | None, checked: Checked) -> str:
         gap = float(kind.distance(np.array(stated)[None, :, None], np.array(implied)[None, :, None])[0, 0])
         return _after_allowances(f"{_between_distributions(kind)} = {figure(gap)}", gap, distance)
     pairs = [each for each in zip(stated, implied) if None not in each and not math.isnan(sum(each))]
-    one, other = max(pairs, key=lambda each: abs(each[0] - each[1]) / (max(map(abs, each)) or 1), default=(0, 0))
+    scale = target and target.scale
+    one, other = max(pairs, key=lambda e: abs(e[0] - e[1]) / (scale or max(map(abs, e)) or 1), default=(0, 0))
     difference, gap = f"|{figure(one)} − {figure(other)}|", abs(one - other)
     if any("count" in term["role"] for term in check["terms"]) and check["kind"] == "share":
         result = f"= {figure(distance)}" if distance < 1 else "is capped at 1"
