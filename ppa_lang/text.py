@@ -64,6 +64,10 @@ def listed(items: Sequence[str], last: str = "and", at_most: int = 8) -> str:
     return f"{', '.join(items[:-1])} {last} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def unwritable(path: StrPath, error: OSError) -> FileError:
+    return FileError(f"{printable(os.fspath(path))}: cannot write it: {error.strerror or error}")
+
+
 def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
     """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
     if path == "-":
@@ -82,7 +86,7 @@ def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
         if draft:
             draft.replace(target)
     except OSError as error:
-        raise FileError(f"{printable(os.fspath(path))}: cannot write it: {error.strerror or error}") from None
+        raise unwritable(path, error) from None
     finally:
         if draft and draft.exists():
             draft.unlink()

@@ -15,7 +15,7 @@ from ppa_lang.files.columns import Coded, coded, distinct_rows, texts
 from ppa_lang.files.wordings import parse_wordings
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, suggestion
-from ppa_lang.language.spec import Target
+from ppa_lang.language.spec import SIZES, Target
 from ppa_lang.text import shown
 
 SHARE, COUNT = 0, 1
@@ -38,7 +38,7 @@ class Questions:
 
 
 def target_names(graph: ConstraintGraph) -> list[str]:
-    return ["share", "count", *graph.spec.targets]
+    return [*SIZES, *graph.spec.targets]
 
 
 def read_questions(graph: ConstraintGraph, frame: pl.DataFrame, origins: Origins) -> tuple[Ints, Questions]:

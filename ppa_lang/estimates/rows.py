@@ -26,6 +26,7 @@ from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.language.names import Names, fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
+from ppa_lang.language.spec import SIZES
 from ppa_lang.text import listed, printable, shown
 
 SPELLING = ["target", "given", "outcome"]
@@ -200,7 +201,7 @@ def _only_sizes(census: Table) -> Table:
     """A reference dump can serve as a census: its estimates of targets are passed over."""
     target = census.frame["target"].cast(pl.String).fill_null("").str.to_lowercase()
 
-    kept = target.is_in(["share", "count"])
+    kept = target.is_in(SIZES)
     if not kept.any():
         raise DumpError(
             f"{printable(census.name)}: --shares needs rows whose target is `share` or `count`, and there are none"

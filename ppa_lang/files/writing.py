@@ -18,7 +18,7 @@ from ppa_lang.errors import FileError
 from ppa_lang.files.columns import as_text
 from ppa_lang.files.formats.workbook import numbers_back, write_workbook
 from ppa_lang.files.spreadsheet import guarded
-from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, write_file
+from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, unwritable, write_file
 
 REPLY_LOG = b'{"ppa_replies": '
 """How each line of a reply log starts."""
@@ -87,14 +87,14 @@ def check_writable(path: StrPath, frame: pl.DataFrame) -> None:
     """For an output that takes money to fill: fails now if one like this could not be written."""
     if path == "-":
         return
-    folder, name = os.path.dirname(os.path.realpath(path)), printable(os.fspath(path))
+    folder = os.path.dirname(os.path.realpath(path))
     try:
         if os.path.isdir(path):
             raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR))
         with tempfile.TemporaryFile(dir=folder) as file:
             _writer(Path(path))(frame, file, ())
     except OSError as error:
-        raise FileError(f"{name}: cannot write it: {error.strerror}") from None
+        raise unwritable(path, error) from None
 
 
 def check_unfilled(path: StrPath) -> None:

@@ -11,12 +11,11 @@ from ppa_lang.language.domains import check_names
 from ppa_lang.language.linear_rules import RequirementResolver
 from ppa_lang.language.logic import Invalid
 from ppa_lang.language.names import fold, suggestion
-from ppa_lang.language.spec import MOMENTS, Column, Quantity
+from ppa_lang.language.spec import MOMENTS, SIZES, Column, Quantity
 from ppa_lang.text import shown
 
-_SIZES = ("share", "count")
 _ROLES = ("value", "target", "given", "outcome", "sample", "weight", "moe", "se", "ignore")
-_FUNCTIONS = ("P", *MOMENTS, *_SIZES)
+_FUNCTIONS = ("P", *MOMENTS, *SIZES)
 
 
 def resolve_columns(statements: Sequence[syntax.Statement], figures: RequirementResolver) -> tuple[Column, ...]:
@@ -68,10 +67,10 @@ class _ColumnResolver:
             return Column(name, "split", splits=tuple(each.text for each in meaning))
         if isinstance(meaning, syntax.Call):
             return Column(name, "figure", self._figure(meaning))
-        if meaning.text in _SIZES:
+        if meaning.text in SIZES:
             return Column(name, "figure", Quantity(meaning.text, "", (), ()))
         if meaning.text not in _ROLES:
-            words = ", ".join(map(shown, (*_SIZES, *_ROLES)))
+            words = ", ".join(map(shown, (*SIZES, *_ROLES)))
             advice = f"Write a figure such as `P(target)`, or `split NAME`, or one of {words}."
             message = f"{shown(meaning.text)} does not say what a column holds"
             raise self._logic.fault(Code.UNKNOWN_NAME, meaning.span, message, advice)

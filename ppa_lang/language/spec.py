@@ -14,6 +14,9 @@ DEFAULT_TOLERANCE = 0.02
 MOMENTS = ("mean", "sd", "variance")
 """What a dump can say of a numeric target."""
 
+SIZES = ("share", "count")
+"""What a dump has in place of a target, for the size of a subgroup."""
+
 TargetKind = Literal["probability", "ordinal", "nominal", "numeric"]
 
 
@@ -155,6 +158,11 @@ class Spec:
     columns: tuple[Column, ...] = ()
     everyone: tuple[str, ...] = ()
     """A file's own words for a row or column that is not conditioned on a split."""
+
+    @property
+    def split_order(self) -> list[str]:
+        """That of the trees and lattices, and then any other split."""
+        return list(dict.fromkeys([*(name for each in self.structures for name in each.splits), *self.splits]))
 
     @property
     def has_logic(self) -> bool:

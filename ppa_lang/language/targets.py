@@ -11,7 +11,7 @@ from ppa_lang.language.diagnostics import Findings
 from ppa_lang.language.domains import Partitioner
 from ppa_lang.language.names import suggestion
 from ppa_lang.language.scope import Scope
-from ppa_lang.language.spec import Attribute, Part, Target, TargetKind
+from ppa_lang.language.spec import SIZES, Attribute, Part, Target, TargetKind
 from ppa_lang.language.splits import SplitResolver
 from ppa_lang.language.value_sets import Domain, ValueSet, between
 from ppa_lang.text import shown
@@ -31,7 +31,7 @@ def resolve_target(
 ) -> Target | None:
     """Without the event of a probability."""
     name, kind = typed.name, typed.kind
-    if name.text in ("share", "count"):
+    if name.text in SIZES:
         message = f"a dump uses `{name.text}` for the sizes of subgroups"
         findings.add(Code.RESERVED_NAME, name.span, message, "Give the target another name.")
     tolerance = resolve_tolerance(typed.tolerance, findings) if typed.tolerance else None

@@ -8,6 +8,7 @@ from ppa_lang.files.drafts.spelling import comment
 from ppa_lang.files.layouts.roles import Figure, Roles
 from ppa_lang.files.wordings import conditions_in
 from ppa_lang.language.names import fold, spelled
+from ppa_lang.language.spec import SIZES
 
 
 def column_lines(roles: Roles, kinds: Mapping[str, str], in_percent: set[str]) -> Iterator[str]:
@@ -35,7 +36,7 @@ def lines_to_fill_in(names: list[str], why: str) -> Iterator[str]:
 
 def _meaning(figure: Figure, kind: str) -> str:
     given = " & ".join(f"{spelled(split)}={spelled(branch)}" for split, branch in conditions_in(figure.given) or ())
-    if figure.target in ("", "share", "count"):
+    if figure.target in ("", *SIZES):
         return f"{figure.target}({given})" if given else figure.target or "value"
     function, of = figure.outcome or "mean", spelled(figure.target)
     if kind != "numeric":

@@ -28,11 +28,12 @@ from ppa_lang.files.sources import read_tables
 from ppa_lang.files.wordings import conditions_in
 from ppa_lang.language.names import fold, quote, spelled
 from ppa_lang.language.resolve import DUMP_COLUMNS
+from ppa_lang.language.spec import SIZES
 from ppa_lang.text import listed, printable
 
 TESTS_NOTHING = "As it stands, this spec would test nothing"
 OFTEN_FAILS = "Many of this spec's checks fail, so it may misread the table"
-_KIND, _SIZES = pl.col("target").str.to_lowercase(), ["share", "count"]
+_KIND = pl.col("target").str.to_lowercase()
 
 
 class Draft:
@@ -47,7 +48,7 @@ class Draft:
         of_targets = self._rows.with_columns(self._is_bare.alias(BARE))
         in_percent = options.percent or self._shares_are_in_percent or not any(table.wide for table in tables)
         self._targets = draft_targets(
-            of_targets.filter(~_KIND.is_in(_SIZES), pl.col("target") != ""), sets, self._published, in_percent, options
+            of_targets.filter(~_KIND.is_in(SIZES), pl.col("target") != ""), sets, self._published, in_percent, options
         )
         scales.apply(self._targets)
         if not self._targets and not self._orders:
@@ -79,7 +80,7 @@ class Draft:
         return re.sub(r"\n{3,}", "\n\n", "\n\n".join("\n".join(lines) for lines in sections if lines)).rstrip() + "\n"
 
     def _notes(self, tests_nothing: bool, often_fails: bool) -> Iterator[str]:
-        has_shares = self._rows.select(_KIND.is_in(_SIZES).any()).item() or self._demographics
+        has_shares = self._rows.select(_KIND.is_in(SIZES).any()).item() or self._demographics
         if tests_nothing and not self._orders:
             yield (
                 f"{TESTS_NOTHING}, because it relates no figure to another. Say which subgroup a column is of, "
@@ -160,7 +161,7 @@ class Draft:
 
     @cached_property
     def _demographics(self) -> dict[str, Demographic]:
-        if not self._published or self._rows.select(_KIND.is_in(_SIZES).any()).item():
+        if not self._published or self._rows.select(_KIND.is_in(SIZES).any()).item():
             return {}
         of_everyone = [each.name for each in self._targets if not each.asked_of and each.kind != "probability each"]
         rows = self._rows.filter(pl.col("target").is_in(of_everyone))
@@ -213,7 +214,7 @@ def _splits_and_orders(rows: pl.DataFrame) -> tuple[Splits, list[tuple[str, ...]
     """An order is that of the splits in a wording. Those of the targets count, or with none, those of the shares."""
     of_share = pl.concat_str("given", "outcome", separator=" & ").str.replace(r"(?i)^(all)?\s*& | & $", "")
     given = pl.when(_KIND == "share").then(of_share).otherwise("given")
-    subgroups = rows.select(given=given, of_target=~_KIND.is_in(_SIZES)).unique(maintain_order=True)
+    subgroups = rows.select(given=given, of_target=~_KIND.is_in(SIZES)).unique(maintain_order=True)
     wordings = [(wording, of_target) for text, of_target in subgroups.iter_rows() if (wording := conditions_in(text))]
     splits = Splits(wording for wording, _ in wordings)
     orders = [splits.order(wording) for wording, of_target in wordings if of_target]

@@ -17,6 +17,7 @@ from ppa_lang.files.layouts.vocabulary import TOTALS, Vocabulary
 from ppa_lang.files.layouts.wide import wide_table
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.names import fold
+from ppa_lang.language.spec import SIZES
 from ppa_lang.text import listed, printable, shown
 
 
@@ -56,7 +57,7 @@ class Guesser:
             bands = {key: have_overlapping_bands(columns.labels[key].unique().drop_nulls()) for key in keys}
             return [key for key in keys if columns.for_everyone[key] or bands[key]]
         figures = roles.figures.values()
-        has_sizes = any(each.target in ("share", "count") for each in figures) and not any(e.given for e in figures)
+        has_sizes = any(each.target in SIZES for each in figures) and not any(e.given for e in figures)
         is_small = not roles.is_numbered and all(columns.labels[key].n_unique() <= FEW_LABELS for key in keys)
         return keys if has_sizes or self.has_census or is_small else []
 

@@ -19,8 +19,7 @@ from ppa_lang.files.formats.headers import Parts, name_of
 from ppa_lang.files.layouts.roles import MOMENT_NAMES, Figure
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.language.names import fold
-
-_SIZES = ("share", "count")
+from ppa_lang.language.spec import SIZES
 
 
 def guess_figures(columns: SheetColumns, names: list[str]) -> dict[str, Figure]:
@@ -57,7 +56,7 @@ def _without_mean(parts: Parts) -> Parts:
 
 
 def _by_their_names(columns: SheetColumns, parts: dict[str, Parts]) -> dict[str, Figure]:
-    figures = {name: Figure(fold(name)) for name in parts if fold(name) in _SIZES}
+    figures = {name: Figure(fold(name)) for name in parts if fold(name) in SIZES}
     sums = [name for name in parts if name not in figures and _holds_sums(columns, name)]
     for name in (name for name in parts if name not in figures and name not in sums):
         if not _is_another_statistic(name, list(parts)):
@@ -66,7 +65,7 @@ def _by_their_names(columns: SheetColumns, parts: dict[str, Parts]) -> dict[str,
     if shares and Figure("share") not in figures.values():
         figures[shares[0]] = Figure("share")
     counts = [name for name in sums if name not in shares and (columns.of_everyone(name) > 1).any()]
-    has_targets = any(each.target not in _SIZES for each in figures.values())
+    has_targets = any(each.target not in SIZES for each in figures.values())
     if len(counts) > 1 and not figures and not any(has_word(name, OF_COUNTS) for name in counts):
         # Each column is taken for a population of its own, so that each must add up.
         return {name: Figure("count", given=condition_text("group", name)) for name in counts}

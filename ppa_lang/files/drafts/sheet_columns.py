@@ -20,6 +20,7 @@ from ppa_lang.files.numbers import is_number, is_unanswered, parse_figures, with
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.files.wordings import conditions_in
 from ppa_lang.language.names import fold
+from ppa_lang.language.spec import SIZES
 
 FEW_LABELS = 12
 _FOR_EVERYONE = re.compile(r"(all|both|total|everyone|everybody|overall)\b.*|.*\btotal")
@@ -104,7 +105,7 @@ class SheetColumns:
         cells = _distinct(self.labels[name]).drop_nulls()
         is_few = len(cells) <= min(FEW_LABELS, (self.labels.height + 2) // 2) or self.labels[name].has_nulls()
         is_short = bool(cells.str.contains(r"^-?\d{1,2}(\.0)?$").all())
-        return is_few and is_short and "." not in name and fold(name) not in ("share", "count")
+        return is_few and is_short and "." not in name and fold(name) not in SIZES
 
     def _different_rows(self, names: list[str]) -> int:
         return self.labels.select(names).n_unique() if names else 1

@@ -11,7 +11,7 @@ from ppa_lang.files.formats.headers import Parts
 from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.wordings import condition_text
 from ppa_lang.language.names import fold
-from ppa_lang.language.spec import Column, Condition
+from ppa_lang.language.spec import SIZES, Column, Condition
 
 ROW = "row"
 """Stands for a row's number, unless a column has this name."""
@@ -72,7 +72,7 @@ def roles_in(names: Sequence[str], columns: Mapping[str, Column], words: Vocabul
             roles.figures[name] = figure
     take_long_columns(roles, [name for name in others if name not in (*roles.splits, *roles.figures)])
     # A row does not say in which order its conditions were put, so they take the spec's.
-    order = [*(name for each in (words.spec.structures if words.spec else ()) for name in each.splits), *words.splits]
+    order = words.spec.split_order if words.spec else []
     roles.splits = dict(sorted(roles.splits.items(), key=lambda pair: order.index(pair[1][0])))
     return roles
 
@@ -90,7 +90,7 @@ def take_long_columns(roles: Roles, spare: Sequence[str]) -> None:
 
 
 def figure_of(column: str, words: Vocabulary) -> Figure | None:
-    if fold(column) in ("share", "count"):
+    if fold(column) in SIZES:
         return Figure(fold(column))
     if target := words.target(column):
         return Figure(target.name)

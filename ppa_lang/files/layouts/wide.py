@@ -17,6 +17,7 @@ from ppa_lang.files.layouts.vocabulary import UNNAMED, Vocabulary
 from ppa_lang.files.numbers import is_number, is_unanswered, without_marks
 from ppa_lang.language.names import fold, suggestion
 from ppa_lang.language.resolve import DUMP_COLUMNS
+from ppa_lang.language.spec import SIZES
 from ppa_lang.text import printable, shown
 
 
@@ -101,7 +102,7 @@ def _questions(of_rows: pl.DataFrame, column: Ints, roles: Roles, words: Vocabul
 def _figure(name: str, figure: Figure, of_row: str, outcome: str, words: Vocabulary) -> tuple[str, str, str, str]:
     """A cell's target, its outcome and its column's conditions, or what is wrong with them."""
     named = figure.target or of_row or (next(iter(words.targets), UNNAMED) if len(words.targets) < 2 else "")
-    if fold(named) in ("share", "count"):
+    if fold(named) in SIZES:
         return fold(named), figure.outcome or outcome * (not figure.target), figure.given, ""
     if (target := words.target(named)) is None:
         fault = words.no_target(named) if named else f"nothing says which target {shown(name)} is a figure of."

@@ -13,7 +13,7 @@ from ppa_lang.output.html.overview import Overview
 from ppa_lang.output.html.packing import as_shown, packed, rounded
 from ppa_lang.output.html.wordings import SHARES, Subgroups, target_words
 from ppa_lang.output.html.workings import Working
-from ppa_lang.output.text.study_text import method_name
+from ppa_lang.output.text.study_text import AT_EQUAL_TRUST, method_name
 from ppa_lang.text import printable
 
 _MOST_BYTES = 8_950_000
@@ -139,7 +139,7 @@ class _Contents:
 
 def _with_methods(rows: pl.DataFrame) -> pl.DataFrame:
     """The direct estimate, the levels, and the repair that the page shows."""
-    rows = as_text(rows).filter(pl.col("trust").fill_null("equal") == "equal")
+    rows = as_text(rows).filter(AT_EQUAL_TRUST)
     methods = rows.select(_METHOD).unique()
     names = methods.with_columns(name=pl.Series([method_name(each) for each in methods.to_dicts()], dtype=pl.String))
     rows = rows.join(names, _METHOD, nulls_equal=True, maintain_order="left").with_columns(method="name")

@@ -18,7 +18,7 @@ from ppa_lang.output.html.figures import all_figures
 from ppa_lang.output.html.listing import Listing
 from ppa_lang.output.html.standings import Standings
 from ppa_lang.output.text.layout import clipped, figure, run_label, subgroup, with_options
-from ppa_lang.output.text.study_text import method_name
+from ppa_lang.output.text.study_text import AT_EQUAL_TRUST, method_name
 from ppa_lang.repairs.result import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
@@ -98,7 +98,7 @@ class Overview:
     def _truth_charts(self) -> Iterator[tuple[str, Chart]]:
         if not self.alignment:
             return
-        frame = as_text(self.alignment.rows.frame).filter(pl.col("trust").fill_null("equal") == "equal")
+        frame = as_text(self.alignment.rows.frame).filter(AT_EQUAL_TRUST)
         frame = with_options(frame.with_columns(name="target"))
         for (target,), rows in list(frame.group_by("target", maintain_order=True))[:CHARTED]:
             rows = rows.with_columns(method=pl.Series([method_name(row) for row in rows.to_dicts()]))

@@ -13,7 +13,8 @@ from ppa_lang.checks.checker import Checked, run_checks
 from ppa_lang.diagnosis.diagnosis import Diagnosis
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import averaged
-from ppa_lang.output.html.wordings import SIZES, as_listed
+from ppa_lang.language.spec import SIZES
+from ppa_lang.output.html.wordings import as_listed
 from ppa_lang.output.text.diagnosis_text import effect_of_changes
 from ppa_lang.output.text.layout import lines_of
 from ppa_lang.text import counted, printable

@@ -6,10 +6,9 @@ import polars as pl
 
 from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.wordings import condition_text, conditions_in
-from ppa_lang.language.spec import Spec
+from ppa_lang.language.spec import SIZES, Spec
 
 SHARES = "share"
-SIZES = (SHARES, "count")
 
 
 def as_listed(target: str, given: str, outcome: str) -> tuple[str, str, str]:
@@ -32,8 +31,7 @@ class Subgroups:
 
     def __init__(self, spec: Spec) -> None:
         self._spec, self._words = spec, Vocabulary(spec)
-        splits = dict.fromkeys([*(name for each in spec.structures for name in each.splits), *spec.splits])
-        self._order = {name: place for place, name in enumerate(splits)}
+        self._order = {name: place for place, name in enumerate(spec.split_order)}
         self._conditions: dict[tuple[str, str], int] = {}
         self._wordings: dict[tuple[int, ...], int] = {(): 0}
         self._groups: dict[frozenset[int], int] = {frozenset(): 0}

@@ -13,6 +13,8 @@ from ppa_lang.text import counted, printable
 if TYPE_CHECKING:
     from ppa_lang.study.truth.alignment import Alignment
 
+AT_EQUAL_TRUST = pl.col("trust").fill_null("equal") == "equal"
+"""The rows of an alignment without the repairs under any other trust."""
 _TABLES, _WINS = 12, 60
 _OF_SUBGROUPS = ["share_error", "subgroup_error", "within", "between"]
 _HEADINGS = {
@@ -91,9 +93,7 @@ def _percent(value: float) -> str:
 
 
 def _wins(wins: pl.DataFrame) -> list[str]:
-    pairs = with_options(wins).filter(
-        pl.col("value") < pl.col("against"), pl.col("trust").fill_null("equal") == "equal"
-    )
+    pairs = with_options(wins).filter(pl.col("value") < pl.col("against"), AT_EQUAL_TRUST)
     rows = [
         [
             clipped(row["target"]),

@@ -13,7 +13,7 @@ from typing import Any
 from ppa_lang.errors import FileError
 from ppa_lang.files.writing import REPLY_LOG
 from ppa_lang.study.asking.completions import ERROR, Reply, Tokens, text_of
-from ppa_lang.text import StrPath, file_label, printable, read_bytes
+from ppa_lang.text import StrPath, file_label, printable, read_bytes, unwritable
 
 _START = REPLY_LOG + b"1, "
 
@@ -66,7 +66,7 @@ class ReplyLog:
             with open(self.path, "ab") as file:
                 file.write(text.encode())
         except OSError as error:
-            raise _unwritable(self.path, error) from None
+            raise unwritable(self.path, error) from None
 
 
 @contextmanager
@@ -83,15 +83,11 @@ def locked_log(path: StrPath) -> Iterator[ReplyLog]:
         name = printable(file_label(path))
         raise LogInUseError(f"{name}: another run is using this log. Wait until it ends.") from None
     except OSError as error:
-        raise _unwritable(path, error) from None
+        raise unwritable(path, error) from None
     try:
         yield ReplyLog(path)
     finally:
         lock.release()
-
-
-def _unwritable(path: StrPath, error: OSError) -> FileError:
-    return FileError(f"{printable(file_label(path))}: cannot write it: {error.strerror}")
 
 
 def _reply(record: dict[str, Any]) -> Reply:

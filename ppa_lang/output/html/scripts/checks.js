@@ -34,7 +34,7 @@ function working(checks, row, workings) {
 
 async function checksTable(name, checks, rows, selection, opened) {
   const workings = await embedded("workings");
-  const of = (column) => (row) => checks[column][row];
+  const of = columnsOf(checks);
   const remarks = (row) => [checks.split[row] && `by ${checks.split[row]}`, checks.outcome[row], checks.reason[row]];
   const kind = (row) => [checks.kind[row], present(remarks(row)).map((each) => element("small", {}, each))];
   const size = (row) =>

@@ -19,6 +19,8 @@ async function unpack(text) {
   return columns;
 }
 
+/** Gives a function from a row to its cell, for any column's name. */
+const columnsOf = (table) => (column) => (row) => table[column][row];
 const rowsOf = (table) => Object.values(table)[0].map((_, index) => index);
 
 const [about, runs, targets, subgroups, conditions] = await Promise.all(

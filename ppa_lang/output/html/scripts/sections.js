@@ -41,7 +41,7 @@ async function suspectsSection(selection) {
 
 function suspectsTable(rows, { names }) {
   const table = Object.fromEntries(Object.keys(rows[0]).map((column) => [column, rows.map((each) => each[column])]));
-  const of = (column) => (row) => table[column][row];
+  const of = columnsOf(table);
   const columns = present([
     table.way.some((each) => each > 1) && number("Way", of("way")),
     namingColumns(table, rowsOf(table), { names }),
@@ -190,7 +190,7 @@ async function levelsSection(selection) {
 
 async function figuresSection(selection) {
   const figures = await embedded("figures");
-  const of = (column) => (row) => figures[column][row];
+  const of = columnsOf(figures);
   const size = (row) => Math.abs(figures.move[row] ?? figures.change[row] ?? 0);
   const rows = sorted(selection.rows(figures), size, true);
   const columns = present([

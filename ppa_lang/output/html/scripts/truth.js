@@ -43,7 +43,7 @@ async function truthSection(selection) {
     ? selection.rows(table)
     : rowsOf(table).filter((row) => (selection.target ?? table.target[row]) === table.target[row]);
   if (!rows.length) return null;
-  const of = (column) => (row) => table[column][row];
+  const of = columnsOf(table);
   const byTarget = [...Map.groupBy(rows, (row) => `${table.target[row]}\n${table.outcome[row]}`).values()];
   const columns = present([
     namingColumns(table, rows, selection),
