@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 VENV ?= .venv
 BIN = $(VENV)/bin
 PPA ?= $(BIN)/ppa
@@ -42,7 +42,7 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/lint-imports
 
 $(VENV)/.installed: pyproject.toml
-	$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "ppa needs Python 3.11 or later: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 14))' || { echo "ppa needs Python 3.14. Name it with: make PYTHON=PATH" >&2; exit 1; }
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
 	$(BIN)/python -m compileall -q ppa_lang solvers

@@ -1,7 +1,5 @@
 """Whole commands, from file to file, against processes that only read and write the same file."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -1,7 +1,5 @@
 """Reading each format, against the library's bare read of the same file."""
 
-from __future__ import annotations
-
 import gzip
 import time
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Seeded, made-up studies: uneven shares, and noise that pushes estimates onto their bounds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Linting and formatting long specs, in a process that is already running, as an editor's server is."""
 
-from __future__ import annotations
-
 import timeit
 from collections.abc import Iterator
 from functools import partial

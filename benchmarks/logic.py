@@ -1,7 +1,5 @@
 """Related events: one large made-up set, and many small ones."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The same projections by other tools. Each function does its set-up, and returns the call to be timed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import cvxpy as cp
@@ -88,7 +86,9 @@ def cvxpy_conditional(
 
     def fit(matrices: np.ndarray, goal: np.ndarray, simplex: bool) -> np.ndarray:
         x = cp.Variable((runs, cells), nonneg=True)
-        misfit = cp.sum_squares(sparse.block_diag(list(matrices), "csr") @ cp.vec(x, "C") - goal.ravel())
+        misfit = cp.sum_squares(
+            sparse.block_diag([*map(sparse.coo_array, matrices)], "csr") @ cp.vec(x, "C") - goal.ravel()
+        )
         cp.Problem(cp.Minimize(misfit), [cp.sum(x, axis=1) == 1 if simplex else x <= 1]).solve(
             cp.CLARABEL, **tolerances
         )

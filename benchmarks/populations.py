@@ -1,7 +1,5 @@
 """Seeded, made-up populations of yes-or-no attributes, with their figures for every subgroup of a lattice."""
 
-from __future__ import annotations
-
 import itertools
 from dataclasses import dataclass
 from pathlib import Path

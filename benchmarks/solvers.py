@@ -1,7 +1,5 @@
 """Our solvers against the peers, on arrays. No time is reported unless the answers agree."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """The jobs of a study, on made-up records and estimates."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The jobs that judge a set as a whole, against the time that Python takes to import cvxpy."""
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import time

@@ -1,7 +1,5 @@
 """Compiler, checker and repair tool for probability estimates of a population and its subgroups."""
 
-from __future__ import annotations
-
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """Every exception that ppa raises on purpose."""
 
-from __future__ import annotations
-
 import math
 from typing import TYPE_CHECKING
 

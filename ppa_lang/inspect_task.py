@@ -1,7 +1,5 @@
 """A task for Inspect: `inspect eval ppa_lang/consistency -T spec=study.ppa --model NAME`."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

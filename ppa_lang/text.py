@@ -1,7 +1,5 @@
 """Users' text on its way in from a file, and out into a message."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

@@ -1,7 +1,5 @@
 """Helpers for tests, and made-up populations whose figures are worked out by plain enumeration."""
 
-from __future__ import annotations
-
 import io
 import itertools
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The API of asking: list the questions, put them to models, and read replies that came another way."""
 
-from __future__ import annotations
-
 import itertools
 import json
 import math

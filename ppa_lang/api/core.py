@@ -1,7 +1,5 @@
 """Lint, check and repair. The heavy libraries are imported by the job that needs them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack, get_args

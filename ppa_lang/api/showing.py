@@ -1,7 +1,5 @@
 """The API that shows results to people: a report, and a test's failure."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 

@@ -1,7 +1,5 @@
 """The API of the truth: build it from records, and measure estimates against it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 

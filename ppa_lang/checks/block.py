@@ -1,7 +1,5 @@
 """Checks of one kind, as arrays over [check, column], and the figures behind any of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A panel's estimates, looked up the way that checks take them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property, partial

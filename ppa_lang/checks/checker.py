@@ -1,7 +1,5 @@
 """Makes every check of a dump."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from ppa_arrays.progress import begin

@@ -5,8 +5,6 @@ whatever is worked out from it. If a population has every figure of a case withi
 is left over.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Checks, scores and levels as frames."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

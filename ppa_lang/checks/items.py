@@ -1,7 +1,5 @@
 """Leads from a model's items back to the user's names and rows."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The `joint` check: whether one population has all of a case's figures. A violation's evidence is a conflict."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Each tree level's aggregate: Σ share × estimate over its subgroups."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

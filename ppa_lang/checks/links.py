@@ -3,8 +3,6 @@
 Arrays are over [subgroup, entry, case].
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Two wordings of one subgroup must get one answer."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What one estimate must obey on its own: a distribution sums to 1, and a mean and an sd fit their range."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The spec's `require` rules."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 

@@ -1,7 +1,5 @@
 """How much of a difference rounding can explain, and the margins of shares."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask, ratio

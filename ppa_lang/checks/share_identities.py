@@ -1,7 +1,5 @@
 """Shares must agree with each other."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import partial
 

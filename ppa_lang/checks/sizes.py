@@ -1,7 +1,5 @@
 """Counts must add up, and agree across wordings. The checks of shares take their evidence from here too."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Total probability: parent = Σ weight × child. Where an input is lacking, what can still be said."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Total variance: Var(parent) = Σ weight × Var(child) + Σ weight × (child mean - their weighted mean)²."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The verdict on each run's target. "Consistent" needs a witness, and "inconsistent" a violated check."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple

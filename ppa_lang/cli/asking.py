@@ -148,8 +148,8 @@ def ingest(
 
 
 def _fill(
-    run: Callable[[str], "Elicitation"],
-    so_far: Callable[[str], "Elicitation"],
+    run: Callable[[str], Elicitation],
+    so_far: Callable[[str], Elicitation],
     output: str | None,
     log: str | None,
     inputs: list[str],
@@ -171,7 +171,7 @@ def _fill(
     check_writable(output, before.estimates)
     EarlierRuns(output, before.estimates)
 
-    def finish(done: "Elicitation", is_whole: bool) -> None:
+    def finish(done: Elicitation, is_whole: bool) -> None:
         rows, replaced = EarlierRuns(output, done.estimates).beside(done.estimates)
         if is_whole or done.estimates["value"].count():
             write_dump(rows, output, [*inputs, log])

@@ -1,7 +1,5 @@
 """Copies the example specs out of the installed package."""
 
-from __future__ import annotations
-
 from importlib.resources import files
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """A language server, over the same code as `lint` and `fmt`."""
 
-from __future__ import annotations
-
 import re
 from importlib.metadata import version
 

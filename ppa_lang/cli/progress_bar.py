@@ -1,7 +1,5 @@
 """A progress bar, on a terminal only, for work that has gone on for a second."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ Repair under `l1` says where figures would go, and moves few. Ever more of them 
 until the local checks pass. Then any that were not needed are taken back.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -86,7 +84,7 @@ def _goal(checked: Checked, cases: Estimates) -> Floats:
     rows = cases.dump.rows
     try:
         goal, done = values_by_row(run_stages(cases, Trust("equal"), "auto", "l1"))
-    except (DumpError, LimitError):
+    except DumpError, LimitError:
         goal, done = rows.value, np.zeros(len(rows.run), np.bool_)
     goal = np.where(done, goal, rows.value)
     for block in [] if done.all() else local_checks(Statements(cases), checked.given_tolerance, checked.leeway)[1]:

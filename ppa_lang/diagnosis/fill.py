@@ -1,7 +1,5 @@
 """Answers for the subgroups that a consistent set determines: those whose bounds meet."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

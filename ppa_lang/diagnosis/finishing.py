@@ -1,7 +1,5 @@
 """What is done to a repair afterwards, by reading its result as a dump: filling in, and rounding."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

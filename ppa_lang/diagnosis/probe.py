@@ -1,7 +1,5 @@
 """Finds which of many figures a consistent set determines, with a few linear programs for all of them."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

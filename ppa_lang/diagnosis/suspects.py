@@ -1,7 +1,5 @@
 """The fewest items whose change would bring the rest within the tolerance."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple

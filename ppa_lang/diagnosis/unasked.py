@@ -1,7 +1,5 @@
 """Figures that nobody stated: which they are, their rows in a lowering, and their names."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

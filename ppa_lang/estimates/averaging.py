@@ -1,7 +1,5 @@
 """Completes and normalises each sample's answers, and averages the samples."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The columns `moe` and `se`, which give each row's margin of error."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Collects the rows that cannot be used, so that all are reported at once."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

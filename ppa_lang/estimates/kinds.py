@@ -4,8 +4,6 @@ Estimates are over [check, entry, column], and distances over [check, column]. `
 at no cost, as rounded figures may.
 """
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, replace
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """What reading a dump did that its author should know: entries filled in, and estimates that nothing reaches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Finds the estimate to use for a subgroup, among its wordings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """Figures that come with room: an interval in place of a number, a margin of error, or the noise of repeats."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The estimates of targets, as arrays."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial

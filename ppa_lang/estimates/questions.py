@@ -1,7 +1,5 @@
 """What each row asks: its target, subgroup and outcome, by number."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cache

@@ -1,7 +1,5 @@
 """Tables to rows: one number each, with its run, question and sample."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

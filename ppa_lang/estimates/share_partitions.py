@@ -1,7 +1,5 @@
 """Finds the shares that together share out their base, and so must sum to 1."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

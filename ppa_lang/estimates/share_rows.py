@@ -1,7 +1,5 @@
 """Shares and counts as one kind of statement: the share of a base that meets some conditions."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

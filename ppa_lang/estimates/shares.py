@@ -1,7 +1,5 @@
 """The estimates of shares, as arrays over runs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

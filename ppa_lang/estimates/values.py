@@ -1,7 +1,5 @@
 """The `value` column, and the range that each kind of figure must lie in."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

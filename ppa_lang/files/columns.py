@@ -1,7 +1,5 @@
 """Between Polars columns and arrays."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

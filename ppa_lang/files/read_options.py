@@ -1,7 +1,5 @@
 """How to read a dump."""
 
-from __future__ import annotations
-
 import codecs
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -32,5 +30,5 @@ class ReadOptions:
         try:
             codecs.lookup(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise OptionError(f"--encoding: {shown(str(self.encoding))} is not known. Try cp1252 or utf-16.") from None

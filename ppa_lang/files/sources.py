@@ -1,7 +1,5 @@
 """Any file or frame, in any layout, to a table in the long one."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Keeps a label in a CSV file from being run as a formula when a spreadsheet opens it."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from ppa_lang.files.columns import LABEL, relabelled

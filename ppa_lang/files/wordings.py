@@ -1,7 +1,5 @@
 """The text of a `given`, to conditions and back."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Frames to files, in the format that the name ends in."""
 
-from __future__ import annotations
-
 import errno
 import gzip
 import io

@@ -1,7 +1,5 @@
 """A view's identities, and which wordings belong to which of its subgroups and edges."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The cells of a joint table that is too large to list. A cell is a row with one atom for each axis."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The worlds of a circuit in which the prices of its true events add up to least."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -3,8 +3,6 @@
 A *world* is a row with one *piece* for each variable: a set of its values that no event tells apart.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import cached_property

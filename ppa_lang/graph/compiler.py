@@ -1,7 +1,5 @@
 """Grows a spec's trees and lattices into a constraint graph."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache

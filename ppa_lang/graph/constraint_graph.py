@@ -1,7 +1,5 @@
 """The constraint graph: subgroups, and the identities that tie each to its children."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What a spec's laws leave possible: whether any world obeys them, which events they settle, and who cannot exist."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

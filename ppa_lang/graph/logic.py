@@ -1,7 +1,5 @@
 """The sets of targets that events relate, each with the worlds that its laws allow."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache

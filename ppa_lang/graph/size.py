@@ -1,7 +1,5 @@
 """Refuses a spec with too many subgroups."""
 
-from __future__ import annotations
-
 from ppa_lang import limits
 from ppa_lang.language.codes import Code
 from ppa_lang.language.counting import count_subgroups, fewest_subgroups

@@ -5,8 +5,6 @@ own). The entry is a *state*: the number of a set of that attribute's values, 0 
 one subgroup exactly when they give the same row.
 """
 
-from __future__ import annotations
-
 import bisect
 import copy
 from collections.abc import Callable, Sequence

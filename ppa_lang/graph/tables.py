@@ -5,8 +5,6 @@ a junction tree: tables that agree wherever neighbours overlap always have a com
 So a crosstab over 30 splits needs 30 small tables, while all pairs of 30 splits need one with 2^30 cells.
 """
 
-from __future__ import annotations
-
 import heapq
 import math
 from collections.abc import Sequence
@@ -48,9 +46,9 @@ def joint_tables(space: Space, rows: Ints, cells: int = limits.CELLS, in_one: bo
     scopes: Mask = rows[first] != 0
     cliques = _cliques(np.atleast_2d(scopes.any(axis=0)) if in_one else scopes, space.context)
     work: list[list[Ints]] = [[rows[:1]] for _ in cliques]
-    placed = np.zeros(len(scopes), np.bool_)
+    placed: Mask = np.zeros(len(scopes), np.bool_)
     for index, (axes, neighbour, overlap) in enumerate(cliques):
-        inside = ~placed & (scopes[:, axes].sum(axis=1) == scopes.sum(axis=1))
+        inside: Mask = ~placed & (scopes[:, axes].sum(axis=1) == scopes.sum(axis=1))
         placed |= inside
         work[index].append(rows[inside[scope_of]])
         cutter.check_size(axes, max(cells, len(rows)))

@@ -1,7 +1,5 @@
 """What an editor asks about a place in a spec."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 

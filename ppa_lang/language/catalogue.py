@@ -1,7 +1,5 @@
 """Each code explained, with a spec that breaks it and one that does not."""
 
-from __future__ import annotations
-
 import tomllib
 from functools import cache
 from importlib.resources import files

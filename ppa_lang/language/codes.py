@@ -1,7 +1,5 @@
 """The catalogue of what can be wrong with a spec. A code never changes its meaning."""
 
-from __future__ import annotations
-
 from enum import Enum
 
 

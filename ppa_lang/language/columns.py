@@ -1,7 +1,5 @@
 """Resolves the statements that say what a file's columns hold."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

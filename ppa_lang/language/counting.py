@@ -1,7 +1,5 @@
 """Counts a tree's or lattice's subgroups without building any."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 

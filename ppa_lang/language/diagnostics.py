@@ -1,7 +1,5 @@
 """What is wrong with a spec, and where."""
 
-from __future__ import annotations
-
 import bisect
 import re
 import unicodedata

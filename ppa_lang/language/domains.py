@@ -1,7 +1,5 @@
 """Gives meaning to typed values: an attribute's domain, a set within it, a partition of it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Events: what is true or false of one member of the population."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 

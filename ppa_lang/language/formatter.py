@@ -1,7 +1,5 @@
 """One layout for a spec. Only spaces, line ends and the separators of entries change."""
 
-from __future__ import annotations
-
 import bisect
 from dataclasses import dataclass, field
 from itertools import pairwise

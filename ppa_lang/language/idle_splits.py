@@ -1,7 +1,5 @@
 """Warnings about splits that repeat another, divide nothing, or name subgroups that cannot exist."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Turns `require` statements into linear constraints."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Resolves events, and the targets that they define or speak of."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal

@@ -1,7 +1,5 @@
 """Turns a syntax error into a message that says what to type instead."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

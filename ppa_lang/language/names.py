@@ -1,7 +1,5 @@
 """How names are written, matched and suggested."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence

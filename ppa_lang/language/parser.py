@@ -1,7 +1,5 @@
 """Text to syntax tree."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterator

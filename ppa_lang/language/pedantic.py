@@ -1,7 +1,5 @@
 """Warnings about what is legal but probably wrong, in a spec that has no errors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 

@@ -1,9 +1,6 @@
 """Syntax tree to `Spec`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TypeVar
 
 from ppa_lang import limits
 from ppa_lang.language import syntax
@@ -21,8 +18,6 @@ from ppa_lang.language.targets import resolve_tolerance
 
 DUMP_COLUMNS = ("target", "given", "outcome", "value", "sample", "elicited", "change")
 """Columns with a meaning of their own, which cannot tell runs apart."""
-
-Once = TypeVar("Once", syntax.Population, syntax.Tolerance, syntax.Runs, syntax.Weight)
 
 
 def resolve(statements: Sequence[syntax.Statement], findings: Findings) -> Spec:
@@ -82,7 +77,9 @@ def _is_broken_structure(statement: syntax.Statement) -> bool:
     return isinstance(statement, syntax.Broken) and statement.keyword in ("tree", "lattice", "")
 
 
-def _setting(kind: type[Once], statements: Sequence[syntax.Statement], findings: Findings) -> Once | None:
+def _setting[Once: (syntax.Population, syntax.Tolerance, syntax.Runs, syntax.Weight)](
+    kind: type[Once], statements: Sequence[syntax.Statement], findings: Findings
+) -> Once | None:
     found: list[Once] = [statement for statement in statements if isinstance(statement, kind)]
     for again in found[1:]:
         line, _ = findings.source.position(found[0].span.start)

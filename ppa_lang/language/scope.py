@@ -1,9 +1,6 @@
 """The declarations of a spec, by name."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import Generic, TypeVar
 
 from ppa_lang.language import syntax
 from ppa_lang.language.codes import Code
@@ -12,11 +9,10 @@ from ppa_lang.language.domains import check_name
 from ppa_lang.language.names import suggestion
 from ppa_lang.text import shown
 
-Typed = TypeVar("Typed", syntax.Attribute, syntax.Split, syntax.Outcomes, syntax.Target, syntax.Structure)
 _SUGGESTIONS = 50
 
 
-class Scope(Generic[Typed]):
+class Scope[Typed: (syntax.Attribute, syntax.Split, syntax.Outcomes, syntax.Target, syntax.Structure)]:
     """The statements of one kind. Each kind has its own names, so a split may be called after its attribute."""
 
     def __init__(

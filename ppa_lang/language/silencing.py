@@ -1,7 +1,5 @@
 """`# ppa: ignore CODE` silences a warning in the statement that it stands in, beside or above."""
 
-from __future__ import annotations
-
 import bisect
 import re
 

@@ -1,7 +1,5 @@
 """A spec with every name resolved."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple

@@ -1,7 +1,5 @@
 """Resolves splits, and the `within` clauses that refer to them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from ppa_lang import limits

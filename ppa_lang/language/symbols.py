@@ -1,7 +1,5 @@
 """Where each name of a spec is declared and used."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 

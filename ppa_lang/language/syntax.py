@@ -1,7 +1,5 @@
 """The syntax tree: a spec as it was typed, each part with its place in the source."""
 
-from __future__ import annotations
-
 from decimal import Decimal
 from typing import Any, NamedTuple
 

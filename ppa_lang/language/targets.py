@@ -1,7 +1,5 @@
 """Resolves targets."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import cast
 

@@ -1,7 +1,5 @@
 """Cuts a spec's tokens into statements, so that one mistake does not hide the next."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """Exact sets of an attribute's values."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How far a stated figure may move. Tolerance, rounding, margins and rarity meet here, and nowhere else."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -3,8 +3,6 @@
 By the minimax theorem, what that population's figures gain on the stated ones is what a trader is sure to gain.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple

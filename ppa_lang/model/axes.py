@@ -4,8 +4,6 @@ A *vertex* is such a value: an outcome, or one end of a stretch of an attribute'
 stretch has the mean of some mix of its ends. A *ray* stands for an end at infinity: it moves a mean and has no mass.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Whether anything in a run bears on a figure: whether the others leave it less than its whole range."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

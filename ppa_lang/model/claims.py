@@ -1,7 +1,5 @@
 """Everything that a run says about its population, as claims: E[figure | subgroup] lies within an allowance."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 

@@ -1,7 +1,5 @@
 """Finds rules that no population can meet."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -5,8 +5,6 @@ For a refutation it is left out, and then branched on: if a solution misses it b
 one of its n terms larger by at least d / n, and a limit on one term is linear.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

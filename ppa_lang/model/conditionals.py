@@ -3,8 +3,6 @@
 Each step projects with the ratios' tangents at the last population. The minimum that they end at is local.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A conflict: items that no population fits within the tolerance, none of which can be dropped."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Settles the cases that no guess did, by programs over all their populations."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Targets that constrain each other, through an attribute, events or rules."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What is known so far of a group's cases."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 

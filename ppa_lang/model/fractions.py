@@ -1,7 +1,5 @@
 """Claims in the form that programs take: a ratio of two sums of variables ≥ 0, within an allowance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial

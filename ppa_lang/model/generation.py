@@ -5,8 +5,6 @@ are prices, and the cells that are cheap at those prices join in. If even the ch
 prove that no population fits: Farkas's lemma.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gathers the columns of panels into groups that are judged and repaired together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Populations that are cheap to find for many cases at once, and usually are witnesses if there are any."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The spec's rules, as limits on the shares: those about shares, and what those about targets leave possible."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

@@ -3,8 +3,6 @@
 Every fraction is homogeneous in x. Asking that it hold strictly keeps its base from vanishing, with no floor on masses.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

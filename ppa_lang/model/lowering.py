@@ -1,7 +1,5 @@
 """Lowers a model to fractions over masses. Every command that judges a set works on the result."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

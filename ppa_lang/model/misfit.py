@@ -4,8 +4,6 @@ A step costs one pass over the subgroups, where a linear program would take minu
 fractions that still miss are those that a proof will need.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 It accepts one target that no link or rule bears on, with every cell's mass given. `projection.py` takes the rest.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

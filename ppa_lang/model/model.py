@@ -1,7 +1,5 @@
 """One model of some cases: the worlds that their populations are made of, and all that is claimed of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

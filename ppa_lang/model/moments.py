@@ -6,8 +6,6 @@ mean is held at μ, its variance is linear: (q - μ² m) ÷ m. Where it is open,
 which is at most that, and at least what total variance says.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

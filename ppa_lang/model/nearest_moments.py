@@ -1,7 +1,5 @@
 """Least squares on variances, over the populations that `Moments` describes."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

@@ -1,7 +1,5 @@
 """Conditions that a run itself says cannot happen. As with an empty subgroup, what it says given one may be idle."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING

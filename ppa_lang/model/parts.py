@@ -1,7 +1,5 @@
 """Claims that cannot hold on their own cannot hold with the rest. So a small table can refute a large case."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask

@@ -1,7 +1,5 @@
 """What a projection starts from: a fitted population, and estimates placed on its nodes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

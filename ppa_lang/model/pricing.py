@@ -1,7 +1,5 @@
 """Which cell of an unlisted table is cheapest, when each subgroup has a price for each vertex."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints

@@ -4,8 +4,6 @@ A small trial is one linear program. A large one is settled from both sides: a f
 on the few items that the fit misses most shows that it cannot. The whole program comes last, if the limit allows it.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple

@@ -4,8 +4,6 @@ Each node has a variable for each state, for its mass, and for each figure that 
 of the node's fitted mass, so that a small subgroup is solved as exactly as a large one.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Puts what programs have shown on record: that some cases cannot hold, and their radii."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

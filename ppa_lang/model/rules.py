@@ -1,7 +1,5 @@
 """The spec's `require` rules, as claims about several figures at once."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

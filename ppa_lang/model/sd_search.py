@@ -1,7 +1,5 @@
 """Judges one case's sds. They make the problem non-convex, so the shares and means are held while they are tried."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Looks for a witness for each case, or a proof that there is none. The cheap ways come first, and none is skipped."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints

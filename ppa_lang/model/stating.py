@@ -1,7 +1,5 @@
 """Turns a dump's figures into models: which claims each case makes, and with what allowance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 

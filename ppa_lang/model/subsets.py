@@ -1,7 +1,5 @@
 """Tests whether a refuted case's items can hold within the tolerance, with some left out."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -3,8 +3,6 @@
 Claims are written in those totals, so that each has only a few terms. A linear program takes them written out in cells.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The variables of a model's programs: which there are, their rows and sizes, and the way back to a population."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

@@ -4,8 +4,6 @@ Where some child's mean or weight is open, the variance between the children is 
 and the identity becomes an inequality.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

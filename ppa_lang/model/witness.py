@@ -3,8 +3,6 @@
 "Consistent" rests on this file alone, so it uses nothing of the lowering or the solvers.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 
 import numpy as np

@@ -3,8 +3,6 @@
 Small tables that agree wherever they meet need not have a common population. They do if they are a sum of worlds.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

@@ -3,8 +3,6 @@
 Such an axis has a vertex for the mass and one for each event. Their totals in a cell must be a sum of worlds.
 """
 
-from __future__ import annotations
-
 from contextlib import suppress
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """What a member of the population can be: a cell of the joint tables, and a vertex for its targets' outcomes."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Sequence

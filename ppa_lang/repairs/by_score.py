@@ -1,7 +1,5 @@
 """Repair by a proper score: the population whose figures score no worse than the stated ones, whatever happens."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

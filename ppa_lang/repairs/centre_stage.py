@@ -1,7 +1,5 @@
 """The second stage: with the shares fixed, the nearest probabilities, distributions or means of one population."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

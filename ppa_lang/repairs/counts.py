@@ -4,8 +4,6 @@ They are read as shares of a *base*, the widest counted subgroup around them. Wi
 bases, and *links*, the ratios of their sizes, carry what the counts say beyond those shares.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Rounds repaired figures so that what summed to 1 still does."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One member's estimates, placed on the nodes of the joint tables."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property

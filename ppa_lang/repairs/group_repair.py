@@ -1,7 +1,5 @@
 """Repairs the targets of one group, with the shares fixed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

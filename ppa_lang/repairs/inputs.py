@@ -1,7 +1,5 @@
 """What the stages of a repair share: the options, and the joint tables."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace

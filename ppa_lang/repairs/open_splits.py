@@ -1,7 +1,5 @@
 """Fits the splits whose shares nobody stated, once the others have settled their parents' figures."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, ratio

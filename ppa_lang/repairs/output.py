@@ -1,7 +1,5 @@
 """Repaired arrays back to the rows of a dump."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

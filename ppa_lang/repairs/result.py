@@ -1,7 +1,5 @@
 """What `repair` gives."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from html import escape
 

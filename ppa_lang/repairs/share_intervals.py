@@ -1,7 +1,5 @@
 """Narrows the intervals of shares and counts to points. The first stage sees no target, so it could not choose well."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

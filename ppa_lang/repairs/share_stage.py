@@ -1,7 +1,5 @@
 """The first stage: the population whose shares are nearest to the estimated ones."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

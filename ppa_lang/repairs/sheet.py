@@ -1,7 +1,5 @@
 """Puts repaired values back into the sheet that they came from, in its own units."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """Runs the stages of a repair."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache
 

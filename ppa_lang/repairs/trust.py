@@ -1,7 +1,5 @@
 """Which estimates a repair leans on."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

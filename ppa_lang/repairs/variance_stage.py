@@ -1,7 +1,5 @@
 """The third stage: with the shares and means fixed, the nearest variances."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 

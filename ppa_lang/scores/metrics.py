@@ -1,7 +1,5 @@
 """The number that each metric gives a run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Ranks the values of one run column, such as the models. A *question* is a value of all the other run columns."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 

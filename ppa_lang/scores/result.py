@@ -1,7 +1,5 @@
 """What `score` gives."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from html import escape

@@ -1,7 +1,5 @@
 """Array types, and grouping by integer keys."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

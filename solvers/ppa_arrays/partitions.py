@@ -1,7 +1,5 @@
 """Nodes that are split into children, and passes over them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

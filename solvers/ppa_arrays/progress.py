@@ -1,13 +1,8 @@
 """Where a long job stands, for whoever wants to show it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
-
-Item = TypeVar("Item")
 
 
 @dataclass
@@ -27,7 +22,7 @@ def begin(stage: str) -> None:
         progress.stage, progress.done, progress.total = stage, 0, None
 
 
-def tracked(items: Collection[Item]) -> Iterator[Item]:
+def tracked[Item](items: Collection[Item]) -> Iterator[Item]:
     """Only the outermost loop of several items counts."""
     progress = watched.get()
     if progress is None or progress.total is not None or len(items) < 2:

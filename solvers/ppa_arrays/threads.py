@@ -1,22 +1,16 @@
 """Short jobs on several processors. That pays for solvers which let go of Python's lock while they run."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from ppa_arrays.progress import tracked
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _MOST_THREADS = 4
 """The Python between a solver's calls takes turns, so more would only add memory."""
 
 
-def in_threads(function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
+def in_threads[Job, Result](function: Callable[[Job], Result], jobs: Sequence[Job]) -> list[Result]:
     """In the jobs' order. Ctrl-C waits for those that have begun, unless there is only one."""
     if len(jobs) < 2:
         return [function(job) for job in jobs]

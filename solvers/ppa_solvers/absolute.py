@@ -11,8 +11,6 @@ What is left is a box of bounds. It holds more than one answer only where estima
 and least squares then shares the move among them.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -5,8 +5,6 @@ bounds. Otherwise the cells that crossed a bound are held there, those that the 
 the equations are solved again. The method may cycle, so it gets only a few steps.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

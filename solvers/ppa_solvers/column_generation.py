@@ -3,8 +3,6 @@
 It is solved with a few of them. Its duals price the others, and those that would lower the cost join in.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import NamedTuple
 

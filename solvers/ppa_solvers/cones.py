@@ -1,7 +1,5 @@
 """Linear programs with rotated second-order cones, and perhaps a sum of squares to minimise, for Clarabel."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

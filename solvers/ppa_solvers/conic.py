@@ -4,8 +4,6 @@ An interior-point method stops about √tolerance short of a bound that only jus
 So its answer is a start for Newton's method, which lands on the bounds and gets the rare figures right.
 """
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

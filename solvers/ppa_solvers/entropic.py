@@ -5,8 +5,6 @@ and the logarithm of a distribution's entry. For a squared move it is x itself. 
 θ = goal - Cᵀλ / weight, and an error in θ is a relative error in x, however rare x is.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple

@@ -5,8 +5,6 @@ method of multipliers. Here x is exponential in λ, and figures of 0.5 stand bes
 and each proximal term is scaled to the figures around it, and `warm_start` first brings λ near the answer.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

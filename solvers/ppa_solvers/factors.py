@@ -1,7 +1,5 @@
 """Factorises many small symmetric matrices at once. At this size LAPACK's calls would cost more than their sums."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask

@@ -4,8 +4,6 @@ A parent that is kept at 0 is one, for children that cannot be negative. This is
 (Andersen and Andersen, "Presolving in linear programming").
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask, ratio

@@ -4,8 +4,6 @@ Every other variable follows from the cells, so what is left is non-negative lea
 Cheap columns join in until none lowers the objective, and constraints are met by the method of multipliers.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

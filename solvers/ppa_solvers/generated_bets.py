@@ -3,8 +3,6 @@
 They are settled on a few of those. The tangent there prices the others, and the cheapest of all proves the answer.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

@@ -5,8 +5,6 @@ Each cell's step is scaled by its curvature, and each column's by the curvature 
 Borwein's two lengths, alternated), which behaves much like conjugate gradients without needing the active bounds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

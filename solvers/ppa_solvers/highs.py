@@ -1,7 +1,5 @@
 """The one way in to HiGHS: scales a linear program, solves it, and checks the answer by duality."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from threading import Thread
 from typing import Any, NamedTuple

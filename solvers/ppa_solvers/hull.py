@@ -1,7 +1,5 @@
 """The nearest mixture to a distribution, when some weights or components are unknown."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask, ratio

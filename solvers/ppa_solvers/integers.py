@@ -1,7 +1,5 @@
 """Linear programs in whole numbers, by HiGHS's branch and bound."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

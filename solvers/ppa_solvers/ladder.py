@@ -4,8 +4,6 @@ A node comes from its few children rather than from all its cells, so a lattice 
 operations and not 4^n.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ Gradient steps are taken in each cell's log-odds, with Nesterov's momentum, so a
 Newton's method would factorise a matrix with a row for each subgroup, which a large lattice does not allow.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask

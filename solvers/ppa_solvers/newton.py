@@ -6,8 +6,6 @@ weight to divide by, so it gets a proximal term ½ ρ (x - centre)². Each time 
 to x and ρ shrinks, until the term's gradient vanishes: Rockafellar's proximal method of multipliers.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

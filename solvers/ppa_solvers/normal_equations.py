@@ -1,7 +1,5 @@
 """Solves (C D Cᵀ + damping) y = r for every column of a batch."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, join, number

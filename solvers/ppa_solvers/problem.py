@@ -1,17 +1,12 @@
 """The one description of a projection, which every solver takes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, NamedTuple, Protocol, TypeVar
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.partitions import Partitions
-
-Batch = TypeVar("Batch")
-
 
 Distance = Literal["l2", "l1", "kl"]
 SQUARED, ENTRY, BINARY = range(3)
@@ -138,7 +133,7 @@ class Solution(NamedTuple):
     """Whether each column's answer met the conditions for an optimum, checked apart from any solver."""
 
 
-def take_columns(batch: Batch, columns: Ints | Mask | slice) -> Batch:
+def take_columns[Batch](batch: Batch, columns: Ints | Mask | slice) -> Batch:
     """A dataclass of arrays with only these columns. Arrays of one dimension describe structure, and stay."""
     arrays: dict[str, Any] = {field.name: getattr(batch, field.name) for field in fields(batch)}  # type: ignore[arg-type]
     taken = {

@@ -1,7 +1,5 @@
 """A projection as a quadratic program, and the conditions that prove an answer optimal."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple

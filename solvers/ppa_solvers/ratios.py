@@ -1,7 +1,5 @@
 """The least values of many ratios over one cone, each by a linear program that fixes its base."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -6,8 +6,6 @@ in x and grows in proportion to it, so its tangent at any x passes through 0 and
 a condition are of a whole partition of it, so 0 is a bound too.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 

@@ -3,8 +3,6 @@
 Most rows of a large table never bind, so HiGHS gets a row only once an answer has broken it.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

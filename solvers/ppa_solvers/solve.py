@@ -1,10 +1,8 @@
 """Picks the solver for each column of a projection."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -24,7 +22,6 @@ from ppa_solvers.problem import ROUNDED_TO_ZERO, SQUARED, Projection, Solution, 
 from ppa_solvers.quadratic import Iterate, Program, lower
 
 Solver = Literal["auto", "cvxpy"]
-Lowered = TypeVar("Lowered", bound=Program)
 
 _CHUNK = 100_000
 """Variables solved together: enough to spread the cost of a call, few enough to stay in the processor's cache."""
@@ -158,7 +155,7 @@ def _by_ever_rarer(problem: Projection) -> Solution:
     return Solution(found.x, solved)
 
 
-def _until_proved(
+def _until_proved[Lowered: Program](
     program: Lowered, method: Callable[[Lowered, Iterate | None], tuple[Iterate, Mask]], start: Iterate | None
 ) -> Solution:
     """Runs Newton's method from `start`, and from other starts for each column that it does not prove optimal."""

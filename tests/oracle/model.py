@@ -45,8 +45,8 @@ class Target:
     domain: Domain = Domain()
     scale: float | None = None
     within: Conditions = ()
-    event: "Event | None" = None  # what a probability is of, if other facts decide it
-    condition: "Event | None" = None  # what that is given
+    event: Event | None = None  # what a probability is of, if other facts decide it
+    condition: Event | None = None  # what that is given
 
     @property
     def variable(self):
@@ -96,7 +96,7 @@ class Design:
     structure: tuple[str, ...] = ()  # the spec's tree and lattice statements
     paths: tuple[tuple[Split, ...], ...] = ()  # the splits of each level that is asked about
     domain: Domain | None = None  # of the attribute
-    requirements: tuple["Event", ...] = ()  # true of every member
+    requirements: tuple[Event, ...] = ()  # true of every member
     unnamed: tuple[Target, ...] = ()  # probabilities that only a rule spells out
     cuts: tuple[float, ...] = ()  # what events may compare the attribute with
 

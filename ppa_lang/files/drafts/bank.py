@@ -1,7 +1,5 @@
 """Drafts a spec from a table of questions and their options."""
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Sequence

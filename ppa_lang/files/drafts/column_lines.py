@@ -1,7 +1,5 @@
 """Drafts the `column` and `everyone` statements."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 
 from ppa_lang.files.drafts.spelling import comment

@@ -1,7 +1,5 @@
 """What the words in a column's name suggest that it holds."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 

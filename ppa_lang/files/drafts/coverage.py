@@ -1,7 +1,5 @@
 """Whether the branches that a dump lists take in everyone."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Drafts a spec that fits a dump."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Guesses what each column of a sheet holds, with no spec to go by. The draft writes every guess down."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from ppa_lang.errors import DumpError

@@ -1,7 +1,5 @@
 """Guesses which figure each column of numbers holds. One that cannot be told is left out."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_lang.files.drafts.column_names import (

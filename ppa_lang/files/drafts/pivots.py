@@ -1,7 +1,5 @@
 """Guesses the figures of a pivot table, whose columns are subgroups or outcomes with a total beside them."""
 
-from __future__ import annotations
-
 from itertools import groupby
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the cells of a sheet show of its columns: which hold numbers, which tell the rows apart, and which add up."""
 
-from __future__ import annotations
-
 import re
 from functools import cache, cached_property
 from itertools import takewhile

@@ -1,7 +1,5 @@
 """Pieces of spec text."""
 
-from __future__ import annotations
-
 import textwrap
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Drafts splits, trees and lattices from the wordings in a dump."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Drafts targets from the outcomes and values in a dump."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence

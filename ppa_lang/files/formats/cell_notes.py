@@ -1,7 +1,5 @@
 """What a workbook says of its cells beside their values, which calamine does not report."""
 
-from __future__ import annotations
-
 import io
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """What every format is read into."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 

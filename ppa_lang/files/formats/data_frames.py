@@ -1,7 +1,5 @@
 """Data frames of any library, and their typed columns."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from typing import Any
 

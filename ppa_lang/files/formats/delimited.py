@@ -1,7 +1,5 @@
 """CSV, with commas, semicolons, tabs or bars."""
 
-from __future__ import annotations
-
 import csv
 import io
 import os

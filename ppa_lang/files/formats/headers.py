@@ -1,7 +1,5 @@
 """Joins a header of several rows, as pivot tables have, into one name for each column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import groupby
 

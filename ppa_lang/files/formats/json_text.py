@@ -1,7 +1,5 @@
 """JSON Lines and JSON documents."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -54,7 +52,7 @@ def read_json(content: bytes, name: str) -> Sheet | Document:
 def _by_polars(content: bytes, array: bool) -> pl.DataFrame | None:
     try:
         frame = pl.read_json(content, infer_schema_length=None) if array else _lines_by_polars(content)
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+    except pl.exceptions.PolarsError, pl.exceptions.PanicException:
         return None
     return None if any(kind.is_float() and fold(key) not in _MEASURED for key, kind in frame.schema.items()) else frame
 

@@ -1,7 +1,5 @@
 """Opens a file by what it holds, so that standard input and odd names work alike."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import os

@@ -1,7 +1,5 @@
 """Excel and OpenDocument workbooks. Each cell becomes text that has only one reading."""
 
-from __future__ import annotations
-
 import datetime
 import io
 import re

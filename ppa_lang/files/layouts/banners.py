@@ -1,7 +1,5 @@
 """The two header rows of a crosstab: splits over their branches."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import pairwise

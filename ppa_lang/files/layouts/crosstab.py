@@ -1,7 +1,5 @@
 """A poll's crosstab: questions and answers down the side, subgroups across the top under two header rows."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Finds a sheet's header, under any title."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from ppa_lang.errors import DumpError

@@ -1,7 +1,5 @@
 """A table of margins: a row for each branch of each split, with its share or count."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The result files of the code that goes with the paper "Partition, Prompt, Aggregate"."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """The rows of a crosstab, as questions with their answers and bases."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What each column of a sheet holds: as the spec's `column` statements say, else by its name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

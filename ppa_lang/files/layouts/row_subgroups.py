@@ -1,7 +1,5 @@
 """The subgroup that each row of a sheet names in its columns of splits."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Finds the spec's names for the words of a file: by name, else by the wording after `as`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from functools import cache

@@ -1,7 +1,5 @@
 """Any sheet with a header: a figure's subgroup, target and outcome come from its row and its column together."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """Known shares are rounded when they are published. They may not move, so they must first be made to agree."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask, number

@@ -1,7 +1,5 @@
 """The masses nearest to shares that disagree: by least squares, or by the Kullback-Leibler divergence."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Linear conditions that the fitted masses must meet."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Works out subgroups' shares of the whole population, their *masses*, one identity at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import IntEnum
 

@@ -1,7 +1,5 @@
 """The population whose shares are nearest to the estimated ones, and which of its masses they determine."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

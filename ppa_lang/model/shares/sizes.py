@@ -1,7 +1,5 @@
 """What the sizes of some subgroups, be they shares or counts, say of the others. Arrays are over [subgroup, run]."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, number, number_rows

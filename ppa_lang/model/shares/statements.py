@@ -1,7 +1,5 @@
 """A dump's shares, one statement for each base and part however it was worded."""
 
-from __future__ import annotations
-
 from functools import cached_property
 
 import numpy as np

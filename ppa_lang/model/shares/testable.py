@@ -4,8 +4,6 @@ Some hold by construction: a share was worked out from them, or a partition was 
 any figures, so arbitrary ones in place of the stated ones tell them from the rest. The stated values play no part.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number, offsets, spans

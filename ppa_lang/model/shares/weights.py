@@ -1,7 +1,5 @@
 """Each child's weight in its parent, from the most direct shares that a run has."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The report's charts. Colours are adapted from Okabe and Ito's, and a dash or a shape repeats what a colour says."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import altair as alt

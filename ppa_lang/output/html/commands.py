@@ -1,7 +1,5 @@
 """The commands that a report's reader can run next, with the options that made the report."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """The tables that a page embeds, cut down until they fit, and what that left out."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

@@ -1,7 +1,5 @@
 """Every figure of a dump: as it was stated, as repair has it, and as it truly is."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from ppa_lang.estimates.averaging import average_by, mean_by

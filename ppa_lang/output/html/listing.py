@@ -1,7 +1,5 @@
 """The verdicts and checks as the page lists them, with the worst first."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import NamedTuple
 

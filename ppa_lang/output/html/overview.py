@@ -1,7 +1,5 @@
 """Everything that the report shows, worked out once, and its charts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 

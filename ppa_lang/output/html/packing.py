@@ -1,7 +1,5 @@
 """A frame as the page embeds it: JSON by columns, compressed, in letters that no text of a user's can break out of."""
 
-from __future__ import annotations
-
 import base64
 import gzip
 import json

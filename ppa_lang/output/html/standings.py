@@ -1,7 +1,5 @@
 """Scores by model: a ranking, and each score as a function of the tolerance."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the page opens with: the verdict and the main finding in plain sentences, and what to run next."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The conflicts and suspects of the worst runs, as rows for the page."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -35,7 +33,7 @@ def diagnoses(checked: Checked, runs: Sequence[int]) -> Iterator[Row]:
     try:
         own = averaged(graph, replace(dump, rows=dump.rows.take(np.isin(dump.rows.run, runs))))
         conflicts, suspects = Diagnosis(run_checks(own, checked.given_tolerance, checked.leeway)).explain(_MOST_CASES)
-    except (DumpError, LimitError):
+    except DumpError, LimitError:
         return
     of_case: dict[tuple[int, str, str | None], list[Row]] = {}
     for run, row in zip(suspects.run.tolist(), suspects.frame.iter_rows(named=True)):

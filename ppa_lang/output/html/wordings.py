@@ -1,7 +1,5 @@
 """Targets and subgroups in the spec's own words."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from ppa_lang.files.layouts.vocabulary import Vocabulary

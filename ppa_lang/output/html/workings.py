@@ -1,7 +1,5 @@
 """One check as the page explains it: what it demands, what was found, and how that comes to its distance."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

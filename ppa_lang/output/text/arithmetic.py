@@ -1,7 +1,5 @@
 """One violation, spelled out so that a reader can redo it by hand."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from ppa_lang.language.spec import Spec

@@ -1,7 +1,5 @@
 """A check's report for a person. It fits a screen or two, however many runs and targets there are."""
 
-from __future__ import annotations
-
 import numpy as np
 import polars as pl
 

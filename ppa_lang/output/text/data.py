@@ -1,7 +1,5 @@
 """Results for a program: JSON and CSV."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """A diagnosis, and bounds, for a person."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a study has asked, and what it would take, for a person."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ppa_lang.output.text.layout import figure, table

@@ -1,7 +1,5 @@
 """What a spec compiled to: its sizes, trees and identities."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """The constraint graph as JSON, Graphviz or Mermaid: a node for each subgroup, and one for each split of it."""
 
-from __future__ import annotations
-
 import json
 import re
 from itertools import pairwise

@@ -1,7 +1,5 @@
 """Numbers, names and tables as plain text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby

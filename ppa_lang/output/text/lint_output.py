@@ -1,7 +1,5 @@
 """Diagnostics for a program, and the catalogue of codes for a person."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 from textwrap import indent

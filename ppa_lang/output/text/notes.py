@@ -1,7 +1,5 @@
 """What became of the rows of a dump, for the end of a report."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from ppa_lang.checks.report import Report

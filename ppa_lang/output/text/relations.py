@@ -1,7 +1,5 @@
 """Why figures of related events cannot hold together, in the spec's own words."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,7 +1,5 @@
 """What a repair did, for a person."""
 
-from __future__ import annotations
-
 import polars as pl
 
 from ppa_lang.files.columns import as_text

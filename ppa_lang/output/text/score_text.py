@@ -1,7 +1,5 @@
 """Scores and their ranking, for a person."""
 
-from __future__ import annotations
-
 from ppa_lang.output.text.layout import and_more, figure, run_label, stretches, table
 from ppa_lang.scores.ranking import LEAST_QUESTIONS, Ranking
 from ppa_lang.scores.result import Scores

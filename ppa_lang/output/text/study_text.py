@@ -1,7 +1,5 @@
 """An alignment, for a person."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import polars as pl

@@ -1,7 +1,5 @@
 """Requests as an OpenAI batch file, and replies from a batch or any harness into the log."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import Counter
@@ -46,7 +44,7 @@ def read_records(source: StrPath | Sequence[Mapping[str, Any]]) -> Iterator[Reco
         try:
             if line.strip():
                 yield f"{name}:{number}", json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             raise FileError(
                 f"{name}:{number}: this line is not JSON. Replies are JSON Lines, one object a line."
             ) from None

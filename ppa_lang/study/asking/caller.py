@@ -1,7 +1,5 @@
 """Gets one model's replies from a server that may be busy, down, or particular about a request's form."""
 
-from __future__ import annotations
-
 import random
 import re
 import threading

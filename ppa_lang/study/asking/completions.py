@@ -1,7 +1,5 @@
 """What a server's response comes to: a reply, or a fault. Live requests and batches are read alike."""
 
-from __future__ import annotations
-
 import json
 import re
 from enum import Enum, auto
@@ -110,7 +108,7 @@ def _first_word(logprobs: Any) -> tuple[tuple[str, float], ...] | None:
         places = logprobs["content"]
         place = next((each for each in places if bare(each["token"]).lower() not in _PREFACES), places[0])
         return tuple((str(each["token"]), float(each["logprob"])) for each in place["top_logprobs"]) or None
-    except (LookupError, TypeError, ValueError, AttributeError):
+    except LookupError, TypeError, ValueError, AttributeError:
         return None
 
 

@@ -1,7 +1,5 @@
 """What requests cost, and a budget that none may take past its end."""
 
-from __future__ import annotations
-
 import json
 import threading
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """A dump that is written again keeps the runs that the new command does not speak of."""
 
-from __future__ import annotations
-
 import os
 
 import polars as pl

@@ -1,7 +1,5 @@
 """What a study's log comes to: a dump, with counts of its replies, tokens and cost."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass

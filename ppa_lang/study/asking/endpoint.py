@@ -1,7 +1,5 @@
 """An OpenAI-compatible server: its address and key, and one exchange with it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

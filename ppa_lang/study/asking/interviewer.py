@@ -1,7 +1,5 @@
 """Asks every question that the log does not settle, several at a time."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections import deque

@@ -1,7 +1,5 @@
 """Every answer that a study wants, and what the log has for it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import count

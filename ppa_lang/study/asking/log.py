@@ -1,7 +1,5 @@
 """The reply log: a line of JSON for each raw reply, written as it arrives."""
 
-from __future__ import annotations
-
 import ast
 import json
 import os

@@ -1,7 +1,5 @@
 """A spec's questions with their prompts, for each run, and the dump that their answers fill."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import math

@@ -1,7 +1,5 @@
 """Questions in words, through Jinja2 templates."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from functools import cache

@@ -1,7 +1,5 @@
 """The questions that a spec's checks need."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from dataclasses import replace

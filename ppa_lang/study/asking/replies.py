@@ -1,7 +1,5 @@
 """The figures in a model's reply. Whatever is in doubt is no answer."""
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -75,7 +73,7 @@ def _from_json(text: str, start: int, form: Form) -> tuple[int, list[Any] | None
     decoder = json.JSONDecoder(object_pairs_hook=tuple, parse_float=str, parse_int=str, strict=False)
     try:
         pairs, end = decoder.raw_decode(text, start)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ReplyError("faulty JSON") from None
     cells = [[value for name, value in pairs if name == key] for key in form.keys]
     if any(len(each) > 1 for each in cells):

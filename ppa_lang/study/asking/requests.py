@@ -1,7 +1,5 @@
 """One request to one model: its body, and the key under which its reply is logged."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How far estimates are from the truth, in one run."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ppa_arrays.grouping import Floats

@@ -1,7 +1,5 @@
 """How near the direct estimate, each level's aggregate and each repair come to the truth."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property

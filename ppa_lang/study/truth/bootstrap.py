@@ -1,7 +1,5 @@
 """Percentile intervals for the aggregation gain, and for scores."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

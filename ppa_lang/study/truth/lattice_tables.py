@@ -1,7 +1,5 @@
 """The tables of a spec's lattices. Each shares out the root, as a tree's level does."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a reference implies of related events, and which of its figures cannot be true."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

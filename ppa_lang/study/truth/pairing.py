@@ -1,7 +1,5 @@
 """Lines a dump's figures up with the same figures in another dump."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Errors taken together over runs: their means, the gains, and who wins."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reads a reference, whose run columns are those of the dump that it has."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from itertools import product
 

@@ -1,7 +1,5 @@
 """Opens survey records as any other file, but as a query, so that large ones are streamed."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Weighted survey records, scanned and never held whole."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from functools import partial

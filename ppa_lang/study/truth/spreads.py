@@ -1,7 +1,5 @@
 """Weighted means and sds that keep their digits, however far the values lie from 0 or from each other."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

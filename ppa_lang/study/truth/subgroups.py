@@ -1,7 +1,5 @@
 """Which subgroups a record falls in."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np

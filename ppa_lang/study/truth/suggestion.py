@@ -1,7 +1,5 @@
 """Grows a tree in which all the nodes of a level share one binary split."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Events in survey records: the columns that they come down to, and whether each holds of a record."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Every subgroup's share and every target, from weighted records."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import accumulate, chain
 from operator import mul

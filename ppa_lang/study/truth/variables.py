@@ -1,7 +1,5 @@
 """What each split and target needs from a column of survey records."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
