@@ -3,6 +3,8 @@
 import math
 from typing import TYPE_CHECKING
 
+from ppa_lang.audience import option
+
 if TYPE_CHECKING:
     import polars as pl
 
@@ -43,4 +45,6 @@ class DumpError(PpaError):
 
 
 def too_much_work(what: str, effort: float) -> LimitError:
-    return LimitError(f"{what} take more work than the limit allows. Raise it with --effort {math.ceil(effort)}.")
+    return LimitError(
+        f"{what} take more work than the limit allows. Raise it with {option('effort', math.ceil(effort))}."
+    )

@@ -31,14 +31,15 @@ def read_bytes(path: StrPath, at_most: int = -1) -> bytes:
 
 
 def decode(
-    content: bytes, label: str, advice: str = "Save it as UTF-8.", line: int = 1, encoding: str = "utf-8"
+    content: bytes, label: str, advice: Callable[[], str] | None = None, line: int = 1, encoding: str = "utf-8"
 ) -> str:
     try:
         return content.decode(encoding)
     except UnicodeDecodeError as error:
         line += content.count(b"\n", 0, error.start)
+        remedy = advice() if advice else "Save it as UTF-8."
         raise FileError(
-            f"{printable(label)}:{line}: this is not {printable(encoding.upper())} text. {advice}"
+            f"{printable(label)}:{line}: this is not {printable(encoding.upper())} text. {remedy}"
         ) from None
 
 

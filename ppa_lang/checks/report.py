@@ -26,7 +26,7 @@ class Report:
         """Of shares, and of the targets that do not set their own."""
         self.runs = checked.estimates.dump.runs
         """The run columns' values, a row for each run."""
-        self._pool = run_columns(self.runs, pool, "--pool")
+        self._pool = run_columns(self.runs, pool, "pool")
         tally = sum(
             (np.bincount(block.status.ravel(), minlength=SKIPPED + len(REASONS)) for block in checked.blocks),
             np.zeros(SKIPPED + len(REASONS), np.int64),

@@ -9,6 +9,7 @@ import typer
 
 from ppa_lang.api import core as api
 from ppa_lang.api import showing
+from ppa_lang.audience import on_command_line
 from ppa_lang.cli import asking, authoring, study
 from ppa_lang.cli.options import (
     Dumps,
@@ -363,7 +364,8 @@ def main() -> None:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
+        with on_command_line.set(True):
+            app()
     except (PpaError, OSError) as error:
         sys.exit(complain(error))
     except MemoryError:

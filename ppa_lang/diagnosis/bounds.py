@@ -9,6 +9,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, join
 from ppa_arrays.progress import begin
+from ppa_lang.audience import command, option
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.checks.report import Report
 from ppa_lang.diagnosis.probe import Probe
@@ -54,7 +55,7 @@ class Bounds:
 def find_bounds(estimates: Estimates, target_name: str, given: str | None, within: float, leeway: Leeway) -> Bounds:
     spec, names = estimates.graph.spec, Names(estimates.graph.spec.targets)
     if (index := names.find(target_name)) is None:
-        raise OptionError(f"--target: {names.complaint(target_name, 'a target of the spec')}")
+        raise OptionError(f"{option('target')}: {names.complaint(target_name, 'a target of the spec')}")
     estimates, subgroup = with_target(estimates, FIRST_TARGET + index), None
     if given is not None:
         view = estimates.graph.views[spec.targets[names.known[index]].within]
@@ -88,7 +89,8 @@ def _with_subgroup(estimates: Estimates, within: Ints, given: str) -> tuple[Esti
     wording, causes = parse_wordings(space, pl.Series([given]))
     rows, exists = space.narrow(space.everyone(), np.hstack([wording, within[None]]))
     if causes or not exists[0]:
-        raise OptionError(f"--given: {causes.get(0, f'the subgroup {shown(given)} cannot exist for this target')}")
+        cause = causes.get(0, f"the subgroup {shown(given)} cannot exist for this target")
+        raise OptionError(f"{option('given')}: {cause}")
     graph, found = including(estimates.graph, rows)
     return replace(estimates, graph=graph), int(found[0])
 
@@ -114,7 +116,8 @@ def _bounds(
         require_effort(trials)
         radius, enough, x = radii(trials, leeway.largest_radius)
         if not x.any(axis=1).all():
-            raise DumpError("no population has the known shares and obeys the spec's `require` rules. Run `ppa check`.")
+            cause = "no population has the known shares and obeys the spec's `require` rules"
+            raise DumpError(f"{cause}. Run {command('check')}.")
         radius, room = (
             np.where(radius > PRECISION, radius, 0),
             np.maximum(np.where(enough > PRECISION, enough, 0), within),
@@ -133,7 +136,8 @@ def _bounds(
 def _refuse_unsolved(bounds: Floats, mass: Floats) -> None:
     """A subgroup that some population gives members has bounds, so the whole range would hide a solver's failure."""
     if (np.isnan(bounds).any(axis=0) & (mass > EMPTY)).any():
-        raise DumpError("no solver's bounds could be verified. Give the figures a little room, as with --within 1e-6.")
+        advice = f"Give the figures a little room, as with {option('within', 1e-6)}."
+        raise DumpError(f"no solver's bounds could be verified. {advice}")
 
 
 def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
@@ -147,7 +151,7 @@ def _with_rules(statements: Statements, lowering: Lowering) -> Trials:
         if (~same_drift(drift, drift[:1]) & model.in_force(rule)).any():
             raise DumpError(
                 f"the rule {shown(rule.requirement.text)} compares different subgroups, so bounds need their shares in "
-                "every run. Add them to the dump, or give --shares."
+                f"every run. Add them to the dump, or give {option('shares')}."
             )
     return holding(lowering, np.arange(model.cases), fitted.mass)
 

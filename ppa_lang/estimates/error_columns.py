@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, number
+from ppa_lang.audience import decimal_marks, option
 from ppa_lang.estimates.margins import STANDARD_ERRORS
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.estimates.values import LARGEST, ValueReader, Values
@@ -35,14 +36,14 @@ def _column(reader: ValueReader, values: Values, cells: pl.Series, options: Read
     name, reject, fraction = fold(cells.name), reader.origins.reject, reader.fraction
     text, (bare, percent) = without_marks(cells.cast(pl.String).str.replace(r"^\s*(±|\+/-|\+-)", "")), values.units
     read = parse_numbers(text, reader.tables[0].separator, options.decimal)
-    advice = f"If the column means something else, use --ignore {name}."
+    advice = f"If the column means something else, use {option('ignore', name)}."
     odd = np.union1d(read.unreadable, np.flatnonzero((read.value < 0) | (read.value > LARGEST)))
     reject(odd, f"the `{name}` must be a number of 0 or more, or empty. {advice}")
     unclear = read.ambiguous[~fraction[read.ambiguous]]
-    reject(unclear, f"the `{name}` could have a decimal mark or a thousands mark. Use --decimal , or --decimal .")
+    reject(unclear, f"the `{name}` could have a decimal mark or a thousands mark. Use {decimal_marks()}")
     cause = f"with a % sign, the `{name}` could be relative to the figure, or not. Write it in the figure's own units."
     reject(np.flatnonzero(~read.bare & ~fraction & bare), cause)
-    cause = f"the figure has a % sign, but its `{name}` has none. Add one, or use --percent."
+    cause = f"the figure has a % sign, but its `{name}` has none. Add one, or use {option('percent', True)}."
     reject(np.flatnonzero(read.bare & ~bare & ~percent & (read.value > 0)), cause)
     error = np.where(percent & read.bare, read.value / 100, read.value)
     cause = f"the `{name}` of a probability cannot be above 1. If it is in percentage points, add a % sign."

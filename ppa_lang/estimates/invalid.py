@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Ints, Mask
+from ppa_lang.audience import option
 from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import texts
 from ppa_lang.text import counted, printable
@@ -45,7 +46,8 @@ class Origins:
 
     def error(self) -> DumpError:
         rejected = self.rejected()
-        head = f"{counted(_lines(rejected), 'invalid row')}. Mend them, or go on without them with --skip-invalid."
+        advice = f"Mend them, or go on without them with {option('skip_invalid', True)}."
+        head = f"{counted(_lines(rejected), 'invalid row')}. {advice}"
         return DumpError("\n".join([head, *by_cause(rejected)]), rejected)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Ints, number
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.panels import Panel
@@ -69,12 +70,13 @@ class RunFrame(NamedTuple):
     frame: pl.DataFrame
 
 
-def run_columns(runs: pl.DataFrame, wanted: Sequence[str], option: str) -> list[str]:
-    """The run columns that an option names."""
+def run_columns(runs: pl.DataFrame, wanted: Sequence[str], keyword: str) -> list[str]:
+    """The run columns that the option of this keyword names."""
     names, found = Names(runs.columns), {}
     for name in wanted:
         if (index := names.find(name)) is None:
-            raise OptionError(f"{option}: {names.complaint(name, 'a run column')} Name the run columns with --by.")
+            advice = f"Name the run columns with {option('by')}."
+            raise OptionError(f"{option(keyword)}: {names.complaint(name, 'a run column')} {advice}")
         found[index] = names.known[index]
     return list(found.values())
 

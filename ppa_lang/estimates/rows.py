@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, find, join, number
+from ppa_lang.audience import option
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.averaging import mean_by
 from ppa_lang.estimates.error_columns import read_errors
@@ -129,7 +130,7 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
     values = reader.read(options, known)
     value = values.value
     columns = [name for name in concatenated_tables(tables).columns if name not in DUMP_COLUMNS[:5]]
-    ignored = _find_columns(options.ignore, [*columns, *_BUILT_IN], "--ignore", tables)
+    ignored = _find_columns(options.ignore, [*columns, *_BUILT_IN], option("ignore"), tables)
     ignored += [name for name in columns if any(_is_ignored(name, table) for table in tables) and name not in ignored]
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
     if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
@@ -189,7 +190,7 @@ def _read_weights(column: pl.Series, separator: str | None, options: ReadOptions
     weight, _, unreadable, *_ = parse_numbers(column.cast(pl.String), separator, options.decimal)
     cause = (
         "a `weight` must be a number from 1e-9 to 1e9, or empty. If the column means something else, use "
-        "--ignore weight."
+        f"{option('ignore', 'weight')}."
     )
     origins.reject(np.union1d(unreadable, np.flatnonzero((weight < 1e-9) | (weight > 1e9))), cause)
     return weight
@@ -202,7 +203,8 @@ def _only_sizes(census: Table) -> Table:
     kept = target.is_in(SIZES)
     if not kept.any():
         raise DumpError(
-            f"{printable(census.name)}: --shares needs rows whose target is `share` or `count`, and there are none"
+            f"{printable(census.name)}: {option('shares')} needs rows whose target is `share` or `count`, "
+            "and there are none"
         )
     return census.filter(kept)
 
@@ -220,11 +222,12 @@ def concatenated_tables(tables: Sequence[Table]) -> pl.DataFrame:
 def _run_columns(
     graph: ConstraintGraph, options: ReadOptions, columns: list[str], tables: Sequence[Table]
 ) -> list[str]:
-    wanted, asker = (graph.spec.runs, "the spec's `runs`") if options.by is None else (options.by, "--by")
+    wanted, asker = (graph.spec.runs, "the spec's `runs`") if options.by is None else (options.by, option("by"))
     if wanted is None:
         return [name for name in columns if fold(name) == "model"]
     if reserved := [name for name in wanted if fold(name) in DUMP_COLUMNS]:
-        raise OptionError(f"--by: the column {shown(reserved[0])} has a meaning of its own, and cannot tell runs apart")
+        cause = f"the column {shown(reserved[0])} has a meaning of its own, and cannot tell runs apart"
+        raise OptionError(f"{option('by')}: {cause}")
     return _find_columns(wanted, [*columns, *_BUILT_IN], asker, tables)
 
 
@@ -237,7 +240,7 @@ def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables:
     for name in wanted:
         if (index := names.find(name)) is None:
             complaint = names.complaint(name, "one of its columns")
-            advice = ' For a single run, use --by "".' * ("runs" in asker)
+            advice = f" For a single run, use {option('by', '')}." * ("runs" in asker)
             raise DumpError(f"{printable(tables[0].name)}: {asker} names a column, but {complaint}{advice}")
         found.append(names.known[index])
     return list(dict.fromkeys(found))
@@ -297,6 +300,6 @@ def _refuse_hidden_runs(rows: Rows, others: pl.DataFrame, run_columns: list[str]
         raise DumpError(
             f"{origins.place(later[index])}: this estimate is also at {origins.place(earlier[index])}, and the column "
             f"{shown(name)} tells the two apart ({shown(one_value)} and {shown(other_value)}). "
-            f"Use --by {printable(','.join([*run_columns, name]))} to keep them as separate runs, "
-            f"or --ignore {printable(name)} to average them as repeats." + f" So too for {rest}." * bool(rest)
+            f"Use {printable(option('by', ','.join([*run_columns, name])))} to keep them as separate runs, "
+            f"or {printable(option('ignore', name))} to average them as repeats." + f" So too for {rest}." * bool(rest)
         )

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, offsets
+from ppa_lang.audience import decimal_marks, option
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.invalid import Origins
 from ppa_lang.estimates.questions import COUNT, SHARE, Questions
@@ -59,10 +60,7 @@ class ValueReader:
         for start, table, each in zip(self.starts, self.tables, parsed):
             self._reject_unreadable(start + each.unreadable, table.frame["value"].gather(each.unreadable))
             either = start + each.ambiguous
-            cause = (
-                "could have a decimal mark or a thousands mark. Say which is the decimal one: --decimal , "
-                "or --decimal ."
-            )
+            cause = f"could have a decimal mark or a thousands mark. Say which is the decimal one: {decimal_marks()}"
             self._reject(either[~self.fraction[either]], cause)
 
         shares = questions.target == SHARE
@@ -109,7 +107,8 @@ class ValueReader:
             ):
                 raise DumpError(
                     f"{printable(table.name)}: the spec says that `value` is in percent, but no figure is above 1. "
-                    "If they are percentages even so, use --percent. If not, remove `percent` from the spec."
+                    f"If they are percentages even so, use {option('percent', True)}. If not, remove `percent` from "
+                    "the spec."
                 )
         return np.asarray(percent & self.fraction)
 
@@ -128,7 +127,7 @@ class ValueReader:
         self._reject(odd[fraction & in_percent[odd]], "is outside 0% to 100%")
         self._reject(
             odd[fraction & (value > 1) & (value <= 100)],
-            "is outside [0, 1]. If it is a percentage, add a % sign or use --percent.",
+            f"is outside [0, 1]. If it is a percentage, add a % sign or use {option('percent', True)}.",
         )
         self._reject(odd[fraction], "is outside [0, 1]")
         self._reject(

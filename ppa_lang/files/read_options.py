@@ -4,6 +4,7 @@ import codecs
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.text import shown
 
@@ -24,11 +25,12 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.average not in get_args(Average):
-            raise OptionError(f"--average must be `mean`, `median` or `odds`, not {shown(str(self.average))}")
+            raise OptionError(f"{option('average')} must be `mean`, `median` or `odds`, not {shown(str(self.average))}")
         if self.decimal not in (None, ".", ","):
-            raise OptionError(f"--decimal must be `.` or `,`, not {shown(str(self.decimal))}")
+            raise OptionError(f"{option('decimal')} must be `.` or `,`, not {shown(str(self.decimal))}")
         try:
             codecs.lookup(self.encoding or "utf-8")
             "".encode(self.encoding or "utf-8")
         except LookupError, ValueError:
-            raise OptionError(f"--encoding: {shown(str(self.encoding))} is not known. Try cp1252 or utf-16.") from None
+            cause = f"{shown(str(self.encoding))} is not known. Try cp1252 or utf-16."
+            raise OptionError(f"{option('encoding')}: {cause}") from None

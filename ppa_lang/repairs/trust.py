@@ -7,6 +7,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_arrays.partitions import combine_at
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.estimates.averaging import Repeats
 from ppa_lang.graph.constraint_graph import ConstraintGraph, View
@@ -32,10 +33,11 @@ class Trust:
         if match := re.fullmatch(r"root|level\s*=\s*([0-9]{1,9})", word):
             level, deepest = int(match[1] or 0), len(graph.views[()].by_depth) - 1
             if level > deepest:
-                raise OptionError(f"--trust: the spec has no level {level}. Its levels are 0 (the root) to {deepest}.")
+                cause = f"the spec has no level {level}. Its levels are 0 (the root) to {deepest}."
+                raise OptionError(f"{option('trust')}: {cause}")
             return Trust("level", level)
         if word not in POLICIES:
-            raise OptionError(f"--trust: {shown(text)} is not a policy. {suggestion(word, POLICIES)}")
+            raise OptionError(f"{option('trust')}: {shown(text)} is not a policy. {suggestion(word, POLICIES)}")
         return Trust(word)
 
     def tiers(self, graph: ConstraintGraph, view: View, subgroups: Ints, stated: Mask, empty: Mask) -> Ints | None:

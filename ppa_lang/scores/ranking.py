@@ -8,6 +8,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, ratio
 from ppa_lang import limits
+from ppa_lang.audience import option
 from ppa_lang.errors import LimitError
 from ppa_lang.files.columns import distinct_rows, numbers
 from ppa_lang.scores.metrics import Tallies
@@ -60,7 +61,7 @@ class _Answers(NamedTuple):
 def rank(tallies: Tallies, runs: pl.DataFrame, columns: Sequence[str], lower_is_better: bool, seed: int) -> Ranking:
     model, names = distinct_rows(runs.select(columns), len(tallies.unsettled))
     if names.height > limits.RANKED:
-        raise LimitError(f"--rank: {names.height:,} values are more than the limit of {limits.RANKED:,} to rank")
+        raise LimitError(f"{option('rank')}: {names.height:,} values are more than the limit of {limits.RANKED:,}")
     answers, sign = _answers(tallies, model, _in_order(runs.drop(columns), len(model))), -1 if lower_is_better else 1
     answered = answers.count > 0
     is_shared = np.asarray(answered[:, answered.any(axis=0)].all(axis=1) & answered.any())

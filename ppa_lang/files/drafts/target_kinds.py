@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.files.drafts.spelling import braces, comment
 from ppa_lang.files.layouts.questions_asked import FILTERED
@@ -50,7 +51,8 @@ class Scales(NamedTuple):
         # An answer may hold a comma itself.
         wanted = [each for text in self.excluding for each in ([text] if fold(text) in answers else text.split(","))]
         for each in (each for each in wanted if fold(each) not in answers):
-            raise OptionError(f"--excluding: no question has the answer {shown(each)}. {suggestion(each, known)}")
+            cause = f"no question has the answer {shown(each)}. {suggestion(each, known)}"
+            raise OptionError(f"{option('excluding')}: {cause}")
         for target in (each for each in targets if each.kind == "nominal" and (self.ordinal or wanted)):
             off_scale = tuple(each for each in target.outcomes if fold(each) in map(fold, wanted))
             if len(target.outcomes) - len(off_scale) > 1:

@@ -13,13 +13,18 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Ints
+from ppa_lang.audience import option
 from ppa_lang.errors import FileError
 from ppa_lang.files.formats.cells import TOP_ROWS, Grid, too_many_cells
 from ppa_lang.text import StrPath, decode, printable
 
 _SEPARATORS = ",;\t|"
 TOP_BYTES = 2**20
-ENCODING_ADVICE = "Save it as UTF-8, or name its encoding: --encoding cp1252 for Windows, or --encoding utf-16."
+
+
+def encoding_advice() -> str:
+    windows, wide = option("encoding", "cp1252"), option("encoding", "utf-16")
+    return f"Save it as UTF-8, or name its encoding: {windows} for Windows, or {wide}."
 
 
 class Delimited(Grid):
@@ -64,7 +69,7 @@ class Delimited(Grid):
 
     def _refuse(self) -> NoReturn:
         """Polars does not say on which line it gave up, so look for it."""
-        text = io.StringIO(decode(self._content, self.name, ENCODING_ADVICE), newline="")
+        text = io.StringIO(decode(self._content, self.name, encoding_advice), newline="")
         rows, line = csv.reader(text, delimiter=self.separator, strict=True), 0
         try:
             for row in rows:

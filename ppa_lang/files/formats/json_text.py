@@ -10,7 +10,7 @@ import polars as pl
 from ppa_arrays.grouping import Ints
 from ppa_lang.errors import FileError
 from ppa_lang.files.formats.cells import Sheet, named
-from ppa_lang.files.formats.delimited import ENCODING_ADVICE
+from ppa_lang.files.formats.delimited import encoding_advice
 from ppa_lang.language.names import fold
 from ppa_lang.text import decode, printable
 
@@ -68,7 +68,7 @@ def _lines_by_polars(content: bytes) -> pl.DataFrame:
 
 
 def _parsed(content: bytes, name: str, line: int) -> Any:
-    text = decode(content, name, ENCODING_ADVICE, line)
+    text = decode(content, name, encoding_advice, line)
     try:
         return json.loads(
             text, parse_float=str, parse_int=str, parse_constant=lambda word: None if word == "NaN" else word

@@ -13,7 +13,7 @@ from ppa_lang import limits
 from ppa_lang.errors import DumpError, FileError, LimitError
 from ppa_lang.files.columns import LABEL
 from ppa_lang.files.formats.cells import Grid, Sheet, named
-from ppa_lang.files.formats.delimited import ENCODING_ADVICE, TOP_BYTES, Delimited
+from ppa_lang.files.formats.delimited import TOP_BYTES, Delimited, encoding_advice
 from ppa_lang.files.formats.json_text import Document, read_json
 from ppa_lang.files.formats.workbook import read_workbook
 from ppa_lang.files.read_options import ReadOptions
@@ -42,7 +42,7 @@ def open_file(path: StrPath, options: ReadOptions, in_percent: bool = False) -> 
     for other in (other for other, start in _OTHER_FORMATS.items() if re.match(start, content)):
         raise FileError(f"{printable(name)}: this is a file of {other}, which ppa cannot read. Export it as CSV.")
     if options.encoding:
-        content = decode(content, name, ENCODING_ADVICE, encoding=options.encoding).encode()
+        content = decode(content, name, encoding_advice, encoding=options.encoding).encode()
     content = content.removeprefix(_BYTE_ORDER_MARK)
     if not content or content.isspace():
         raise DumpError(f"{printable(name)}: the file is empty, so there is nothing to check")

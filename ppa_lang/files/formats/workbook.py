@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 import polars as pl
 
+from ppa_lang.audience import option
 from ppa_lang.errors import FileError, LimitError, OptionError
 from ppa_lang.files.formats.cell_notes import CellNotes, Place, cell_notes
 from ppa_lang.files.formats.cells import TOP_ROWS, Grid
@@ -55,13 +56,13 @@ def _choose(book: Any, name: str, sheet: str | None) -> str:
     names = Names(book.sheet_names)
     if sheet is not None:
         if (index := names.find(sheet)) is None:
-            raise OptionError(f"{printable(name)}: --sheet: {names.complaint(sheet, 'one of its sheets')}")
+            raise OptionError(f"{printable(name)}: {option('sheet')}: {names.complaint(sheet, 'one of its sheets')}")
         return names.known[index]
     visible = [each.name for each in book.sheets_metadata if each.visible == calamine.SheetVisibleEnum.Visible]
     filled = [e for e in visible if len(visible) == 1 or book.get_sheet_by_name(e, load_merged_cells=False).width]
     if len(filled) > 1:
         sheets = listed([*map(shown, filled)])
-        raise FileError(f"{printable(name)}: it has the sheets {sheets}. Choose one with --sheet.")
+        raise FileError(f"{printable(name)}: it has the sheets {sheets}. Choose one with {option('sheet')}.")
     return str((filled or names.known)[0])
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Ints, Mask, number
+from ppa_lang.audience import option
 from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import LABEL, coded, distinct_rows
 from ppa_lang.files.formats.cells import Sheet
@@ -131,5 +132,5 @@ def _refuse_twins(sheet: Sheet, context: Ints, others: list[pl.Series], rows: In
             f"{printable(sheet.name)}:{sheet.lines[rows[again]]}: this row names the same subgroup as line "
             f"{sheet.lines[rows[first[subgroup[again]]]]}. A blank cell means everyone: fill in merged cells, and give "
             "missing values a name. If each row is a respondent, add `runs row` to the spec. If the rows are repeats, "
-            "use --ignore row."
+            f"use {option('ignore', 'row')}."
         )

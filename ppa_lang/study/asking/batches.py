@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ppa_lang import limits
+from ppa_lang.audience import either, option
 from ppa_lang.errors import FileError, LimitError
 from ppa_lang.study.asking.completions import ERROR, Fault, Reply, read_response, text_of
 from ppa_lang.study.asking.ledger import Job, Ledger
@@ -90,13 +91,14 @@ class Ingestion:
                 f"{place}: a reply needs the `id` of its question and the `reply`, or a batch's `custom_id`"
             )
         if self._ledger.plan.shuffles or self._ledger.plan.by_letter:
-            raise FileError(f"{place}: only a batch's replies can go with --shuffle-options or --method logprobs")
+            options = f"{option('shuffle_options', True)} or {option('method', 'logprobs')}"
+            raise FileError(f"{place}: only a batch's replies can go with {options}")
         index, respondents = self._question(place, record["id"]), self._ledger.respondents
         if record.get("prompt", (text := self._ledger.plan.prompt(index).text)) != text:
             raise FileError(f"{place}: this reply is to another prompt. {_SAME_OPTIONS}")
         model = record.get("model", respondents[0].model if len(respondents) == 1 else None)
         if (who := next((each for each in respondents if each.model == model), None)) is None:
-            raise FileError(f"{place}: its `model` must be one that --model names, not {shown(str(model))}")
+            raise FileError(f"{place}: its `model` must be one that {option('model')} names, not {shown(str(model))}")
         self._times[who.model, index] += 1
         sample = record.get("sample", self._times[who.model, index])
         if type(sample) is not int or sample < 1:
@@ -105,9 +107,8 @@ class Ingestion:
 
     def _of_a_batch(self, place: str, record: Mapping[str, Any]) -> tuple[Job, int, Reply | Fault]:
         if not (parts := _CUSTOM_ID.fullmatch(str(record["custom_id"]))):
-            raise FileError(
-                f"{place}: the `custom_id` {shown(str(record['custom_id']))} is not from `ppa plan --batch`"
-            )
+            maker = either(shell="`ppa plan --batch`", python="`ppa.batch`")
+            raise FileError(f"{place}: the `custom_id` {shown(str(record['custom_id']))} is not from {maker}")
         if "response" not in record and "error" not in record:
             raise FileError(f"{place}: this line has no `response`. Is it the batch's input, and not its output?")
         index, sample, attempt = self._question(place, parts[1]), int(parts[2]), int(parts[3])

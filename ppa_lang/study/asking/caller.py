@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from ppa_lang.audience import either, option
 from ppa_lang.errors import EndpointError
 from ppa_lang.study.asking.completions import BLOCKED, ERROR, Cause, Fault, Reply
 from ppa_lang.study.asking.endpoint import Endpoint
@@ -68,7 +69,8 @@ class Caller:
             if isinstance(found, Reply) and request.prompt.by_letter and _lacks_logprobs(found):
                 keep(found._replace(finish=ERROR), was_plain)
                 model = shown(body["model"])
-                raise EndpointError(f"the server gave no logprobs for {model}. Leave out --method logprobs.")
+                advice = f"Leave out {option('method', 'logprobs')}."
+                raise EndpointError(f"the server gave no logprobs for {model}. {advice}")
             if isinstance(found, Reply):
                 keep(found, was_plain)
                 self.has_replied, self._failures_in_a_row, self._last_reply = True, 0, time.monotonic()
@@ -125,10 +127,13 @@ def _lacks_logprobs(reply: Reply) -> bool:
 def stopped_by(fault: Fault, request: Request) -> EndpointError:
     model = shown(request.respondent.model)
     advice = {
-        401: "Put the key in OPENAI_API_KEY for OpenAI; for another server, name its variable with --key-env.",
-        404: f"Does it have the model {model}, and does --base-url end as it should, often in /v1?",
+        401: "Put the key in OPENAI_API_KEY for OpenAI; for another server, name its variable with "
+        f"{option('key_env')}.",
+        404: f"Does it have the model {model}, and does {option('base_url')} end as it should, often in /v1?",
     }
     if "top_logprobs" in fault.message:
-        advice[400] = """If it gives fewer, ask for so many, as in --extra-body '{"top_logprobs": 5}'."""
+        fewer = '{"top_logprobs": 5}'
+        example = either(shell=f"--extra-body '{fewer}'", python=f"`extra_body={fewer}`")
+        advice[400] = f"If it gives fewer, ask for so many, as in {example}."
     cause = printable(f"{model}: {fault.message.rstrip('.')}. {advice.get(fault.status or 0, '')}".strip())
     return EndpointError(f"{cause}\nThe replies so far are in the log: the same command goes on from there.")

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.study.asking.completions import Cause, Fault, Reply, read_response
 
@@ -23,7 +24,7 @@ _OWN_HOSTS = ("api.openai.com", "localhost", "127.0.0.1", "::1")
 def address(base_url: str | None) -> str:
     url = base_url or os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1"
     if not re.match(r"https?://[^/\s]", url):
-        raise OptionError("--base-url must start with http:// or https://, as in http://localhost:8080/v1")
+        raise OptionError(f"{option('base_url')} must start with http:// or https://, as in http://localhost:8080/v1")
     return url.rstrip("/")
 
 
@@ -37,7 +38,9 @@ class Endpoint:
     def key(self) -> str:
         """OpenAI's key does not go to another party's server unless the user names it."""
         if self.key_env and not os.environ.get(self.key_env):
-            raise OptionError("--key-env takes the name of an environment variable, and none of that name is set")
+            raise OptionError(
+                f"{option('key_env')} takes the name of an environment variable, and none of that name is set"
+            )
         own = not self.base_url or self._host in _OWN_HOSTS
         key = os.environ.get(self.key_env or "OPENAI_API_KEY", "").strip() if self.key_env or own else ""
         if not (key.isascii() and key.isprintable()):
@@ -88,7 +91,8 @@ class Endpoint:
 
     def _timed_out(self) -> Fault:
         return Fault(
-            Cause.TIMEOUT, f"no reply from {self._host} within {self.timeout:g} s. Raise --timeout if need be."
+            Cause.TIMEOUT,
+            f"no reply from {self._host} within {self.timeout:g} s. Raise {option('timeout')} if need be.",
         )
 
 

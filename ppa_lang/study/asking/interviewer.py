@@ -4,8 +4,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Sequence
+from contextvars import copy_context
 
 from ppa_arrays.progress import begin, tracked
+from ppa_lang.audience import option
 from ppa_lang.errors import EndpointError
 from ppa_lang.study.asking.caller import Caller, Pace, stopped_by
 from ppa_lang.study.asking.completions import ERROR, Reply
@@ -50,7 +52,10 @@ class Interviewer:
     def _work_through(self, jobs: Sequence[Job], concurrency: int) -> None:
         """The threads are daemons, so that a hung request cannot keep an interrupted program alive."""
         waiting = deque(jobs)
-        threads = [threading.Thread(target=self._work, args=[waiting], daemon=True) for _ in jobs[:concurrency]]
+        threads = [
+            threading.Thread(target=self._work, args=[waiting], daemon=True, context=copy_context())
+            for _ in jobs[:concurrency]
+        ]
         try:
             for thread in threads:
                 thread.start()
@@ -92,7 +97,7 @@ class Interviewer:
             return not self._budget.is_overdrawn
 
         if (set_aside := self._budget.set_aside(request)) is None:
-            advice = "That could pass the --budget. Raise it, and the same command goes on."
+            advice = f"That could pass the {option('budget')}. Raise it, and the same command goes on."
             raise EndpointError(f"{self._budget.shortfall(request)}. {advice}")
         try:
             if fault := self._callers[request.respondent.model].reply(request, keep):

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from ppa_lang.audience import option
 from ppa_lang.errors import FileError
 from ppa_lang.files.writing import REPLY_LOG
 from ppa_lang.study.asking.completions import ERROR, Reply, Tokens, text_of
@@ -34,7 +35,7 @@ class ReplyLog:
         for number, line in enumerate(content.splitlines(), 1):
             if not _START.startswith(line[: len(_START)]):
                 place = f"{printable(file_label(self.path))}:{number}"
-                raise FileError(f"{place}: this is not a reply log. Name another with --log.")
+                raise FileError(f"{place}: this is not a reply log. Name another with {option('log')}.")
             with suppress(ValueError):
                 record = json.loads(line)
                 self._keep(record["key"], _reply(record))

@@ -10,6 +10,7 @@ from typing import Any
 
 import polars as pl
 
+from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
 from ppa_lang.study.asking.prompts import Prompter
 from ppa_lang.study.asking.questionnaire import Question, given_text, option_order, reordered
@@ -93,9 +94,13 @@ class Plan:
         if self.questions and len({render(self.questions[0], run) for run in self.runs}) < len(self.runs):
             raise OptionError("the template gives two runs the same prompt. It must state `run`.")
         if lettered and render(lettered, first, by_letter=True) == render(lettered, first):
-            raise OptionError("under --method logprobs, the template must list the `options` by their `letters`")
+            raise OptionError(
+                f"under {option('method', 'logprobs')}, the template must list the `options` by their `letters`"
+            )
         if listed and render(reordered(listed, option_order(listed.options(False), 2)), first) == render(listed, first):
-            raise OptionError("under --shuffle-options, the template must list the `options` or their `keys`")
+            raise OptionError(
+                f"under {option('shuffle_options', True)}, the template must list the `options` or their `keys`"
+            )
 
     def _in_order(self, index: int, order: tuple[int, ...]) -> Prompt:
         run, question = self.runs[index // len(self.questions)], self.questions[index % len(self.questions)]

@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import PackageLoader, StrictUndefined, TemplateError
 from jinja2.sandbox import SandboxedEnvironment
 
+from ppa_lang.audience import option
 from ppa_lang.errors import FileError, OptionError
 from ppa_lang.language.events import Atom, Event, positions
 from ppa_lang.language.names import suggestion
@@ -25,7 +26,7 @@ STYLES = ("third-person", "persona", "micro-to-macro")
 class Prompter:
     def __init__(self, spec: Spec, style: str, template: StrPath | None) -> None:
         if style not in STYLES:
-            raise OptionError(f"--style: {shown(style)} is not a style. {suggestion(style, STYLES)}")
+            raise OptionError(f"{option('style')}: {shown(style)} is not a style. {suggestion(style, STYLES)}")
         self.spec, self.name = spec, style if template is None else file_label(template)
         self.reasons = style == "micro-to-macro"
         """Whether a structured reply needs room to think before its figures."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Ints
 from ppa_lang import limits
+from ppa_lang.audience import option
 from ppa_lang.errors import LimitError
 from ppa_lang.estimates.kinds import Mean, Probability, kind_of
 from ppa_lang.files.wordings import condition_text
@@ -153,7 +154,7 @@ def _by_level(graph: ConstraintGraph, view: View, within: Wording) -> Iterator[Q
                     if len(level[0]) > limits.SHARES_IN_A_QUESTION and depth:
                         raise LimitError(
                             f"a level has more than {limits.SHARES_IN_A_QUESTION} subgroups, which is too many for one "
-                            "question. Use --shares-by split."
+                            f"question. Use {option('shares_by', 'split')}."
                         )
                     key = frozenset(row.tobytes() for row in level[0])
                     below.setdefault(key, level)

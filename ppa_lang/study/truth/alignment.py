@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, find
+from ppa_lang.audience import command
 from ppa_lang.checks.breakdown import Breakdown
 from ppa_lang.diagnosis.finishing import read_back
 from ppa_lang.errors import DumpError
@@ -57,14 +58,14 @@ def align_estimates(
 ) -> Alignment:
     runs = estimates.dump.runs
     over_targets = "target" in map(fold, pool)
-    pool = run_columns(runs, [name for name in pool if fold(name) != "target"], "--pool")
-    compare = compare and run_columns(runs, [compare], "--compare")[0]
+    pool = run_columns(runs, [name for name in pool if fold(name) != "target"], "pool")
+    compare = compare and run_columns(runs, [compare], "compare")[0]
     aligner = _Aligner(estimates, reference, seed)
     parts = [part for breakdown in aligner.own.breakdowns for part in aligner.rows(breakdown)]
     errors = pl.concat(parts, how="diagonal_relaxed").fill_nan(None).drop_nulls("error") if parts else pl.DataFrame()
     if not errors.height and aligner.impossible:
         raise DumpError(
-            "the reference's own figures are inconsistent, so they cannot be true. `ppa check` shows where."
+            f"the reference's own figures are inconsistent, so they cannot be true. {command('check')} shows where."
         )
     if not errors.height:
         raise DumpError(

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ppa_lang.audience import decimal_marks
 from ppa_lang.errors import DumpError, FileError
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.numbers import UNANSWERED, parse_numbers
@@ -110,7 +111,7 @@ class Records:
         elif not text:
             advice = " Give the attribute `or missing` or a `default`."
         if len(parse_numbers(pl.Series([text]), self._file.separator, self._file.options.decimal).ambiguous):
-            advice = " Say which is the decimal mark: --decimal , or --decimal ."
+            advice = f" Say which is the decimal mark: {decimal_marks()}"
         example = shown(text) if text else "blank"
         where = f"{self.name}: in {counted(count, 'record')}"
         return f"{where}, {shown(name)} {what}. In record {record:,} it is {example}.{advice}"

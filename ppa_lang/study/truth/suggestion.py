@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, number, ratio
+from ppa_lang.audience import option
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.kinds import Distribution, kind_of
 from ppa_lang.files.read_options import ReadOptions
@@ -39,7 +40,7 @@ def suggest_tree(
 ) -> str:
     spec, names = graph.spec, Names(graph.spec.targets)
     if (found := names.find(name)) is None:
-        raise OptionError(f"--target: {names.complaint(name, 'a target of the spec')}")
+        raise OptionError(f"{option('target')}: {names.complaint(name, 'a target of the spec')}")
     target = spec.targets[names.known[found]]
     weight, figures, candidates = _read(graph, source, options, target)
     figures = figures - figures[0]
@@ -79,7 +80,8 @@ def _read(
     spec, space, own = graph.spec, graph.space, of_target(graph.spec, target)
     kind = kind_of(target)
     if target.definition:
-        raise OptionError(f"--target: {shown(target.name)} is defined by other events. Choose one that has a column.")
+        cause = f"{shown(target.name)} is defined by other events. Choose one that has a column."
+        raise OptionError(f"{option('target')}: {cause}")
     columns = {fold(each.column) for each in own}
     others = [each for each in spec.attributes.values() if fold(each.column or each.name) not in columns]
     if not others:
