@@ -5,20 +5,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ppa_lang.api.asking import batch, elicit, ingest, parse_reply, plan
-from ppa_lang.api.core import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair, score
 from ppa_lang.api.showing import assert_consistent, report
+from ppa_lang.api.specs import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair, score
 from ppa_lang.api.studies import align, reference, suggest
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError, ReplyError
 from ppa_lang.language.diagnostics import Diagnostic, SpecError
 from ppa_lang.language.spec import Spec
 
 if TYPE_CHECKING:
-    from ppa_lang.checks.report import Report
+    from ppa_lang.checks.check_tables import Report
     from ppa_lang.diagnosis.bounds import Bounds
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.output.html.page import Page
-    from ppa_lang.repairs.result import Repair
-    from ppa_lang.scores.result import Scores
+    from ppa_lang.repairs.repair_tables import Repair
+    from ppa_lang.scores.score_tables import Scores
     from ppa_lang.study.asking.elicitation import Elicitation
     from ppa_lang.study.asking.plans import Plan
     from ppa_lang.study.truth.alignment import Alignment
@@ -77,9 +77,9 @@ _LATE = {
     "Plan": "ppa_lang.study.asking.plans",
     "Bounds": "ppa_lang.diagnosis.bounds",
     "Diagnosis": "ppa_lang.diagnosis.diagnosis",
-    "Report": "ppa_lang.checks.report",
-    "Scores": "ppa_lang.scores.result",
-    "Repair": "ppa_lang.repairs.result",
+    "Report": "ppa_lang.checks.check_tables",
+    "Scores": "ppa_lang.scores.score_tables",
+    "Repair": "ppa_lang.repairs.repair_tables",
 }
 
 

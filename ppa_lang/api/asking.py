@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from ppa_lang import limits
-from ppa_lang.api.core import check_range, compiled
+from ppa_lang.api.specs import check_range, compiled
 from ppa_lang.errors import OptionError
 from ppa_lang.language.names import fold
 from ppa_lang.language.resolve import DUMP_COLUMNS

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ppa_lang.api.core import Reading, check, check_fractions, compiled, read
+from ppa_lang.api.specs import Reading, check, check_fractions, compiled, read
 from ppa_lang.language.spec import Spec
 from ppa_lang.text import StrPath
 
@@ -28,9 +28,9 @@ def report(
     from ppa_lang.checks.checker import run_checks
     from ppa_lang.files.sources import as_list
     from ppa_lang.model.stating import Leeway
-    from ppa_lang.output.html.commands import Commands
     from ppa_lang.output.html.overview import Overview
     from ppa_lang.output.html.page import Page
+    from ppa_lang.output.text.commands import Commands
     from ppa_lang.study.truth.reading import read_reference
 
     own = read(graph, estimates, reading)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from ppa_lang.api.core import Columns, Reading, check_range, column_names, compiled, parse, read
+from ppa_lang.api.specs import Columns, Reading, check_range, column_names, compiled, parse, read
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.spec import Spec
 from ppa_lang.text import StrPath

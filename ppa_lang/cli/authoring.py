@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from ppa_lang.api import core as api
+from ppa_lang.api import specs as api
 from ppa_lang.cli.options import SpecPath, SpecPaths, complain
 from ppa_lang.errors import OptionError, PpaError
 from ppa_lang.language.codes import Code

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ppa_lang.api import core as api
+from ppa_lang.api import specs as api
 from ppa_lang.errors import PpaError
 from ppa_lang.language.assistance import Assistant
 from ppa_lang.language.diagnostics import Source, Span

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from ppa_lang.api import core as api
 from ppa_lang.api import showing
+from ppa_lang.api import specs as api
 from ppa_lang.audience import on_command_line
 from ppa_lang.cli import asking, authoring, study
 from ppa_lang.cli.options import (

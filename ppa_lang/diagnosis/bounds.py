@@ -10,8 +10,8 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, join
 from ppa_arrays.progress import begin
 from ppa_lang.audience import command, option
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.checks.checker import run_checks
-from ppa_lang.checks.report import Report
 from ppa_lang.diagnosis.probe import Probe
 from ppa_lang.diagnosis.unasked import SLACKS, Asked, magnitude, unanswered, without_noise
 from ppa_lang.errors import DumpError, LimitError, OptionError

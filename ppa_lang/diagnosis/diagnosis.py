@@ -10,9 +10,9 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, add_by, find, number
 from ppa_arrays.progress import begin
 from ppa_lang.checks.block import VIOLATED
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.items import named, rule_texts
-from ppa_lang.checks.report import Report
 from ppa_lang.checks.verdicts import CONSISTENT, NAMES, Marks
 from ppa_lang.diagnosis.clearing import clearing_changes
 from ppa_lang.diagnosis.suspects import Search, Suspects

@@ -13,7 +13,7 @@ from ppa_lang.estimates.kinds import Probability
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.repairs.decimals import rounded
-from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.repair_tables import Repair
 from ppa_lang.repairs.stages import Repaired
 
 _LEAST_TOLERANCE = 1e-6

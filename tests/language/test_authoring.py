@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ppa_lang as ppa
-from ppa_lang.api.core import analyse
+from ppa_lang.api.specs import analyse
 from ppa_lang.language.catalogue import catalogue
 from ppa_lang.language.codes import Code
 from ppa_lang.language.parser import keywords, lex

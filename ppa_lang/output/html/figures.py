@@ -9,7 +9,7 @@ from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.language.names import fold
 from ppa_lang.output.html.wordings import Subgroups, as_listed
 from ppa_lang.output.text.repair_text import relative_moves
-from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.repair_tables import Repair
 from ppa_lang.study.truth.pairing import matching_runs
 
 _ASKED = ["run", "target", "given", "outcome"]

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import polars as pl
 
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.checks.checker import Checked
-from ppa_lang.checks.report import Report
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.files.columns import as_text
@@ -17,7 +17,7 @@ from ppa_lang.output.html.listing import Listing
 from ppa_lang.output.html.standings import Standings
 from ppa_lang.output.text.layout import clipped, figure, run_label, subgroup, with_options
 from ppa_lang.output.text.study_text import AT_EQUAL_TRUST, method_name
-from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.repair_tables import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth.alignment import align_estimates

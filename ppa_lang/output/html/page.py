@@ -14,11 +14,11 @@ from ppa_lang.files.spreadsheet import FORMULA
 from ppa_lang.files.writing import check_not_input
 from ppa_lang.output.html import charts, overview, summary
 from ppa_lang.output.html.charts import Chart
-from ppa_lang.output.html.commands import Commands
 from ppa_lang.output.html.contents import contents
 from ppa_lang.output.html.packing import DIGITS, packed
 from ppa_lang.output.html.workings import KINDS
 from ppa_lang.output.text import check_text
+from ppa_lang.output.text.commands import Commands
 from ppa_lang.text import StrPath, printable, write_file
 
 _SCRIPTS = ("elements", "data", "links", "tables", "charts", "checks", "map", "truth", "sections", "search", "main")

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import polars as pl
 
 from ppa_lang.checks.verdicts import UNTESTED
-from ppa_lang.output.html.commands import Commands
 from ppa_lang.output.html.overview import Overview
 from ppa_lang.output.html.wordings import Subgroups, target_words
 from ppa_lang.output.text import check_text
+from ppa_lang.output.text.commands import Commands
 from ppa_lang.output.text.layout import figure, run_label
 from ppa_lang.text import counted
 

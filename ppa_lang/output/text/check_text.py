@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from ppa_lang.checks.block import KINDS
-from ppa_lang.checks.report import Report
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.checks.verdicts import NAMES
 from ppa_lang.output.text.arithmetic import spell_out
 from ppa_lang.output.text.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options

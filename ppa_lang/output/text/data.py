@@ -8,10 +8,10 @@ from typing import IO
 
 import polars as pl
 
-from ppa_lang.checks.report import Report
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.estimates.listing import RunFrame, with_runs
 from ppa_lang.files.writing import write_csv
-from ppa_lang.scores.result import Scores
+from ppa_lang.scores.score_tables import Scores
 
 _PIECE = 2_000
 """Rows of JSON written at a time: few enough for their text to stay in the processor's cache."""

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from textwrap import indent
 
-from ppa_lang.api import core as api
+from ppa_lang.api import specs as api
 from ppa_lang.language.catalogue import catalogue
 from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Diagnostic

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from ppa_lang.checks.report import Report
+from ppa_lang.checks.check_tables import Report
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
 from ppa_lang.text import counted, listed, shown
 
 if TYPE_CHECKING:
-    from ppa_lang.repairs.result import Repair
+    from ppa_lang.repairs.repair_tables import Repair
 
 _LISTED = 3
 

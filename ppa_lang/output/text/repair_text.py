@@ -6,7 +6,7 @@ from ppa_lang.files.columns import as_text
 from ppa_lang.language.spec import Spec
 from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
 from ppa_lang.output.text.notes import reading_notes
-from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.repair_tables import Repair
 from ppa_lang.text import counted, listed, printable, shown
 
 _MOVES = 10

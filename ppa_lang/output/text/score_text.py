@@ -2,7 +2,7 @@
 
 from ppa_lang.output.text.layout import and_more, figure, run_label, stretches, table
 from ppa_lang.scores.ranking import LEAST_QUESTIONS, Ranking
-from ppa_lang.scores.result import Scores
+from ppa_lang.scores.score_tables import Scores
 from ppa_lang.text import counted
 
 _RUNS, _RANKED = 20, 50

@@ -18,7 +18,7 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, run_columns, with_runs
 from ppa_lang.files.columns import vectors
 from ppa_lang.language.names import fold
-from ppa_lang.repairs.result import Repair
+from ppa_lang.repairs.repair_tables import Repair
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth import bootstrap

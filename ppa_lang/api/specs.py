@@ -19,14 +19,14 @@ from ppa_lang.language.spec import Spec
 from ppa_lang.text import StrPath, decode, file_label, printable, read_bytes, shown
 
 if TYPE_CHECKING:
-    from ppa_lang.checks.report import Report
+    from ppa_lang.checks.check_tables import Report
     from ppa_lang.diagnosis.bounds import Bounds
     from ppa_lang.diagnosis.diagnosis import Diagnosis
     from ppa_lang.estimates.estimates import Estimates
     from ppa_lang.files.sources import Source as Dump
     from ppa_lang.graph.constraint_graph import ConstraintGraph
-    from ppa_lang.repairs.result import Repair
-    from ppa_lang.scores.result import Scores
+    from ppa_lang.repairs.repair_tables import Repair
+    from ppa_lang.scores.score_tables import Scores
 
 _MOST_EFFORT = 1_000_000
 
@@ -141,8 +141,8 @@ def check(
     check_fractions(tolerance, rounded, log_odds)
     check_effort(effort)
     graph = compiled(spec)
+    from ppa_lang.checks.check_tables import Report
     from ppa_lang.checks.checker import run_checks
-    from ppa_lang.checks.report import Report
     from ppa_lang.model.stating import Leeway
 
     return Report(
@@ -266,7 +266,7 @@ def score(
     from ppa_lang.estimates.listing import run_columns
     from ppa_lang.model.stating import Leeway
     from ppa_lang.scores.metrics import measure
-    from ppa_lang.scores.result import Scores
+    from ppa_lang.scores.score_tables import Scores
 
     found = read(graph, estimates, reading)
     ranked = run_columns(found.dump.runs, column_names(rank), "--rank")
