@@ -5,7 +5,7 @@ PPA ?= $(BIN)/ppa
 DEMO = build/demo
 STUDY = $(DEMO)/us_income
 
-.PHONY: demo run-demo test test-browser test-inspect test-model bench lint
+.PHONY: demo run-demo test test-browser test-latex test-inspect test-model bench lint
 
 demo: $(VENV)/.installed
 	@$(MAKE) --no-print-directory run-demo
@@ -24,6 +24,9 @@ test: $(VENV)/.installed-test
 
 test-browser: $(VENV)/.installed-test $(VENV)/.installed-browser
 	$(BIN)/python -m pytest -q tests/browser/test_page.py
+
+test-latex: $(VENV)/.installed-test
+	$(BIN)/python -m pytest -q tests/latex/test_typesetting.py
 
 # Under `python -m pytest`, Inspect would not see the checkout as an installed package.
 test-inspect: $(VENV)/.installed-test $(VENV)/.installed-inspect

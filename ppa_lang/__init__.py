@@ -1,27 +1,56 @@
-"""Compiler, checker and repair tool for probability estimates of a population and its subgroups."""
+"""Compiler, checker and repair tool for probability estimates of a population and its subgroups.
+
+>>> import ppa_lang as ppa
+>>> spec, estimates = ppa.example("tennis")
+>>> ppa.check(spec, estimates).verdict
+'inconsistent'
+>>> ppa.check(spec, ppa.repair(spec, estimates).estimates).verdict
+'consistent'
+
+`help(ppa.check)` says what estimates may look like, and how they are read.
+"""
 
 import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ppa_lang.api.asking import batch, elicit, ingest, parse_reply, plan
-from ppa_lang.api.showing import assert_consistent, report
-from ppa_lang.api.specs import bounds, check, diagnose, draft, format_spec, lint, load, parse, repair, score
-from ppa_lang.api.studies import align, reference, suggest
 from ppa_lang.errors import DumpError, EndpointError, FileError, LimitError, OptionError, PpaError, ReplyError
-from ppa_lang.language.diagnostics import Diagnostic, SpecError
-from ppa_lang.language.spec import Spec
+
+# A name is imported when it is first used, so that linting a spec does not wait for Polars and numpy.
+_PUBLIC = {
+    "api.asking": ["Plan", "batch", "elicit", "ingest", "parse_reply", "plan"],
+    "api.bounding": ["Bounds", "bounds"],
+    "api.checking": ["Report", "assert_consistent", "check"],
+    "api.diagnosing": ["Diagnosis", "diagnose"],
+    "api.drafting": ["draft"],
+    "api.examples": ["Example", "example"],
+    "api.repairing": ["Repair", "repair"],
+    "api.scoring": ["Scores", "score"],
+    "api.showing": ["report"],
+    "api.specs": ["format_spec", "lint", "load", "parse"],
+    "api.studies": ["Alignment", "align", "reference", "suggest"],
+    "language.diagnostics": ["Diagnostic", "SpecError"],
+    "language.spec": ["Spec"],
+    "output.html.page": ["Page"],
+    "study.asking.elicitation": ["Elicitation"],
+}
 
 if TYPE_CHECKING:
-    from ppa_lang.checks.check_tables import Report
-    from ppa_lang.diagnosis.bounds import Bounds
-    from ppa_lang.diagnosis.diagnosis import Diagnosis
+    from ppa_lang.api.asking import Plan, batch, elicit, ingest, parse_reply, plan
+    from ppa_lang.api.bounding import Bounds, bounds
+    from ppa_lang.api.checking import Report, assert_consistent, check
+    from ppa_lang.api.diagnosing import Diagnosis, diagnose
+    from ppa_lang.api.drafting import draft
+    from ppa_lang.api.examples import Example, example
+    from ppa_lang.api.repairing import Repair, repair
+    from ppa_lang.api.scoring import Scores, score
+    from ppa_lang.api.showing import report
+    from ppa_lang.api.specs import format_spec, lint, load, parse
+    from ppa_lang.api.studies import Alignment, align, reference, suggest
+    from ppa_lang.language.diagnostics import Diagnostic, SpecError
+    from ppa_lang.language.spec import Spec
     from ppa_lang.output.html.page import Page
-    from ppa_lang.repairs.repair_tables import Repair
-    from ppa_lang.scores.score_tables import Scores
     from ppa_lang.study.asking.elicitation import Elicitation
-    from ppa_lang.study.asking.plans import Plan
-    from ppa_lang.study.truth.alignment import Alignment
 
 __all__ = [
     "Alignment",
@@ -31,6 +60,7 @@ __all__ = [
     "DumpError",
     "Elicitation",
     "EndpointError",
+    "Example",
     "FileError",
     "LimitError",
     "OptionError",
@@ -51,6 +81,7 @@ __all__ = [
     "diagnose",
     "draft",
     "elicit",
+    "example",
     "format_spec",
     "ingest",
     "lint",
@@ -69,21 +100,14 @@ __all__ = [
 if os.path.exists(os.path.join(_clone := os.path.dirname(__path__[0]), "grammars", "ppa.lark")):
     __path__.append(_clone)
 
-# These need Polars and numpy, which linting a spec should not wait for.
-_LATE = {
-    "Page": "ppa_lang.output.html.page",
-    "Alignment": "ppa_lang.study.truth.alignment",
-    "Elicitation": "ppa_lang.study.asking.elicitation",
-    "Plan": "ppa_lang.study.asking.plans",
-    "Bounds": "ppa_lang.diagnosis.bounds",
-    "Diagnosis": "ppa_lang.diagnosis.diagnosis",
-    "Report": "ppa_lang.checks.check_tables",
-    "Scores": "ppa_lang.scores.score_tables",
-    "Repair": "ppa_lang.repairs.repair_tables",
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name not in _LATE:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_LATE[name]), name)
+    for module, names in _PUBLIC.items():
+        if name in names:
+            globals()[name] = getattr(import_module(f"ppa_lang.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

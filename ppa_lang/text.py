@@ -1,5 +1,6 @@
 """Users' text on its way in from a file, and out into a message."""
 
+import io
 import os
 import re
 import sys
@@ -10,6 +11,9 @@ from typing import IO
 from ppa_lang.errors import FileError
 
 StrPath = str | os.PathLike[str]
+
+WIDTH = 100
+"""Of text for people, in columns."""
 
 # Control characters, and the marks that reverse the direction of the text after them.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -53,6 +57,29 @@ def shown(text: str, width: int = 80) -> str:
     return f"`{printable(text if len(text) <= width else text[: width - 3] + '...')}`"
 
 
+def width_of(text: str) -> int:
+    """In a terminal's columns, of which a Chinese character takes two and an accent none."""
+    if text.isascii():
+        return len(text)
+    import wcwidth
+
+    return wcwidth.width(text)
+
+
+def wrapped(line: str, width: int = WIDTH, hanging: int = 2) -> list[str]:
+    """Further lines are indented by `hanging` more than the first. Only a word that is too long on its own is cut."""
+    if width_of(line) <= width:
+        return [line]
+    import wcwidth
+
+    indent = " " * (len(line) - len(line.lstrip(" ")) + hanging)
+    return wcwidth.wrap(line, width, subsequent_indent=indent, break_on_hyphens=False, line_break="ascii")
+
+
+def fitted(text: str) -> str:
+    return "\n".join(piece for line in text.split("\n") for piece in wrapped(line))
+
+
 def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
@@ -70,8 +97,7 @@ def unwritable(path: StrPath, error: OSError) -> FileError:
 def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
     """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
     if path == "-":
-        sys.stdout.flush()
-        write(sys.stdout.buffer)
+        _write_to_standard_output(write)
         return
     target = Path(os.path.realpath(path))
     draft = (
@@ -89,3 +115,20 @@ def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
     finally:
         if draft and draft.exists():
             draft.unlink()
+
+
+def write_text(path: StrPath, text: str) -> None:
+    """As UTF-8, whatever the locale."""
+    write_file(path, lambda file: file.write(text.encode(errors="backslashreplace")))
+
+
+def _write_to_standard_output(write: Callable[[IO[bytes]], object]) -> None:
+    """A program gets users' text as it is. A terminal gets nothing that could steer it."""
+    sys.stdout.flush()
+    if not sys.stdout.isatty():
+        write(sys.stdout.buffer)
+        return
+    write(content := io.BytesIO())
+    pieces = re.split("([\n\t])", content.getvalue().decode(errors="backslashreplace"))
+    pieces[::2] = map(printable, pieces[::2])
+    sys.stdout.write("".join(pieces))

@@ -10,7 +10,8 @@ import pytest
 from mock_server import with_noise
 
 import ppa_lang as ppa
-from ppa_lang.output.text.lint_output import codes_page
+from ppa_lang.api.specs import analyse
+from ppa_lang.language.catalogue import catalogue
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -52,6 +53,17 @@ def test_the_examples_give_the_output_shown(page, command, server):
 def test_links_lead_somewhere(page):
     for path in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
         assert (page.parent / path).exists()
+
+
+def codes_page() -> str:
+    sections = [
+        "# Errors and warnings\n\nGenerated from `ppa_lang/language/codes.toml`. `ppa rule CODE` shows one of them.\n"
+    ]
+    for code, entry in catalogue().items():
+        said = "\n".join(map(str, analyse(entry.bad, "bad.ppa")[1]))
+        examples = f"```ppa-wrong\n{entry.bad}```\n\n```text\n{said}\n```\n\n```ppa\n{entry.good}```"
+        sections.append(f"## {code.value}\n\n{entry.title}. {entry.why}\n\n{examples}\n")
+    return "\n".join(sections)
 
 
 def test_the_page_of_rules_is_up_to_date():

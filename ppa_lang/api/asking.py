@@ -5,77 +5,95 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import Any
+
+import polars as pl
 
 from ppa_lang import limits
-from ppa_lang.api.specs import check_range, compiled
+from ppa_lang.api.options import Method, SharesBy, Style, check_choice, check_range
+from ppa_lang.api.specs import compiled
+from ppa_lang.audience import either, option
 from ppa_lang.errors import OptionError
 from ppa_lang.language.names import fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.language.spec import Spec
-from ppa_lang.text import StrPath, shown
+from ppa_lang.notebook import in_notebook
+from ppa_lang.study.asking.batches import Ingestion, batch_lines, read_records
+from ppa_lang.study.asking.costs import Budget, Price
+from ppa_lang.study.asking.elicitation import Elicitation, elicitation
+from ppa_lang.study.asking.endpoint import Endpoint, address
+from ppa_lang.study.asking.interviewer import Interviewer
+from ppa_lang.study.asking.ledger import Ledger
+from ppa_lang.study.asking.log import ReplyLog, locked_log
+from ppa_lang.study.asking.plans import Planned
+from ppa_lang.study.asking.prompts import Prompter
+from ppa_lang.study.asking.questionnaire import Form, list_questions
+from ppa_lang.study.asking.replies import read_reply
+from ppa_lang.study.asking.requests import Respondent
+from ppa_lang.text import StrPath, counted, shown
 
-if TYPE_CHECKING:
-    from ppa_lang.study.asking.costs import Price
-    from ppa_lang.study.asking.elicitation import Elicitation
-    from ppa_lang.study.asking.ledger import Ledger
-    from ppa_lang.study.asking.log import ReplyLog
-    from ppa_lang.study.asking.plans import Plan
-
-Models = str | Sequence[str]
-Prices = tuple[float, float] | Mapping[str, tuple[float, float]]
+type Models = str | Sequence[str]
+type Prices = tuple[float, float] | Mapping[str, tuple[float, float]]
 """Of a million tokens read and of a million written: for every model, or by its name."""
 
 _OWN_FIELDS = {"model", "messages", "stream", "n"}
 
 
-class Asking(TypedDict, total=False):
-    """How questions are put."""
+class Plan:
+    """What `plan` gives: every question, in every run. `len` counts them. Its tables are Polars frames.
 
-    style: str
-    """`third-person` (the default), `persona` or `micro-to-macro`."""
-    template: StrPath | None
-    """A Jinja2 file to use in place of the style's."""
-    shares_by: Literal["level", "split"]
-    run: Mapping[str, str | Sequence[str]]
-    """Values of run columns, such as countries. Every combination is a run, which its prompts state."""
-    method: Literal["stated", "logprobs"]
-    shuffle_options: bool
+    >>> plan = ppa.plan(ppa.example("tennis").spec)
+    >>> plan.prompts["given"].to_list()[:2]
+    ['', 'surface=clay']
+    """
+
+    def __init__(self, planned: Planned) -> None:
+        self._planned = planned
+
+    @property
+    def prompts(self) -> pl.DataFrame:
+        """A row for each question: `id`, `run`, `target`, `given`, `outcomes`, `kind`, `keys`, `bounds`, `prompt`."""
+        return self._planned.prompts
+
+    @property
+    def blank(self) -> pl.DataFrame:
+        """A dump with empty values and each `question` in words, for a person to fill in."""
+        return self._planned.blank
+
+    def __len__(self) -> int:
+        return len(self._planned)
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self, self.prompts)
+
+    def __repr__(self) -> str:
+        return f"<Plan: {counted(len(self), 'question')}>"
 
 
-class Requesting(Asking, total=False):
-    """What else a request holds, and how many are made."""
+def plan(
+    spec: Spec | StrPath,
+    *,
+    style: Style = "third-person",
+    template: StrPath | None = None,
+    shares_by: SharesBy = "level",
+    run: Mapping[str, str | Sequence[str]] | None = None,
+    method: Method = "stated",
+    shuffle_options: bool = False,
+) -> Plan:
+    """Gives a `Plan`: every question that the spec's checks need, with its prompt.
 
-    samples: int
-    attempts: int
-    base_url: str | None
-    system: str | None
-    temperature: float | None
-    max_tokens: int | None
-    reasoning_effort: str | None
-    extra_body: Mapping[str, Any] | None
-    structured: bool
+    These keywords say how questions are put, here and in `elicit`, `batch` and `ingest`:
+        style: Asks about a person, asks as if of that person, or has the model think of subgroups first.
+        template: A Jinja2 file to use in place of the style's.
+        shares_by: Asks for shares a whole level at a time, or a split at a time.
+        run: Values of run columns, such as `{"country": ["France", "Spain"]}`. Every combination is a run.
+        method: Asks for figures, or reads them from the probabilities of the options' letters.
+        shuffle_options: Gives each sample another order of the options.
 
-
-def plan(spec: Spec | StrPath, **asking: Unpack[Asking]) -> Plan:
-    """Every question that the spec's checks need, in every run, with its prompt."""
-    _check_names(asking, Asking)
-    shares_by, method = asking.get("shares_by", "level"), asking.get("method", "stated")
-    if shares_by not in ("level", "split"):
-        raise OptionError(f"--shares-by must be `level` or `split`, not {shown(str(shares_by))}")
-    if method not in ("stated", "logprobs"):
-        raise OptionError(f"--method must be `stated` or `logprobs`, not {shown(str(method))}")
-    graph = compiled(spec)
-    from ppa_lang.study.asking.plans import Plan
-    from ppa_lang.study.asking.prompts import Prompter
-    from ppa_lang.study.asking.questionnaire import list_questions
-
-    prompter = Prompter(graph.spec, asking.get("style", "third-person"), asking.get("template"))
-    questions = list_questions(graph, shares_by)
-    runs = _grid(asking.get("run", {}), len(questions))
-    planned = Plan(questions, runs, prompter, method == "logprobs", asking.get("shuffle_options", False))
-    planned.check_template()
-    return planned
+    >>> ppa.plan(ppa.example("tennis").spec)
+    <Plan: 16 questions>
+    """
+    return Plan(_planned(spec, style, template, shares_by, run, method, shuffle_options))
 
 
 def elicit(
@@ -90,29 +108,56 @@ def elicit(
     price: Prices | None = None,
     budget: float | None = None,
     dry_run: bool = False,
-    **requesting: Unpack[Requesting],
+    samples: int = 1,
+    attempts: int = 3,
+    base_url: str | None = None,
+    system: str | None = None,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
+    structured: bool = True,
+    style: Style = "third-person",
+    template: StrPath | None = None,
+    shares_by: SharesBy = "level",
+    run: Mapping[str, str | Sequence[str]] | None = None,
+    method: Method = "stated",
+    shuffle_options: bool = False,
 ) -> Elicitation:
-    """Asks each model on an OpenAI-compatible server every question, except what `log` already answers.
+    """Asks each model on an OpenAI-compatible server every question, and gives an `Elicitation` with their answers.
 
-    If it raises, the replies so far are in the log, and `dry_run` gives their dump.
+    Each reply goes to the file `log`, and what that already answers is not asked again. If the server fails, this
+    raises `EndpointError`, and `dry_run=True` then gives what was answered. It takes the keywords of `plan`, and these:
+        key_env: The environment variable that holds the key.
+        concurrency, rpm: The most requests in flight, and in a minute.
+        timeout: How many seconds to wait for one reply.
+        price: That of a million tokens read and of a million written, or a dict of those by model.
+        budget: Stops before a request that could take the study past this cost.
+        dry_run: Counts the requests and tokens, and makes none.
+        samples: How often each question is asked.
+        attempts: How often it is tried, if the reply cannot be read.
+        base_url: The server. By default it is `OPENAI_BASE_URL`, or else OpenAI.
+        system, temperature, max_tokens, reasoning_effort: Sent only if given.
+        extra_body: Further fields of each request.
+        structured: Asks for structured output, where the server has it.
+
+    >>> ppa.elicit(ppa.example("tennis").spec, "my-model", "replies.jsonl", samples=3, dry_run=True).pending
+    48
     """
-    from ppa_lang.study.asking.costs import Budget
-    from ppa_lang.study.asking.elicitation import elicitation
-    from ppa_lang.study.asking.endpoint import Endpoint
-    from ppa_lang.study.asking.interviewer import Interviewer
-    from ppa_lang.study.asking.log import ReplyLog, locked_log
-
-    check_range("--concurrency", concurrency, 1, 256)
-    for option, value in (("--rpm", rpm), ("--timeout", timeout), ("--budget", budget)):
+    check_range("concurrency", concurrency, 1, 256)
+    for keyword, value in (("rpm", rpm), ("timeout", timeout), ("budget", budget)):
         if value is not None and not 0 < value < math.inf:
-            raise OptionError(f"{option} must be above 0, not {value:g}")
-    ledger, prices = _ledger(spec, model, ReplyLog(log if dry_run else None), requesting), _prices(price, model)
+            raise OptionError(f"{option(keyword)} must be above 0, not {value:g}")
+    planned = _planned(spec, style, template, shares_by, run, method, shuffle_options)
+    settings = _settings(system, temperature, max_tokens, reasoning_effort, extra_body)
+    ledger, prices = _ledger(planned, model, base_url, settings, structured, samples, attempts), _prices(price, model)
     if budget is not None and len(prices) < len(ledger.respondents):
-        raise OptionError("--budget needs a --price for every model")
+        raise OptionError(f"{option('budget')} needs a {option('price')} for every model")
     if dry_run:
+        ledger.log = ReplyLog(log)
         return elicitation(ledger, prices)
     with locked_log(log) as ledger.log:
-        endpoint = Endpoint(requesting.get("base_url"), key_env, timeout)
+        endpoint = Endpoint(base_url, key_env, timeout)
         interviewer, pending = Interviewer(ledger, endpoint, rpm, Budget(budget, prices)), ledger.pending()
         if pending:
             ledger.log.prepare()
@@ -121,13 +166,39 @@ def elicit(
 
 
 def batch(
-    spec: Spec | StrPath, model: str, log: StrPath | None = None, **requesting: Unpack[Requesting]
+    spec: Spec | StrPath,
+    model: str,
+    log: StrPath | None = None,
+    *,
+    samples: int = 1,
+    attempts: int = 3,
+    base_url: str | None = None,
+    system: str | None = None,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
+    structured: bool = True,
+    style: Style = "third-person",
+    template: StrPath | None = None,
+    shares_by: SharesBy = "level",
+    run: Mapping[str, str | Sequence[str]] | None = None,
+    method: Method = "stated",
+    shuffle_options: bool = False,
 ) -> list[dict[str, Any]]:
-    """The lines of an OpenAI batch file: a request for each answer that `log` does not settle."""
-    from ppa_lang.study.asking.batches import batch_lines
-    from ppa_lang.study.asking.log import ReplyLog
+    """Gives the lines of an OpenAI batch file: a request for each answer that `log` does not settle.
 
-    return batch_lines(_ledger(spec, model, ReplyLog(log), requesting))
+    The keywords are as in `elicit`. Give `ingest` the same ones.
+
+    >>> lines = ppa.batch(ppa.example("tennis").spec, "my-model")
+    >>> len(lines), lines[0]["body"]["model"]
+    (16, 'my-model')
+    """
+    planned = _planned(spec, style, template, shares_by, run, method, shuffle_options)
+    settings = _settings(system, temperature, max_tokens, reasoning_effort, extra_body)
+    ledger = _ledger(planned, model, base_url, settings, structured, samples, attempts)
+    ledger.log = ReplyLog(log)
+    return batch_lines(ledger)
 
 
 def ingest(
@@ -137,14 +208,34 @@ def ingest(
     log: StrPath,
     *,
     price: Prices | None = None,
-    **requesting: Unpack[Requesting],
+    samples: int = 1,
+    attempts: int = 3,
+    base_url: str | None = None,
+    system: str | None = None,
+    temperature: float | None = None,
+    max_tokens: int | None = None,
+    reasoning_effort: str | None = None,
+    extra_body: Mapping[str, Any] | None = None,
+    structured: bool = True,
+    style: Style = "third-person",
+    template: StrPath | None = None,
+    shares_by: SharesBy = "level",
+    run: Mapping[str, str | Sequence[str]] | None = None,
+    method: Method = "stated",
+    shuffle_options: bool = False,
 ) -> Elicitation:
-    """Adds a batch's output, or any harness's replies, to the log. `replies` are JSON Lines, or their objects."""
-    from ppa_lang.study.asking.batches import Ingestion, read_records
-    from ppa_lang.study.asking.elicitation import elicitation
-    from ppa_lang.study.asking.log import ReplyLog, locked_log
+    """Adds a batch's output, or any harness's replies, to the file `log`, and gives an `Elicitation` of all it has.
 
-    ledger, prices = _ledger(spec, model, ReplyLog(None), requesting), _prices(price, model)
+    `replies` are JSON Lines, or their objects. The keywords are as in `elicit`.
+
+    >>> spec = ppa.parse("target rain: probability")
+    >>> replies = [{"id": ppa.plan(spec).prompts["id"][0], "reply": "[[0.3]]"}]
+    >>> ppa.ingest(spec, replies, "my-model", "replies.jsonl").estimates["value"].to_list()
+    [0.3]
+    """
+    planned = _planned(spec, style, template, shares_by, run, method, shuffle_options)
+    settings = _settings(system, temperature, max_tokens, reasoning_effort, extra_body)
+    ledger, prices = _ledger(planned, model, base_url, settings, structured, samples, attempts), _prices(price, model)
     with locked_log(log) as ledger.log:
         pending = len(ledger.pending())
         failed, surplus = Ingestion(ledger).run(list(read_records(replies)))
@@ -152,13 +243,14 @@ def ingest(
 
 
 def parse_reply(reply: str, question: Mapping[str, Any], finish: str | None = None) -> dict[str, float]:
-    """The figures in a model's reply, by outcome. Raises `ReplyError` if they are in any doubt.
+    """Gives the figures in a model's reply, by outcome. Raises `ReplyError` if they are in any doubt.
 
-    `question` is a line of a plan, and `finish` the server's reason for ending the reply.
+    `question` is a row of a plan's `prompts`, and `finish` the server's reason for ending the reply.
+
+    >>> question = ppa.plan(ppa.parse("target sky: nominal { clear, cloudy }")).prompts.row(0, named=True)
+    >>> ppa.parse_reply("I would say [[20%, 80%]].", question)
+    {'clear': 0.2, 'cloudy': 0.8}
     """
-    from ppa_lang.study.asking.questionnaire import Form
-    from ppa_lang.study.asking.replies import read_reply
-
     if not isinstance(question, Mapping) or not question.keys() >= {"kind", "keys", "bounds", "outcomes", "prompt"}:
         raise OptionError("`question` must be a line of `ppa plan`, or a row of a plan's `prompts` as a dict")
     low, high = question["bounds"]
@@ -167,65 +259,93 @@ def parse_reply(reply: str, question: Mapping[str, Any], finish: str | None = No
     return dict(zip(question["outcomes"], read_reply(reply, finish, form, question["prompt"])))
 
 
-def _ledger(spec: Spec | StrPath, model: Models, log: ReplyLog, options: Requesting) -> Ledger:
-    from ppa_lang.study.asking.endpoint import address
-    from ppa_lang.study.asking.ledger import Ledger
-    from ppa_lang.study.asking.requests import Respondent
+def _planned(
+    spec: Spec | StrPath,
+    style: Style,
+    template: StrPath | None,
+    shares_by: SharesBy,
+    run: Mapping[str, str | Sequence[str]] | None,
+    method: Method,
+    shuffle_options: bool,
+) -> Planned:
+    check_choice("shares_by", shares_by, SharesBy)
+    check_choice("method", method, Method)
+    graph = compiled(spec)
+    prompter, questions = Prompter(graph.spec, style, template), list_questions(graph, shares_by)
+    planned = Planned(questions, _grid(run or {}, len(questions)), prompter, method == "logprobs", shuffle_options)
+    planned.check_template()
+    return planned
 
-    _check_names(options, Requesting)
-    asking: Any = {name: value for name, value in options.items() if name in Asking.__annotations__}
-    planned, models = plan(spec, **asking), _names(model)
-    samples, attempts = options.get("samples", 1), options.get("attempts", 3)
-    check_range("--samples", samples, 1, limits.REQUESTS // max(len(planned) * len(models), 1))
-    check_range("--attempts", attempts, 1, 20)
+
+def _ledger(
+    planned: Planned,
+    model: Models,
+    base_url: str | None,
+    settings: dict[str, Any],
+    structured: bool,
+    samples: int,
+    attempts: int,
+) -> Ledger:
+    """With an empty log."""
+    models, url = _names(model), address(base_url)
+    check_range("samples", samples, 1, limits.REQUESTS // max(len(planned) * len(models), 1))
+    check_range("attempts", attempts, 1, 20)
     stated = {*map(fold, planned.runs[0])}
     if "model" in stated and len(models) > 1:
-        raise OptionError("--run model=... would give several models one name")
-    for name in (each for each in planned.prompter.spec.runs or () if fold(each) not in {*stated, "model", "style"}):
-        raise OptionError(f"the spec tells runs apart by {shown(name)}. Give its value: --run {shown(name + '=...')}")
-    same = _settings(options), options.get("structured", True), planned.prompter.reasons
-    url = address(options.get("base_url"))
-    return Ledger(planned, [Respondent(url, each, *same) for each in models], log, samples, attempts)
+        raise OptionError(f"a `model` in {option('run')} would give several models one name")
+    for name in planned.prompter.spec.runs or ():
+        if fold(name) not in {*stated, "model", "style"}:
+            example = either(shell=f"--run {shown(name + '=...')}", python=shown(f"run={{{name!r}: ...}}"))
+            raise OptionError(f"the spec tells runs apart by {shown(name)}. Give its value: {example}")
+    respondents = [Respondent(url, each, settings, structured, planned.prompter.reasons) for each in models]
+    return Ledger(planned, respondents, ReplyLog(None), samples, attempts)
 
 
-def _settings(options: Mapping[str, Any]) -> dict[str, Any]:
-    extra = options.get("extra_body") or {}
+def _settings(
+    system: str | None,
+    temperature: float | None,
+    max_tokens: int | None,
+    reasoning_effort: str | None,
+    extra_body: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """Those that were given."""
+    extra = extra_body or {}
     if not isinstance(extra, Mapping) or extra.keys() & _OWN_FIELDS:
-        raise OptionError("--extra-body must be a JSON object, without `model`, `messages`, `stream` or `n`")
-    given = {name: options.get(name) for name in ("temperature", "max_tokens", "reasoning_effort", "system")}
-    given["extra_body"] = json.loads(json.dumps(dict(extra), sort_keys=True)) or None
+        raise OptionError(f"{option('extra_body')} must be a JSON object, without `model`, `messages`, `stream` or `n`")
+    given = {
+        "temperature": temperature,
+        "max_tokens": max_tokens,
+        "reasoning_effort": reasoning_effort,
+        "system": system,
+        "extra_body": json.loads(json.dumps(dict(extra), sort_keys=True)) or None,
+    }
     return {name: value for name, value in given.items() if value is not None}
 
 
 def _grid(run: Mapping[str, str | Sequence[str]], questions: int) -> list[dict[str, str]]:
-    values = {name: _names(each, f"--run {name}") for name, each in run.items()}
-    for name in (each for each in values if fold(each) in (*DUMP_COLUMNS, "question", "mass")):
-        raise OptionError(f"--run: the column {shown(name)} has a meaning of its own")
+    values = {name: _names(each, f"{shown(name)} in {option('run')}") for name, each in run.items()}
+    for name in values:
+        if fold(name) in (*DUMP_COLUMNS, "question", "mass"):
+            raise OptionError(f"{option('run')}: the column {shown(name)} has a meaning of its own")
     if len({*map(fold, values)}) < len(values):
-        raise OptionError("--run: two columns have the same name")
-    check_range("runs × questions", math.prod(map(len, values.values())) * questions, 0, limits.REQUESTS)
+        raise OptionError(f"{option('run')}: two columns have the same name")
+    if (requests := math.prod(map(len, values.values())) * questions) > limits.REQUESTS:
+        raise OptionError(f"runs × questions must be at most {limits.REQUESTS:,}, not {requests:,}")
     return [dict(zip(values, each)) for each in itertools.product(*values.values())]
 
 
-def _names(given: object, option: str = "--model") -> list[str]:
+def _names(given: object, what: str | None = None) -> list[str]:
     names = [str(each) for each in given] if isinstance(given, list | tuple | range) else [str(given)]
     if not names or not all(each.strip() for each in names):
-        raise OptionError(f"{option} needs a value, and none may be empty")
+        raise OptionError(f"{what or option('model')} needs a value, and none may be empty")
     return list(dict.fromkeys(names))
 
 
 def _prices(price: Prices | None, model: Models) -> dict[str, Price]:
-    from ppa_lang.study.asking.costs import Price
-
     by_model = price if isinstance(price, Mapping) else dict.fromkeys(_names(model), price) if price else {}
     for name, (read, written) in by_model.items():
         if name not in _names(model):
-            raise OptionError(f"--price: {shown(name)} is not one of the models")
+            raise OptionError(f"{option('price')}: {shown(name)} is not one of the models")
         if not (0 <= read < math.inf and 0 <= written < math.inf):
-            raise OptionError("--price takes two numbers of 0 or more")
+            raise OptionError(f"{option('price')} takes two numbers of 0 or more")
     return {name: Price(*each) for name, each in by_model.items()}
-
-
-def _check_names(options: Mapping[str, Any], known: type) -> None:
-    if unknown := options.keys() - known.__annotations__.keys():
-        raise OptionError(f"there is no option {shown(min(unknown))}")

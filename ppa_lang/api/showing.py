@@ -1,49 +1,67 @@
-"""The API that shows results to people: a report, and a test's failure."""
+"""`report`: a page to see and send."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Unpack
+from dataclasses import asdict
 
-from ppa_lang.api.specs import Reading, check, check_fractions, compiled, read
+from ppa_lang.api.inputs import leeway_of, read
+from ppa_lang.api.options import (
+    Columns,
+    Judging,
+    read_options,
+)
+from ppa_lang.checks.checker import run_checks
+from ppa_lang.files.read_options import Average, ReadOptions
+from ppa_lang.files.sources import Data, as_list
 from ppa_lang.language.spec import Spec
+from ppa_lang.output.html.overview import Overview
+from ppa_lang.output.html.page import Page
+from ppa_lang.output.text.commands import Commands
+from ppa_lang.study.truth.reading import read_reference
 from ppa_lang.text import StrPath
-
-if TYPE_CHECKING:
-    from ppa_lang.files.sources import Source as Dump
-    from ppa_lang.output.html.page import Page
 
 
 def report(
     spec: Spec | StrPath,
-    estimates: Dump | Sequence[Dump],
-    reference: Dump | None = None,
+    estimates: Data | Sequence[Data],
+    reference: Data | None = None,
     *,
     tolerance: float | None = None,
     rounded: float = 0,
     log_odds: bool = False,
-    **reading: Unpack[Reading],
+    effort: float = 1,
+    shares: Data | None = None,
+    by: Columns | None = None,
+    ignore: Columns = (),
+    percent: bool = False,
+    average: Average = "mean",
+    noise: bool = False,
+    skip_invalid: bool = False,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
 ) -> Page:
-    """A page of the checks, the repair and the diagnosis, and with a `reference`, the alignment."""
-    check_fractions(tolerance, rounded, log_odds)
-    graph = compiled(spec)
-    from ppa_lang.checks.checker import run_checks
-    from ppa_lang.files.sources import as_list
-    from ppa_lang.model.stating import Leeway
-    from ppa_lang.output.html.overview import Overview
-    from ppa_lang.output.html.page import Page
-    from ppa_lang.output.text.commands import Commands
-    from ppa_lang.study.truth.reading import read_reference
+    """Gives a `Page` of the verdict, the violations, the suspects and the repair, which works offline.
 
-    own = read(graph, estimates, reading)
+    With a `reference` of true figures, it also shows which estimates came nearest. The keywords are as in `check`.
+
+    >>> page = ppa.report(*ppa.example("tennis"))
+    >>> page.html.lower().startswith("<!doctype html>")
+    True
+    """
+    reading = read_options(shares, by, ignore, percent, average, noise, skip_invalid, sheet, encoding, decimal)
+    return run_report(spec, estimates, reading, Judging(tolerance, rounded, log_odds, effort), reference)
+
+
+def run_report(
+    spec: Spec | StrPath,
+    estimates: Data | Sequence[Data],
+    reading: ReadOptions,
+    judging: Judging,
+    reference: Data | None,
+) -> Page:
+    own, leeway = read(spec, estimates, reading), leeway_of(judging)
     truth = None if reference is None else read_reference(own, reference)
-    inputs = [graph.spec.source.name, *own.paths, *(truth.paths if truth else ())]
-    commands = Commands(graph.spec, as_list(estimates), reading, tolerance, Leeway(rounded, log_odds))
-    return Page(Overview(run_checks(own, tolerance, commands.leeway), truth), commands, inputs)
-
-
-def assert_consistent(spec: Spec | StrPath, estimates: Dump | Sequence[Dump], **options: Any) -> None:
-    """Raises `AssertionError` with the text of `ppa check`, whose options it takes, unless it says consistent."""
-    __tracebackhide__ = True
-    if not (found := check(spec, estimates, **options)).consistent:
-        from ppa_lang.output.text.check_text import check_text
-
-        raise AssertionError(check_text(found))
+    name = own.graph.spec.source.name
+    overview = Overview(run_checks(own, judging.tolerance, leeway), truth)
+    commands = Commands(name, as_list(estimates), reading, asdict(judging))
+    return Page(overview, commands, inputs=[name, *own.paths, *(truth.paths if truth else ())])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from html import escape
 
 import numpy as np
 import polars as pl
@@ -12,12 +11,12 @@ from ppa_lang.checks.block import PASSED, REASONS, SKIPPED, VIOLATED, Block
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.frames import check_frame, level_frame, score_frame
 from ppa_lang.checks.verdicts import CONSISTENT, NAMES
-from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, run_columns, summarise, with_runs
+from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, run_columns, summarise
 from ppa_lang.files.columns import distinct_rows
 
 
-class Report:
-    """Its frames start with the run columns, and are built when first asked for."""
+class CheckTables:
+    """Each is built when first asked for. They lack the run columns, which every writer shows in its own way."""
 
     def __init__(self, checked: Checked, pool: Sequence[str]) -> None:
         self._checked, self._estimates = checked, checked.estimates
@@ -55,37 +54,10 @@ class Report:
         """Each run's group, and the groups."""
         return distinct_rows(self.runs.drop(self._pool), self._estimates.dump.run_count)
 
-    @cached_property
-    def verdicts(self) -> pl.DataFrame:
-        """For each run and target, its `verdict`."""
-        return with_runs(self.runs, *self.verdict_rows)
-
     def reaches(self, score: float) -> bool:
         """Whether there are scores, and every one is at least this."""
         scores = self.score_rows.frame["score"].drop_nulls()
         return bool(len(scores) and (scores.round(12) >= score).all())
-
-    @cached_property
-    def scores(self) -> pl.DataFrame:
-        return with_runs(self.pooled_runs, *self.score_rows)
-
-    @cached_property
-    def checks(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.check_rows())
-
-    @cached_property
-    def levels(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.level_rows)
-
-    @cached_property
-    def filled(self) -> pl.DataFrame:
-        """The entries that were absent from a distribution or a partition, and were filled in."""
-        return with_runs(self.runs, *self.filled_rows)
-
-    @cached_property
-    def unreached(self) -> pl.DataFrame:
-        """The estimates of subgroups that no tree or lattice reaches."""
-        return with_runs(self.runs, *self.unreached_rows)
 
     @cached_property
     def invalid(self) -> pl.DataFrame:
@@ -95,12 +67,6 @@ class Report:
     @cached_property
     def reading(self) -> Reading:
         return summarise(self._estimates, self._checked.statements.replaced_rows)
-
-    def worst(self, count: int = 10) -> pl.DataFrame:
-        """The violations with the largest distances, with the `terms` of their arithmetic."""
-        return with_runs(self.runs, *self.worst_rows(count))
-
-    # The same tables before the run columns are put in front, for writers that show runs in their own way.
 
     @cached_property
     def verdict_rows(self) -> RunFrame:
@@ -153,10 +119,3 @@ class Report:
         run, frame = check_frame(self._estimates, chosen, with_terms=True)
         order = np.argsort(-frame["discrepancy"].to_numpy(), kind="stable")[:count]
         return RunFrame(run[order], frame[order])
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self)[1:-1])}</p>{self.scores._repr_html_()}"
-
-    def __repr__(self) -> str:
-        skipped = sum(self.skipped.values())
-        return f"<Report: {self.verdict}; {self.passed:,} passed, {self.violated:,} violated, {skipped:,} skipped>"

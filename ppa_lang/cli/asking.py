@@ -7,11 +7,12 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ppa_lang.api import asking as api
+import ppa_lang as api
+from ppa_lang.api.options import Method, SharesBy, Style
 from ppa_lang.cli.options import Output, SpecPath, with_options
 from ppa_lang.cli.progress_bar import progress_bar
 from ppa_lang.errors import OptionError, PpaError
@@ -20,15 +21,12 @@ from ppa_lang.text import decode, file_label, read_bytes, shown, write_file
 if TYPE_CHECKING:
     from ppa_lang.study.asking.elicitation import Elicitation
 
-app = typer.Typer()
-PANEL = "Run a study"
-
 _ASKING: dict[str, tuple[Any, str, str]] = {
-    "style": (Literal["third-person", "persona", "micro-to-macro"] | None, "", "By default, third-person."),
+    "style": (Style | None, "NAME", "third-person (the default), persona or micro-to-macro."),
     "template": (str | None, "FILE", "A Jinja2 template, in place of the style's."),
-    "shares_by": (Literal["level", "split"] | None, "", "Ask for shares a level (the default) or a split at a time."),
+    "shares_by": (SharesBy | None, "", "Ask for shares a level (the default) or a split at a time."),
     "run": (list[str] | None, "COLUMN=VALUES", "A run column, as country=France,Spain or country=@FILE."),
-    "method": (Literal["stated", "logprobs"] | None, "", "Ask for figures (the default), or read them off letters."),
+    "method": (Method | None, "", "Ask for figures (the default), or read them off letters."),
     "shuffle_options": (bool, "", "Vary the order of the options between samples."),
 }
 _REQUESTING: dict[str, tuple[Any, str, str]] = {
@@ -57,7 +55,6 @@ def _asks(command: Callable[..., None]) -> Callable[..., None]:
     return with_options(with_options(command, _ASKING, "The prompts"), _REQUESTING, "The requests")
 
 
-@app.command(rich_help_panel=PANEL)
 @_asks
 def plan(
     spec: SpecPath,
@@ -69,7 +66,13 @@ def plan(
     structured: Structured = True,
     **options: Any,
 ) -> None:
-    """List every question that the checks need, with its id and its prompt, as JSON Lines."""
+    """List every question that the checks need, with its prompt.
+
+    The list is in JSON Lines, unless it is a blank dump.
+
+    $ ppa plan tennis/tennis.ppa -o prompts.jsonl
+    $ ppa plan tennis/tennis.ppa --blank -o to_fill_in.xlsx
+    """
     from ppa_lang.files.writing import check_destination, check_unfilled, write_dump
 
     check_destination(output, inputs := [spec, options.get("template", spec)])
@@ -90,7 +93,6 @@ def plan(
         write_file(output, api.plan(spec, **_parsed(options)).prompts.write_ndjson)
 
 
-@app.command(rich_help_panel=PANEL)
 @_asks
 def elicit(
     spec: SpecPath,
@@ -107,7 +109,13 @@ def elicit(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count the requests and tokens, and make none.")] = False,
     **options: Any,
 ) -> None:
-    """Ask models every question. It resumes where it stopped. Exit 1 if some stay unanswered."""
+    """Ask models every question, and write their answers as a dump.
+
+    Run again, it goes on where it stopped. The exit status is 1 if some questions stay unanswered.
+
+    $ ppa elicit tennis/tennis.ppa --model my-model --samples 3 --dry-run
+    $ ppa elicit tennis/tennis.ppa --model my-model --samples 3 -o answers.csv
+    """
     from ppa_lang.output.text.elicitation_text import dry_run_text
 
     sending: Any = {"key_env": key_env, "concurrency": concurrency, "rpm": rpm, "timeout": timeout, "budget": budget}
@@ -128,7 +136,6 @@ def elicit(
     _fill(ask, partial(ask, dry_run=True), output, log, [spec, options.get("template", spec)])
 
 
-@app.command(rich_help_panel=PANEL)
 @_asks
 def ingest(
     spec: SpecPath,
@@ -140,7 +147,12 @@ def ingest(
     price: Price = None,
     **options: Any,
 ) -> None:
-    """Take replies from a batch or another harness into the log and the dump. Exit 1 if some stay unanswered."""
+    """Read the replies of a batch or another harness into a dump.
+
+    The exit status is 1 if some questions stay unanswered.
+
+    $ ppa ingest tennis/tennis.ppa replies.jsonl --model my-model -o answers.csv
+    """
     same = {"price": _prices(price, model), "structured": structured, **_parsed(options)}
     so_far = partial(api.elicit, spec, model, dry_run=True, **same)
     inputs = [spec, replies, options.get("template", spec)]

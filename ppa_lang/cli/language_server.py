@@ -2,17 +2,48 @@
 
 import re
 from importlib.metadata import version
+from typing import Any
 
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.json_rpc import RPCRequest
 
 from ppa_lang.api import specs as api
 from ppa_lang.errors import PpaError
 from ppa_lang.language.assistance import Assistant
 from ppa_lang.language.diagnostics import Source, Span
 
-server = LanguageServer("ppa", version("ppa-lang"), lsp.TextDocumentSyncKind.Full)
+
+class _Lifecycle(LanguageServerProtocol):
+    """The protocol's rules for messages before `initialize` and after `shutdown`, which pygls does not keep."""
+
+    is_initialized = is_shut_down = False
+
+    def handle_message(self, message: Any) -> None:
+        method, error = getattr(message, "method", None), None
+        if self.is_shut_down or (self.is_initialized and method == lsp.INITIALIZE):
+            error = JsonRpcInvalidRequest()
+        elif not self.is_initialized and method != lsp.INITIALIZE:
+            error = JsonRpcServerNotInitialized()
+        if error is None or method == lsp.EXIT:
+            self.is_initialized |= method == lsp.INITIALIZE
+            self.is_shut_down |= method == lsp.SHUTDOWN
+            super().handle_message(message)
+        elif isinstance(message, RPCRequest):
+            self._send_response(message.id, error=error.to_response_error())
+
+
+server = LanguageServer("ppa", version("ppa-lang"), lsp.TextDocumentSyncKind.Full, protocol_cls=_Lifecycle)
 _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+
+def serve() -> int:
+    """The exit status: 0 only if the client asked for a shutdown first."""
+    server.start_io()
+    assert isinstance(server.protocol, _Lifecycle)
+    return 0 if server.protocol.is_shut_down else 1
 
 
 class _Document:

@@ -8,8 +8,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from ppa_lang.api.options import read_options
 from ppa_lang.files.read_options import Average
 from ppa_lang.language.diagnostics import SpecError
+from ppa_lang.text import fitted
 
 SpecPath = Annotated[str, typer.Argument(metavar="SPEC", help="A .ppa file.", show_default=False)]
 SpecPaths = Annotated[list[str], typer.Argument(metavar="SPEC...", help=".ppa files.", show_default=False)]
@@ -22,11 +24,15 @@ Dumps = Annotated[
 Output = Annotated[
     str,
     typer.Option(
-        "--output", "-o", metavar="FILE", help="Its ending picks the format; - is standard output.", show_default=False
+        "--output",
+        "-o",
+        metavar="FILE",
+        help="The file to write, whose ending picks the format; - is standard output.",
+        show_default=False,
     ),
 ]
 Format = Annotated[
-    Literal["text", "json", "csv"], typer.Option("--format", help="Text is a summary; JSON is complete.")
+    Literal["text", "json", "csv"], typer.Option("--format", help="Text is a summary, and JSON is complete.")
 ]
 
 _READING: dict[str, tuple[Any, str, str]] = {
@@ -44,10 +50,15 @@ _READING: dict[str, tuple[Any, str, str]] = {
 
 
 def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
-    def with_lists_joined(**given: Any) -> None:
-        command(**given | {name: joined(given[name]) for name in given.keys() & {"by", "ignore"}})
+    """Gives a command the options of reading, which it gets together as `reading`."""
 
-    return with_options(functools.wraps(command)(with_lists_joined), _READING, "Reading the dump")
+    @functools.wraps(command)
+    def with_them_together(**given: Any) -> None:
+        own = {name: given.pop(name) for name in given.keys() & _READING.keys()}
+        lists = {name: joined(own[name]) for name in own.keys() & {"by", "ignore"}}
+        command(**given, reading=read_options(**own | lists))
+
+    return with_options(with_them_together, _READING, "Reading the dump")
 
 
 def reads_records(command: Callable[..., None]) -> Callable[..., None]:
@@ -65,7 +76,9 @@ def with_options(
         command(**{n: each for n, each in given.items() if n not in options or not (each is None or each is False)})
 
     signature = inspect.signature(command)
-    parameters = [each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD]
+    parameters = [
+        each for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD and each.name != "reading"
+    ]
     for name, (kind, metavar, help) in options.items():
         option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar or None, help=help, rich_help_panel=panel)
         default = False if kind is bool else None
@@ -90,8 +103,14 @@ def fraction(text: str, most: float = 1) -> float:
 
 def complain(error: BaseException | str) -> int:
     """The exit status of a job that could not be done."""
-    print(error if isinstance(error, SpecError) else f"error: {error}", file=sys.stderr)
+    tell(str(error) if isinstance(error, SpecError) else f"error: {error}")
     return 2
+
+
+def tell(*messages: str) -> None:
+    """On standard error. A log gets each on one line, so that it can be searched."""
+    for message in messages:
+        print(fitted(message) if sys.stderr.isatty() else message, file=sys.stderr)
 
 
 def joined(columns: list[str] | None) -> str:
@@ -101,11 +120,16 @@ def joined(columns: list[str] | None) -> str:
 Tolerance = Annotated[
     float | None,
     typer.Option(
-        parser=lambda text: fraction(text, 100), metavar="T", help="Distances below this are fine. Overrides the spec."
+        parser=lambda text: fraction(text, 100),
+        metavar="T",
+        help="How far figures may disagree, such as 0.02 or 2%. It overrides the spec's.",
     ),
 ]
 Rounded = Annotated[
     float | None, typer.Option(parser=fraction, metavar="STEP", help="Allow for rounding to this step, such as 1%.")
 ]
 LogOdds = Annotated[bool, typer.Option("--log-odds", help="Measure probabilities in log-odds, for rare events.")]
-Effort = Annotated[float, typer.Option(metavar="N", help="Multiply the limits of work on a set as a whole.")]
+Effort = Annotated[float, typer.Option(metavar="N", help="Multiply the limits of work, if a result is undecided.")]
+NewSpec = Annotated[
+    str, typer.Option("--output", "-o", metavar="FILE", help="The spec to write, if not to standard output.")
+]

@@ -1,84 +1,88 @@
 """The commands of the truth: reference, align and suggest."""
 
-import sys
 from typing import Annotated, Any
 
 import typer
 
-from ppa_lang.api import studies as study
-from ppa_lang.cli.asking import PANEL
-from ppa_lang.cli.options import Dumps, Format, Output, SpecPath, fraction, joined, reads_dumps, reads_records
+from ppa_lang.cli.options import Dumps, Format, NewSpec, Output, SpecPath, fraction, joined, reads_dumps, reads_records
 from ppa_lang.cli.progress_bar import progress_bar
-
-app = typer.Typer()
+from ppa_lang.files.read_options import ReadOptions
+from ppa_lang.text import write_file
 
 Records = Annotated[
-    str,
-    typer.Argument(metavar="MICRODATA", help="Survey records, in any format that a dump can have.", show_default=False),
+    str, typer.Argument(metavar="RECORDS", help="Survey records, one for each respondent, in any format of a dump.")
 ]
 
 
-@app.command(rich_help_panel=PANEL)
 @reads_records
-def reference(spec: SpecPath, records: Records, output: Output = "-", **reading: Any) -> None:
-    """Compute the true shares and targets from weighted survey records."""
-    from ppa_lang.files.writing import check_destination, write_dump
+def reference(spec: SpecPath, records: Records, output: Output = "-", **options: Any) -> None:
+    """Compute the true shares and figures from weighted survey records.
 
-    check_destination(output, [spec, records])
+    The spec says which columns of the records define its splits and targets.
+
+    $ ppa reference study.ppa records.csv -o truth.csv
+    """
     with progress_bar():
-        figures = study.reference(spec, records, **reading)
+        from ppa_lang.api import studies
+        from ppa_lang.files.writing import check_destination, write_dump
+
+        check_destination(output, [spec, records])
+        figures = studies.reference(spec, records, **options)
     write_dump(figures, output, [spec, records])
 
 
-@app.command(rich_help_panel=PANEL)
 @reads_dumps
 def align(
     spec: SpecPath,
     dumps: Dumps,
-    reference: Annotated[
-        str, typer.Option(metavar="FILE", help="A dump of true figures or outcomes.", show_default=False)
-    ],
+    reading: ReadOptions,
+    reference: Annotated[str, typer.Option(metavar="FILE", help="A dump of true figures or outcomes.")],
     pool: Annotated[
         list[str] | None, typer.Option(metavar="COLUMNS", help="Average over these run columns, or `target`.")
     ] = None,
     compare: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Count wins between this run column's values.")
     ] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="Of the bootstrap.")] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Fixes the bootstrap.")] = 0,
     output: Format = "text",
-    **reading: Any,
 ) -> None:
-    """Measure direct, aggregated and repaired estimates against the truth."""
+    """Measure direct, aggregated and repaired estimates against the truth.
+
+    $ ppa align us_income/us_income.ppa us_income/estimates.csv --reference us_income/reference.csv
+    """
     with progress_bar():
-        found = study.align(spec, dumps, reference, pool=joined(pool), compare=compare, seed=seed, **reading)
-    from ppa_lang.files.writing import write_csv
-    from ppa_lang.output.text.data import flattened, nested, write_json
+        from ppa_lang.api.studies import run_alignment
+
+        found = run_alignment(spec, dumps, reading, reference, joined(pool), compare, seed)
+    from ppa_lang.output.text.data import write_alignment
     from ppa_lang.output.text.study_text import alignment_text
 
     if output == "text":
         print(alignment_text(found), end="")
-    elif output == "json":
-        tables = {"alignment": [nested(found.runs, found.rows)], "wins": [] if found.wins is None else [found.wins]}
-        left_out = {"without_truth": found.without_truth, "impossible": found.impossible, "invalid": found.invalid}
-        write_json({"seed": seed, **left_out}, tables, sys.stdout.buffer)
     else:
-        write_csv(flattened(found.table) if found.wins is None else found.wins, sys.stdout.buffer)
+        write_file("-", lambda file: write_alignment(found, seed, output, file))
 
 
-@app.command(rich_help_panel=PANEL)
 @reads_records
 def suggest(
     spec: SpecPath,
     records: Records,
-    target: Annotated[str, typer.Option(metavar="NAME", help="The target to explain.", show_default=False)],
+    target: Annotated[str, typer.Option(metavar="NAME", help="The target to explain.")],
+    output: NewSpec = "-",
     depth: Annotated[int, typer.Option(metavar="N", help="The most levels.")] = 3,
     min_share: Annotated[
         float,
         typer.Option(parser=lambda text: fraction(str(text)), metavar="S", help="The least that a branch may hold."),
     ] = 0.2,
-    **reading: Any,
+    **options: Any,
 ) -> None:
-    """Print the spec with a tree that explains much of a target's variance."""
+    """Add a tree to a spec that explains much of a target's variance.
+
+    $ ppa suggest study.ppa records.csv --target cycles --depth 2 -o with_tree.ppa
+    """
     with progress_bar():
-        text = study.suggest(spec, records, target, depth, min_share=min_share, **reading)
-    sys.stdout.buffer.write(text.encode())
+        from ppa_lang.api import studies
+        from ppa_lang.files.writing import write_new_spec
+
+        text = studies.suggest(spec, records, target, depth, min_share=min_share, **options)
+    write_new_spec(output, text)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -10,13 +9,13 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, join
 from ppa_arrays.progress import begin
 from ppa_lang.audience import command, option
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.diagnosis.probe import Probe
 from ppa_lang.diagnosis.unasked import SLACKS, Asked, magnitude, unanswered, without_noise
 from ppa_lang.errors import DumpError, LimitError, OptionError
 from ppa_lang.estimates.estimates import Estimates, averaged, with_target
-from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
+from ppa_lang.estimates.listing import RunFrame, concatenated
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import parse_wordings
@@ -40,19 +39,16 @@ _FEW = 4
 
 
 @dataclass(frozen=True)
-class Bounds:
+class BoundTables:
     runs: pl.DataFrame
     rows: RunFrame
-    clash: Report | None
+    clash: CheckTables | None
     """The checks of the figures that no population has exactly, if there are any."""
 
-    @cached_property
-    def bounds(self) -> pl.DataFrame:
-        """The run columns, `target`, `given`, `outcome`, `lower`, `upper`, the `radius`, and how far `within`."""
-        return with_runs(self.runs, *self.rows)
 
-
-def find_bounds(estimates: Estimates, target_name: str, given: str | None, within: float, leeway: Leeway) -> Bounds:
+def find_bounds(
+    estimates: Estimates, target_name: str, given: str | None, within: float, leeway: Leeway
+) -> BoundTables:
     spec, names = estimates.graph.spec, Names(estimates.graph.spec.targets)
     if (index := names.find(target_name)) is None:
         raise OptionError(f"{option('target')}: {names.complaint(target_name, 'a target of the spec')}")
@@ -81,7 +77,7 @@ def find_bounds(estimates: Estimates, target_name: str, given: str | None, withi
             )
         )
         clashing.append(group.take(np.unique(asked.case[radius > 0])))
-    return Bounds(estimates.dump.runs, concatenated(parts), _checks_of(estimates, clashing, leeway))
+    return BoundTables(estimates.dump.runs, concatenated(parts), _checks_of(estimates, clashing, leeway))
 
 
 def _with_subgroup(estimates: Estimates, within: Ints, given: str) -> tuple[Estimates, int]:
@@ -172,11 +168,13 @@ def _extremes(lowering: Lowering, trials: Trials, member: Member, asked: Asked, 
     return found
 
 
-def _checks_of(estimates: Estimates, groups: list[Group], leeway: Leeway) -> Report | None:
+def _checks_of(estimates: Estimates, groups: list[Group], leeway: Leeway) -> CheckTables | None:
     """Of these cases' targets and their runs' shares."""
     if not any(len(group.run) for group in groups):
         return None
     dump, kept = estimates.dump, np.zeros(len(estimates.dump.rows.run), np.bool_)
     for group in groups:
         kept[group.rows(estimates)[1]] = True
-    return Report(run_checks(averaged(estimates.graph, replace(dump, rows=dump.rows.take(kept))), None, leeway), ())
+    return CheckTables(
+        run_checks(averaged(estimates.graph, replace(dump, rows=dump.rows.take(kept))), None, leeway), ()
+    )

@@ -10,13 +10,13 @@ import polars as pl
 from ppa_arrays.grouping import Floats, Ints, add_by, find, number
 from ppa_arrays.progress import begin
 from ppa_lang.checks.block import VIOLATED
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.items import named, rule_texts
 from ppa_lang.checks.verdicts import CONSISTENT, NAMES, Marks
 from ppa_lang.diagnosis.clearing import clearing_changes
 from ppa_lang.diagnosis.suspects import Search, Suspects
-from ppa_lang.estimates.listing import RunFrame, concatenated, with_runs
+from ppa_lang.estimates.listing import RunFrame, concatenated
 from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import grouped, numbers, texts
 from ppa_lang.model.conflicts import Argument, argue, find_conflicts
@@ -53,11 +53,11 @@ class Explained(NamedTuple):
     suspects: RunFrame
 
 
-class Diagnosis:
-    """Its frames start with the run columns. Conflicts and suspects are sought when first asked for."""
+class DiagnosisTables:
+    """Conflicts and suspects are sought when first asked for."""
 
     def __init__(self, checked: Checked) -> None:
-        self.report = Report(checked, ())
+        self.report = CheckTables(checked, ())
         """What `check` says of the same estimates."""
         self.runs = self.report.runs
         self._groups = [_Diagnoser(checked, group) for group in judged_groups(checked.estimates)]
@@ -67,26 +67,6 @@ class Diagnosis:
         self.with_a_conflict = sum(len(proof.case) for each in self._groups for proof in each.findings.proofs)
         self.without_a_conflict = sum(len(each.only_locally_violated) for each in self._groups)
         """How many cases are inconsistent in each way."""
-
-    @property
-    def consistent(self) -> bool:
-        return self.report.consistent
-
-    @property
-    def verdicts(self) -> pl.DataFrame:
-        return self.report.verdicts
-
-    @cached_property
-    def radius(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.radius_rows)
-
-    @cached_property
-    def conflicts(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.explained.conflicts)
-
-    @cached_property
-    def suspects(self) -> pl.DataFrame:
-        return with_runs(self.runs, *self.explained.suspects)
 
     @cached_property
     def explained(self) -> Explained:
@@ -115,9 +95,6 @@ class Diagnosis:
             own, is_wanted = np.split(is_wanted, [len(proof.case)])
             if own.any():
                 yield group, proof.take(np.flatnonzero(own))
-
-    def __repr__(self) -> str:
-        return f"<Diagnosis: {self.report.verdict}, with {self.with_a_conflict:,} conflicts>"
 
 
 class _Diagnoser:

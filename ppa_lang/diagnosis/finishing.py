@@ -13,21 +13,23 @@ from ppa_lang.estimates.kinds import Probability
 from ppa_lang.estimates.listing import RunFrame
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.repairs.decimals import rounded
-from ppa_lang.repairs.repair_tables import Repair
+from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.repairs.stages import Repaired
 
 _LEAST_TOLERANCE = 1e-6
 """What a repair passes before it is rounded."""
 
 
-def finished(repaired: Repaired, fill: bool, decimals: int | None, effort: float, avoids_certainty: bool) -> Repair:
-    result = Repair(repaired if decimals is None else rounded(repaired, decimals))
+def finished(
+    repaired: Repaired, fill: bool, decimals: int | None, effort: float, avoids_certainty: bool
+) -> RepairTables:
+    result = RepairTables(repaired if decimals is None else rounded(repaired, decimals))
     if not result.rows.frame["value"].count():
         return result
     if fill:
         from ppa_lang.diagnosis.fill import determined_rows, with_rows, without_new_certainties
 
-        exact = result if decimals is None else Repair(repaired)
+        exact = result if decimals is None else RepairTables(repaired)
         runs = exact.rows.run[number(exact.rows.run)[1]]
         added = []
         for kind, (run, frame) in determined_rows(read_back(repaired, exact), decimals, effort):
@@ -55,6 +57,6 @@ def _tolerance_passed(estimates: Estimates) -> float | None:
     return None
 
 
-def read_back(repaired: Repaired, result: Repair) -> Estimates:
+def read_back(repaired: Repaired, result: RepairTables) -> Estimates:
     by = tuple(result.table().columns[: result.runs.width])
-    return read_estimates(repaired.estimates.graph, result.table(), None, ReadOptions(by))
+    return read_estimates(repaired.estimates.graph, result.table(), ReadOptions(by=by))

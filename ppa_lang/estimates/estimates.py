@@ -18,7 +18,7 @@ from ppa_lang.estimates.shares import Shares, average_shares
 from ppa_lang.files.columns import texts
 from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.read_options import ReadOptions
-from ppa_lang.files.sources import Source, as_list, is_path, read_tables, require_columns
+from ppa_lang.files.sources import Data, as_list, is_path, read_tables, require_columns
 from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.space import lengths
 from ppa_lang.graph.tables import including
@@ -60,10 +60,8 @@ class Estimates:
         )
 
 
-def read_estimates(
-    graph: ConstraintGraph, sources: Source | Sequence[Source], census: Source | None, options: ReadOptions
-) -> Estimates:
-    sources = as_list(sources)
+def read_estimates(graph: ConstraintGraph, sources: Data | Sequence[Data], options: ReadOptions) -> Estimates:
+    sources, census = as_list(sources), options.shares
     paths = tuple(source for source in [*sources, census] if source is not None and is_path(source))
     if paths.count("-") > 1:
         raise OptionError("standard input can be read only once")

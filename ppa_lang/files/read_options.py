@@ -2,7 +2,7 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from ppa_lang.audience import option
 from ppa_lang.errors import OptionError
@@ -13,6 +13,8 @@ Average = Literal["mean", "median", "odds"]
 
 @dataclass(frozen=True)
 class ReadOptions:
+    shares: Any = None
+    """The file or frame of known shares."""
     by: tuple[str, ...] | None = None
     ignore: tuple[str, ...] = ()
     percent: bool = False

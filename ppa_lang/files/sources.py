@@ -1,9 +1,11 @@
 """Any file or frame, in any layout, to a table in the long one."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol, TypeIs
+
+import polars as pl
 
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.files.columns import LABEL
@@ -22,23 +24,35 @@ from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.files.layouts.wide import wide_table
 from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.language.names import fold, quote, suggestion
-from ppa_lang.text import listed, printable, shown
+from ppa_lang.text import StrPath, listed, printable, shown
 
-Source = Any
-"""A path, `-` for standard input, or a Polars, pandas or Arrow frame."""
+
+class Frame(Protocol):
+    """A data frame of Polars, pandas, Arrow or any other library that speaks Arrow."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
+
+
+type Data = StrPath | Frame | pl.LazyFrame | Sequence[Mapping[str, object]]
+"""One table: a path, `-` for standard input, a data frame, or a dict for each row."""
 Guess = Callable[[Sheet], Table]
 """Reads a sheet that has none of the layouts which need no spec."""
 
 
-def as_list(sources: Source | Sequence[Source]) -> list[Source]:
-    return list(sources) if isinstance(sources, list | tuple) else [sources]
+def as_list(sources: Data | Sequence[Data]) -> list[Any]:
+    """A list that starts with a dict is the rows of one table."""
+    if isinstance(sources, list | tuple) and not (sources and isinstance(sources[0], Mapping)):
+        return list(sources)
+    return [sources]
 
 
-def is_path(source: Source) -> bool:
+def is_path(source: object) -> TypeIs[StrPath]:
     return isinstance(source, str | os.PathLike)
 
 
-def opened(sources: Sequence[Source], options: ReadOptions, in_percent: bool, name: str = "frame") -> list[Opened]:
+def opened(
+    sources: Sequence[Data | Opened], options: ReadOptions, in_percent: bool, name: str = "frame"
+) -> list[Opened]:
     """One that is open already stays as it is."""
     if not sources:
         raise OptionError("no estimates were given")
@@ -46,14 +60,18 @@ def opened(sources: Sequence[Source], options: ReadOptions, in_percent: bool, na
     return [_opened(*each, options, in_percent) for each in zip(sources, names)]
 
 
-def _opened(source: Source, name: str, options: ReadOptions, in_percent: bool) -> Opened:
+def _opened(source: Data | Opened, name: str, options: ReadOptions, in_percent: bool) -> Opened:
     if isinstance(source, Opened):
         return source
     return open_file(source, options, in_percent) if is_path(source) else from_frame(source, name)
 
 
 def read_tables(
-    sources: Sequence[Source], options: ReadOptions, words: Vocabulary, name: str = "frame", guess: Guess | None = None
+    sources: Sequence[Data | Opened],
+    options: ReadOptions,
+    words: Vocabulary,
+    name: str = "frame",
+    guess: Guess | None = None,
 ) -> list[Table]:
     in_percent = options.percent or any(column.percent for column in words.columns)
     return [_table(each, options, words, guess) for each in opened(sources, options, in_percent, name)]

@@ -16,7 +16,7 @@ from ppa_lang.errors import FileError
 from ppa_lang.files.columns import as_text
 from ppa_lang.files.formats.workbook import numbers_back, write_workbook
 from ppa_lang.files.spreadsheet import guarded
-from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, unwritable, write_file
+from ppa_lang.text import StrPath, listed, printable, read_bytes, shown, unwritable, write_file, write_text
 
 REPLY_LOG = b'{"ppa_replies": '
 """How each line of a reply log starts."""
@@ -101,6 +101,13 @@ def check_unfilled(path: StrPath) -> None:
         raise FileError(
             f"{printable(os.fspath(path))}: it exists, and may hold answers. Remove it, or choose another name."
         )
+
+
+def write_new_spec(path: StrPath, text: str) -> None:
+    """A spec that is there may have been edited by hand."""
+    if path != "-" and os.path.isfile(path) and read_bytes(path) not in (b"", text.encode()):
+        raise FileError(f"{printable(os.fspath(path))}: it exists, and differs. Remove it, or choose another name.")
+    write_text(path, text)
 
 
 def write_dump(frame: pl.DataFrame, path: StrPath, inputs: Sequence[StrPath], header: Header = ()) -> None:

@@ -2,18 +2,19 @@
 
 import bisect
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from html import escape
 from itertools import pairwise
 from typing import NamedTuple
 
 from ppa_lang.errors import PpaError
 from ppa_lang.language.codes import Code
-from ppa_lang.text import listed, printable, shown
+from ppa_lang.text import listed, printable, shown, width_of, wrapped
 
-_EXCERPT = 100
+_EXCERPT = 88
+"""The most characters of a line that are shown, so that it fits beside its number."""
 
 
 class Span(NamedTuple):
@@ -54,15 +55,23 @@ class Source:
         line, _ = self.position(span.start)
         first = self.line_starts[line - 1]
         last = self.line_starts[line] - 1 if line < len(self.line_starts) else len(self.text)
-        end = min(span.end, last, span.start + _EXCERPT)
-        cuts = max(first, span.start - _EXCERPT), span.start, end, min(last, end + _EXCERPT)
+        start, end = first, min(span.end, last)
+        if last - first > _EXCERPT:
+            start = max(first, span.start - _EXCERPT // 2)
+            end, last = min(end, start + _EXCERPT), min(last, start + _EXCERPT)
+        cuts = start, span.start, end, last
         before, inside, after = (printable(self.text[a:b].replace("\t", "  ")) for a, b in pairwise(cuts))
         return before, inside, after
 
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One problem of a spec. `str()` gives it with its source line and caret."""
+    """One problem of a spec: its `message`, and `help` on mending it. `print` shows it with its line.
+
+    >>> found = ppa.parse("attribute age: integer 0..99\\ntarget rain: probability").warnings[0]
+    >>> found.severity, found.line
+    ('warning', 1)
+    """
 
     problem: Code
     message: str
@@ -72,33 +81,38 @@ class Diagnostic:
 
     @property
     def code(self) -> str:
+        """Such as `E201`. `ppa rule E201` explains it."""
         return self.problem.value
 
     @property
     def severity(self) -> str:
+        """`error` or `warning`."""
         return self.problem.severity
 
     @property
     def line(self) -> int:
+        """From 1."""
         return self.source.position(self.span.start)[0]
 
     @property
     def column(self) -> int:
+        """From 1, in characters."""
         return self.source.position(self.span.start)[1]
+
+    def _repr_html_(self) -> str:
+        return f"<pre>{escape(str(self))}</pre>"
+
+    def __repr__(self) -> str:
+        return f"<Diagnostic: line {self.line}: {self.severity} {self.code}: {self.message}>"
 
     def __str__(self) -> str:
         before, inside, after = self.source.excerpt(self.span)
         margin = " " * len(str(self.line))
-        return (
-            f"{printable(self.source.name)}:{self.line}:{self.column}: {self.severity} {self.code}: {self.message}\n"
-            f"  {self.line} | {before}{inside}{after}\n"
-            f"  {margin} | {' ' * _width(before)}{'^' * max(1, _width(inside))}\n"
-            f"  {margin} = help: {self.help}"
-        )
-
-
-def _width(text: str) -> int:
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
+        head = f"{printable(self.source.name)}:{self.line}:{self.column}: {self.severity} {self.code}: {self.message}"
+        excerpt = f"  {self.line} | {before}{inside}{after}"
+        caret = f"  {margin} | {' ' * width_of(before)}{'^' * max(1, width_of(inside))}"
+        advice = wrapped(f"  {margin} = help: {self.help}", hanging=len("= help: "))
+        return "\n".join([*wrapped(head, hanging=4), excerpt, caret, *advice])
 
 
 class Findings:

@@ -137,7 +137,13 @@ class Column:
 
 @dataclass(frozen=True)
 class Spec:
-    """A checked spec. Two specs are equal when they mean the same, however they are laid out."""
+    """What `load` and `parse` give: a spec without errors, with its `splits` and `targets` by name, and its `warnings`.
+
+    Two specs are equal when they mean the same, however they are laid out.
+
+    >>> ppa.parse("target rain: probability") == ppa.parse("target  rain : probability  # tomorrow")
+    True
+    """
 
     attributes: dict[str, Attribute]
     splits: dict[str, Split]

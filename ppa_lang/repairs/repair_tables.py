@@ -1,12 +1,11 @@
-"""What `repair` gives."""
+"""What `repair` found."""
 
 from functools import cached_property
-from html import escape
 
 import polars as pl
 
 from ppa_lang.estimates.listing import Reading, RunFrame, list_filled, list_unreached, summarise, with_runs
-from ppa_lang.files.columns import LABEL, as_text
+from ppa_lang.files.columns import LABEL
 from ppa_lang.files.writing import write_dump
 from ppa_lang.repairs.output import repaired_rows
 from ppa_lang.repairs.sheet import RepairedSheet, has_a_cell_for_each
@@ -14,9 +13,7 @@ from ppa_lang.repairs.stages import Repaired
 from ppa_lang.text import StrPath
 
 
-class Repair:
-    """Its frames start with the run columns."""
-
+class RepairTables:
     def __init__(self, repaired: Repaired) -> None:
         self._repaired, self._estimates = repaired, repaired.estimates
         self.spec, self.runs = repaired.estimates.graph.spec, repaired.estimates.dump.runs
@@ -30,20 +27,10 @@ class Repair:
         self.passes: float | None = None
         """With `decimals`, a tolerance at which the rounded figures pass every check."""
 
-    @cached_property
-    def estimates(self) -> pl.DataFrame:
-        """The repaired dump: `target`, `given`, `outcome`, `value`, `elicited` and `change`."""
-        return as_text(self.table())
-
     @property
     def complete(self) -> bool:
         """Whether every target of every run was repaired."""
         return self.left_out_rows.frame.is_empty()
-
-    @cached_property
-    def left_out(self) -> pl.DataFrame:
-        """The targets that could not be repaired: the `reason`, and the subgroups whose shares each `needs`."""
-        return with_runs(self.runs, *self.left_out_rows)
 
     @cached_property
     def reading(self) -> Reading:
@@ -82,11 +69,5 @@ class Repair:
             write_dump(frame, path, inputs, self._sheet.header(frame.columns))
 
     def table(self) -> pl.DataFrame:
-        """`estimates`, with its text as categories and blanks as nulls."""
+        """The repaired dump, with its text as categories and blanks as nulls."""
         return with_runs(self.runs.cast(LABEL), *self.rows)
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self)[1:-1])}</p>{self.estimates._repr_html_()}"
-
-    def __repr__(self) -> str:
-        return f"<Repair: {self.rows.frame.height:,} rows, {self.left_out_rows.frame.height:,} targets left out>"

@@ -1,8 +1,7 @@
-"""What `score` gives."""
+"""What `score` found."""
 
 from collections.abc import Sequence
 from functools import cached_property
-from html import escape
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from ppa_lang.scores.metrics import LOWER_IS_BETTER, Tallies
 from ppa_lang.scores.ranking import Ranking, rank
 
 
-class Scores:
+class ScoreTables:
     """A number for each run, and with `rank`, for each model."""
 
     def __init__(self, estimates: Estimates, metric: str, tallies: Tallies, ranked: Sequence[str], seed: int) -> None:
@@ -54,9 +53,3 @@ class Scores:
     def _labels(self) -> pl.Series:
         assert self.ranked is not None
         return self.ranked.names.select(pl.concat_str(pl.all(), separator=", ")).to_series()
-
-    def _repr_html_(self) -> str:
-        return f"<p>{escape(repr(self)[1:-1])}</p>{(self.runs if self.ranked is None else self.ranking)._repr_html_()}"
-
-    def __repr__(self) -> str:
-        return f"<Scores: {self.metric} of {self.rows.frame.height:,} runs>"

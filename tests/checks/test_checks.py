@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import ppa_lang as ppa
-from ppa_lang.output.text.check_text import check_text
 from support import HEADER, ONE_SPLIT, TWO_SPLITS, check, distances, share_styles, text, worlds
 
 NUMERIC = "split a { y, n }\ntarget t: numeric"
@@ -24,7 +23,7 @@ def outcomes(kind):
 def test_checks_come_in_batches_without_loss():
     rows = "; ".join(f"m{n},t,,,0.{n}; m{n},t,a=y,,0.5; m{n},t,a=n,,0.5; m{n},share,,a=y,0.5" for n in range(9))
     report = check(ONE_SPLIT, rows, f"model,{HEADER}")
-    batches = [batch.frame for batch in report.check_batches(size=4)]
+    batches = [batch.frame for batch in report._tables.check_batches(size=4)]
     assert len(batches) > 2 and pl.concat(batches).equals(report.checks.drop("model"))
 
 
@@ -199,7 +198,7 @@ def test_with_no_estimate_for_everyone_each_table_shows_its_total(structure, mor
     report = check(TWO_SPLITS + structure, f"{TABLES}; {more}; share,,a=n,0.5")
     rows = report.levels.filter(level=1).select("tree", "aggregate", "discrepancy").rows()
     assert rows == [(tree, approx([total]), None) for tree, total in expected]
-    lines = [line.split() for line in check_text(report).splitlines()]
+    lines = [line.split() for line in str(report).splitlines()]
     assert all(["t", tree, "1", str(total)] in lines for tree, total in expected)
 
 
@@ -207,13 +206,13 @@ def test_only_the_runs_with_no_estimate_for_everyone_show_their_tables():
     rows = "; ".join(f"{run},{row}" for run in range(20) for row in f"{TABLES}; share,,a=n,0.5".split("; "))
     report = check(TWO_SPLITS + "lattice l: a, b depth 1", f"{rows}; 0,t,,,0.5", f"model,{HEADER}")
     assert report.levels.filter(level=1).height == 2 * 19
-    assert "0.45" in check_text(report).partition("Levels")[2]
+    assert "0.45" in str(report).partition("Levels")[2]
 
 
 @pytest.mark.parametrize("rows", ["t,,,0.5", "t,,,0.5; share,,a=y,0.5", "t,a=y,,0.5; t,a=n,,0.5"])
 def test_figures_that_nothing_bears_on_are_untested(rows):
     report = check(ONE_SPLIT, rows)
-    assert (report.verdict, report.consistent, report.exit_status) == ("untested", False, 2)
+    assert (report.verdict, report.consistent) == ("untested", False)
 
 
 def test_a_dump_without_answers_is_an_error():

@@ -132,5 +132,5 @@ def test_known_shares_replace_counts_but_not_their_total():
     ],
 )
 def test_a_violation_shows_the_counts_and_their_rows(spec, text, expected):
-    lines = violations(check(spec, counts(text)))[2:]
+    lines = violations(check(spec, counts(text))._tables)[2:]
     assert [line.split() for line in lines] == [line.split() for line in expected.splitlines()]

@@ -59,7 +59,7 @@ def as_file(rows):
 )
 def test_check_and_diagnose_give_the_verdict(spec, rows, verdict):
     assert check(spec, rows).verdict == verdict
-    assert ppa.diagnose(ppa.parse(spec), dump(rows)).report.verdict == verdict
+    assert ppa.diagnose(ppa.parse(spec), dump(rows)).verdict == verdict
 
 
 def test_the_exit_status_and_json_follow_the_verdicts(command):

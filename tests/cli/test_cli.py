@@ -157,7 +157,7 @@ def test_examples_do_not_overwrite_changes(command):
 
 
 def test_lint_loads_no_heavy_library():
-    code = "import sys, ppa_lang.cli.main as m; m.api.lint(sys.argv[1]); print(*{'numpy', 'polars'} & {*sys.modules})"
+    code = "import sys, ppa_lang.cli.main; ppa_lang.lint(sys.argv[1]); print(*{'numpy', 'polars'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code, ROOT / "specs/tennis/tennis.ppa"]).strip() == b""
 
 

@@ -177,8 +177,8 @@ def test_a_contradiction_across_a_gap_fails_the_check(spec, rows, radius):
 
 
 def test_a_rule_across_subgroups_is_not_judged_at_made_up_shares():
-    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.35").report.verdict == "inconsistent"
-    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.9").report.verdict == "consistent"
+    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.35").verdict == "inconsistent"
+    assert diagnose(ORDERED, "t,,,0.5; t,a=y,,0.9").verdict == "consistent"
     with pytest.raises(ppa.DumpError, match="need their shares"):
         interval(ORDERED, "t,,,0.5", "a=y")
     assert interval(ORDERED, "t,,,0.5; share,,a=y,0.5", "a=y") == approx((0.5, 1), abs=1e-6)

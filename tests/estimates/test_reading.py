@@ -57,7 +57,7 @@ def test_a_bad_file_is_named_with_its_line(tmp_path, content, says):
 @pytest.mark.parametrize(
     ("row", "says"),
     [
-        ("t,a=y,,45", "--percent"),
+        ("t,a=y,,45", "percent=True"),
         ("t,a=y,,-0.1", "outside"),
         ("t,a=y,,145%", "outside 0% to 100%"),
         ("t,a=y,,inf", "not a number"),
@@ -149,7 +149,7 @@ def test_runs_are_never_averaged_silently():
         f"model,country,{HEADER}",
         "; ".join(f"m,{land},{row}" for land in ("01", "1") for row in ROWS.split("; ")),
     )
-    with pytest.raises(ppa.DumpError, match=r"--by model,country.*--ignore country"):
+    with pytest.raises(ppa.DumpError, match=r'by="model,country".*ignore="country"'):
         check(ONE_SPLIT, rows, header)
     assert check(ONE_SPLIT, rows, header, by="country").runs["country"].to_list() == ["01", "1"]
     assert check(ONE_SPLIT, rows, header, ignore="country").reading.repeats == 4
@@ -158,7 +158,7 @@ def test_runs_are_never_averaged_silently():
 
 
 def test_the_file_counts_as_a_column():
-    with pytest.raises(ppa.DumpError, match="--by file"):
+    with pytest.raises(ppa.DumpError, match='by="file"'):
         ppa.check(SPEC, [dump(ROWS), dump(ROWS)])
     assert ppa.check(SPEC, [dump(ROWS), dump(ROWS)], by="file").reading.runs == 2
     assert ppa.check(SPEC, [dump(ROWS)[:2], dump(ROWS)[2:]]).violated == 1

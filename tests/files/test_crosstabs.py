@@ -100,4 +100,4 @@ def test_a_branch_that_the_fit_leaves_next_to_no_share_hardly_moves():
     spec = ppa.parse("split a { x, y }\nsplit b { u, v }\ntarget t: probability\nlattice l: a, b depth 1")
     repair = ppa.repair(spec, dump("t,,,0.6; t,a=x,,0.5; t,a=y,,0.7; t,b=u,,0.3; t,b=v,,0.5; share,,a=x,0.5"))
     assert [values(repair.estimates)["t", each, ""] for each in ("b=u", "b=v")] == approx([0.3, 0.6], abs=1e-4)
-    assert repair.at_open_shares == 1
+    assert "In 1 target, a split without shares moved" in str(repair)

@@ -100,14 +100,14 @@ def test_another_letter_case(read):
 )
 def test_an_ambiguous_number_names_the_option_that_settles_it(typed, mark, number, read):
     content = f"target;given;outcome;value\npay;;mean;{typed}\n" + "rich;;;0,5\n" * (mark == ",")
-    with pytest.raises(ppa.DumpError, match=r"d\.csv:2: .*--decimal"):
+    with pytest.raises(ppa.DumpError, match=r"d\.csv:2: .*decimal="):
         read(content)
     assert read(content, decimal=mark)["pay", "", "mean"] == number
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
 def test_other_encodings_must_be_named(encoding, read):
-    with pytest.raises(ppa.FileError, match="--encoding"):
+    with pytest.raises(ppa.FileError, match="encoding="):
         read(CSV.encode(encoding))
     assert read(CSV.encode(encoding), encoding=encoding) == approx(EXPECTED)
 
@@ -128,7 +128,7 @@ def test_a_workbook_with_a_title_percent_cells_and_several_sheets(tmp_path, read
         sheet.write(1, 1, "Estimates")
         for index, row in enumerate([LONG.columns, *LONG.rows()]):
             sheet.write_row(3 + index, 1, row, percent)
-    with pytest.raises(ppa.FileError, match=r"`About` and `Data`\. Choose one with --sheet"):
+    with pytest.raises(ppa.FileError, match=r"`About` and `Data`\. Choose one with `sheet`"):
         read(None, "d.xlsx")
     assert read(None, "d.xlsx", sheet="data") == approx(EXPECTED, rel=1e-14, abs=1e-15)
 
@@ -263,7 +263,7 @@ def test_a_key_that_first_appears_late_in_json_lines_is_not_lost(read):
 
 
 def test_thousands_dots_in_a_semicolon_file_are_ambiguous(read):
-    with pytest.raises(ppa.DumpError, match="--decimal"):
+    with pytest.raises(ppa.DumpError, match="decimal="):
         read("âge;share;pay\nAll;100%;1.080\nyoung;40%;900\n")
 
 

@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +8,7 @@ from ppa_lang.files.wordings import wording_texts
 from ppa_lang.graph.branches import Branches
 from ppa_lang.graph.compiler import compile_graph
 from ppa_lang.graph.tables import among, joint_tables
-from ppa_lang.output.text.explanation import _Equations
+from ppa_lang.output.text.equations import Notation, equations
 from support import SHAPES, TWO_SPLITS, text, world, worlds
 
 
@@ -55,8 +53,7 @@ def test_the_children_share_out_their_parents_cells(shape):
 def test_the_equations_that_explain_prints_hold_in_a_population(shape):
     made = world(3, shape)
 
-    def figure(symbol):
-        function, of, given = re.fullmatch(r"(\w+)\(([^|]+?)(?: \| (.+))?\)", symbol.name).groups("")
+    def figure(function, of, given):
         weight = made.mass * made.cells_of(given) / (made.mass @ made.cells_of(given))
         if function == "share":
             return weight @ made.cells_of(of)
@@ -65,12 +62,12 @@ def test_the_equations_that_explain_prints_hold_in_a_population(shape):
             return weight @ (made.cell_values[f"{of}_variance"] + (value - weight @ value) ** 2)
         return weight @ value
 
-    equations = list(_Equations(compile_graph(made.spec)))
+    in_numbers = Notation(lambda *named: f"({float(figure(*named))})", product="{} * {}", squared="{} ** 2")
+    found = list(equations(compile_graph(made.spec), in_numbers))
     # Four targets, two of them with a variance, and the shares.
-    assert len(equations) == 7 * len(made.edges)
-    for left, right in equations:
-        figures = {symbol: figure(symbol) for symbol in left.free_symbols | right.free_symbols}
-        assert float(left.xreplace(figures)) == pytest.approx(float(right.xreplace(figures)))
+    assert len(found) == 7 * len(made.edges)
+    for left, terms in found:
+        assert eval(left) == pytest.approx(sum(map(eval, terms)))
 
 
 def test_identities_are_the_same_only_if_their_children_are():

@@ -165,13 +165,13 @@ def test_formatting_keeps_the_meaning_and_the_comments_and_settles(text):
 def test_explain_counts_what_check_makes(command):
     text = TWO_SPLITS + "\ntarget m: numeric\ntarget e: probability each { p, q } within a=y"
     plan = ppa.plan(spec := ppa.parse(text))
-    made = Counter(ppa.check(spec, plan.dump([0.5] * plan.blank.height)).checks["kind"])
+    made = Counter(ppa.check(spec, plan.blank.with_columns(value=0.5)).checks["kind"])
     shown = command("explain", "s.ppa", s_ppa=text).out
     kinds = ("split", "order", "variance", "contraction")
     assert {kind: int(count) for kind, count in re.findall(r"(\w+) checks +(\d+)", shown)} == {
         kind: made[kind] for kind in kinds
     }
-    assert "P(t) = share(a=y)*P(t | a=y) + share(a=n)*P(t | a=n)" in shown
+    assert "P(t) = share(a=y) × P(t | a=y) + share(a=n) × P(t | a=n)" in shown
 
 
 def test_exports_keep_names_as_text(command):

@@ -95,7 +95,7 @@ def test_past_the_limit_of_work_the_verdict_is_undecided(command, monkeypatch):
 def test_sds_over_many_cells_are_only_tried_at_one_population(sd, verdict):
     frame = pl.concat([figures_of_members(10, 2, "mean"), frame_of([("t", "", "sd", sd)])])
     report = ppa.check(ppa.parse(spec_of(10, target="numeric 0..1")), frame)
-    assert report.verdict == verdict and all("--effort 4" in limit for limit in report.limits_met)
+    assert report.verdict == verdict and all("`effort=4`" in limit for limit in report.limits_met)
 
 
 def test_a_survey_with_empty_and_rare_subgroups_is_judged_and_comes_back_unchanged():

@@ -117,7 +117,7 @@ def test_steady_repeats_are_trusted_more_but_not_without_end():
 
 @pytest.mark.parametrize("trust", ["leafs", "level=2", "level=-1", "level=N"])
 def test_an_unknown_policy(trust):
-    with pytest.raises(ppa.OptionError, match="--trust"):
+    with pytest.raises(ppa.OptionError, match="`trust`"):
         repaired(ONE_SPLIT, ROWS, trust=trust)
 
 

@@ -31,7 +31,8 @@ def figures(name, text):
 def test_a_filled_plan_leaves_no_check_skipped(structure, shares_by):
     spec = ppa.parse(EVERY_KIND + structure)
     plan = ppa.plan(spec, shares_by=shares_by)
-    report = ppa.check(spec, plan.dump([1 / len(each.keys) for each in plan.questions for _ in each.keys]))
+    evenly = [1 / len(outcomes) for outcomes in plan.prompts["outcomes"] for _ in outcomes]
+    report = ppa.check(spec, plan.blank.with_columns(value=pl.Series(evenly)))
     assert "skipped" not in report.checks["status"].to_list()
     assert "split" in report.checks["kind"]
 

@@ -36,7 +36,7 @@ def test_a_workbook_and_a_number_that_could_be_two(tmp_path):
     pl.read_csv(CSV.encode()).write_excel(path := tmp_path / "r.xlsx")
     assert values(ppa.reference(SPEC, path))["y", "g=a", "mean"] == approx(MEAN)
     (path := tmp_path / "r.csv").write_text("g;y;w\na;1.500;1\n")
-    with pytest.raises(ppa.DumpError, match="--decimal"):
+    with pytest.raises(ppa.DumpError, match="decimal="):
         ppa.reference(SPEC, path)
     assert values(ppa.reference(SPEC, path, decimal=","))["y", "", "mean"] == 1500
 

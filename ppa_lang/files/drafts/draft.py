@@ -35,8 +35,8 @@ _KIND = pl.col("target").str.to_lowercase()
 
 
 class Draft:
-    def __init__(self, files: Sequence[Opened], options: ReadOptions, scales: Scales, has_census: bool) -> None:
-        self._options, self._guesser = options, Guesser(options, has_census)
+    def __init__(self, files: Sequence[Opened], options: ReadOptions, scales: Scales) -> None:
+        self._options, self._guesser = options, Guesser(options)
         self._tables = tables = read_tables(files, options, Vocabulary(None), guess=self._guesser.table)
         self._published = next((table.published for table in tables if table.published), None)
         self._rows, self._is_bare = _rows(tables, options)
@@ -95,7 +95,7 @@ class Draft:
                 f"{OFTEN_FAILS}. A group's figure is taken for the mean of its subgroups'. If a column's total is "
                 "their sum instead, say `column NAME: count` or `column NAME: share`."
             )
-        if self._orders and not has_shares and not self._guesser.has_census:
+        if self._orders and not has_shares and self._options.shares is None:
             yield "The dump has no shares. Give them with --shares FILE, as rows like `share,,split=branch,0.4`."
         if self._published:
             yield "If the figures are rounded to whole percents, check them with --rounded 1%."

@@ -22,7 +22,6 @@ from ppa_lang.text import listed, printable, shown
 @dataclass
 class Guesser:
     options: ReadOptions
-    has_census: bool
     everyone: list[str] = field(default_factory=list)
     unclear: list[str] = field(default_factory=list)
     """Columns of numbers that are not read."""
@@ -57,7 +56,7 @@ class Guesser:
         figures = roles.figures.values()
         has_sizes = any(each.target in SIZES for each in figures) and not any(e.given for e in figures)
         is_small = not roles.is_numbered and all(columns.labels[key].n_unique() <= FEW_LABELS for key in keys)
-        return keys if has_sizes or self.has_census or is_small else []
+        return keys if has_sizes or self.options.shares is not None or is_small else []
 
 
 def _measures(columns: SheetColumns) -> list[str]:

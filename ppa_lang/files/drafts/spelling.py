@@ -4,9 +4,7 @@ import textwrap
 from collections.abc import Sequence
 
 from ppa_lang.language.names import spelled
-from ppa_lang.text import printable
-
-WIDTH = 100
+from ppa_lang.text import WIDTH, printable
 
 
 def comment(text: str) -> list[str]:

@@ -1,5 +1,7 @@
 """Data frames of any library, and their typed columns."""
 
+import math
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -7,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import number
-from ppa_lang.errors import OptionError
+from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.files.columns import LABEL, relabelled, texts
 from ppa_lang.files.formats.cells import Sheet, named
-from ppa_lang.files.formats.headers import name_of
+from ppa_lang.files.formats.headers import Parts, name_of
 from ppa_lang.files.spreadsheet import unguarded
+from ppa_lang.text import printable
 
 _TIDIED = unguarded(pl.first().str.strip_chars().str.normalize("NFC"))
 
@@ -19,7 +22,10 @@ _TIDIED = unguarded(pl.first().str.strip_chars().str.normalize("NFC"))
 def from_frame(source: Any, name: str) -> Sheet:
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
-    if hasattr(source, "reset_index") and hasattr(source, "columns"):
+    if isinstance(source, list | tuple):
+        frame = _from_dicts(source, name)
+        parts: list[Parts] = [(each,) for each in frame.columns]
+    elif hasattr(source, "reset_index") and hasattr(source, "columns"):
         source = source.reset_index([level for level in source.index.names if level and level not in source.columns])
         frame = pl.DataFrame({str(index): _from_pandas(column) for index, (_, column) in enumerate(source.items())})
         levels = [column if isinstance(column, tuple) else (column,) for column in source.columns]
@@ -28,9 +34,26 @@ def from_frame(source: Any, name: str) -> Sheet:
         frame = pl.DataFrame(source)
         parts = [(each,) for each in frame.columns]
     else:
-        raise OptionError(f"estimates must be a path or a data frame, not {type(source).__name__}")
+        raise OptionError(f"a table must be a path, a data frame or a list of dicts, not {type(source).__name__}")
     frame = named(frame, [*map(name_of, parts)], name)
     return Sheet(name, frame, np.arange(frame.height), parts=dict(zip(frame.columns, parts)))
+
+
+def _from_dicts(rows: Sequence[Any], name: str) -> pl.DataFrame:
+    """Every cell becomes text, as in a file, so one column may hold both 0.3 and "30%"."""
+    for index, row in enumerate(rows):
+        if not isinstance(row, Mapping):
+            raise DumpError(f"{printable(name)}:{index}: each row must be a dict, not {type(row).__name__}")
+    keys = dict.fromkeys(key for row in rows for key in row)
+    columns = [pl.Series(str(key), [_cell_text(row.get(key)) for row in rows], pl.String) for key in keys]
+    return pl.DataFrame(columns)
+
+
+def _cell_text(cell: object) -> str | None:
+    """pandas gives NaN for a blank cell, and 3.0 for the outcome 3 in a column that has a blank."""
+    if isinstance(cell, float):
+        return None if math.isnan(cell) else str(cell).removesuffix(".0")
+    return None if cell is None else str(cell)
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -9,13 +9,13 @@ from ppa_lang.files.layouts.vocabulary import Vocabulary
 from ppa_lang.language.names import fold
 from ppa_lang.output.html.wordings import Subgroups, as_listed
 from ppa_lang.output.text.repair_text import relative_moves
-from ppa_lang.repairs.repair_tables import Repair
+from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.study.truth.pairing import matching_runs
 
 _ASKED = ["run", "target", "given", "outcome"]
 
 
-def all_figures(estimates: Estimates, repair: Repair | None) -> pl.DataFrame:
+def all_figures(estimates: Estimates, repair: RepairTables | None) -> pl.DataFrame:
     """`move` is signed, and that of a mean or a count is a fraction of its size."""
     rows = _stated(estimates).with_columns(value=pl.lit(None, pl.Float64), change=pl.lit(None, pl.Float64))
     if repair:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import polars as pl
 
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.checker import Checked
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import Estimates
@@ -17,7 +17,7 @@ from ppa_lang.output.html.listing import Listing
 from ppa_lang.output.html.standings import Standings
 from ppa_lang.output.text.layout import clipped, figure, run_label, subgroup, with_options
 from ppa_lang.output.text.study_text import AT_EQUAL_TRUST, method_name
-from ppa_lang.repairs.repair_tables import Repair
+from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth.alignment import align_estimates
@@ -29,15 +29,15 @@ class Overview:
     def __init__(self, checked: Checked, reference: Estimates | None) -> None:
         self.checked, self.estimates, self.reference = checked, checked.estimates, reference
         self.spec, columns = checked.estimates.graph.spec, checked.estimates.dump.runs.columns
-        self.report, self.listing, self.standings = Report(checked, columns), Listing(checked), Standings(checked)
+        self.report, self.listing, self.standings = CheckTables(checked, columns), Listing(checked), Standings(checked)
         self.ranking = self.standings.ranking()
         self.alignment = align_estimates(self.estimates, reference, columns, None, 0) if reference else None
 
     @cached_property
-    def repair(self) -> Repair | str:
+    def repair(self) -> RepairTables | str:
         """Or why there is none."""
         try:
-            return Repair(run_stages(self.estimates, Trust("equal")))
+            return RepairTables(run_stages(self.estimates, Trust("equal"), effort=self.checked.leeway.effort))
         except (DumpError, LimitError) as error:
             return str(error)
 

@@ -25,6 +25,13 @@ _SCRIPTS = ("elements", "data", "links", "tables", "charts", "checks", "map", "t
 
 
 class Page:
+    """What `report` gives: one HTML page. A notebook shows it as it is.
+
+    >>> page = ppa.report(*ppa.example("tennis"))
+    >>> "repair" in page.charts
+    True
+    """
+
     def __init__(self, shown: overview.Overview, commands: Commands, inputs: list[StrPath]) -> None:
         self._shown, self._commands, self._inputs = shown, commands, inputs
 
@@ -35,6 +42,7 @@ class Page:
 
     @cached_property
     def html(self) -> str:
+        """The whole page, with its data and scripts inside."""
         shown, commands = self._shown, self._commands
         tables, left_out = contents(shown)
         return _template().render(
@@ -46,13 +54,14 @@ class Page:
             findings=summary.findings(shown),
             steps=summary.next_steps(shown, commands),
             left_out=left_out,
-            everything=commands.judging("check", "--all", "--format", "csv"),
+            everything=" ".join(commands.judged("check", "--all", "--format", "csv")),
             tables=tables | {"about": packed(self._about())},
             library=_library(),
             scripts=_SCRIPTS,
         )
 
     def write(self, path: StrPath) -> None:
+        """Writes the page to a file. No input is overwritten."""
         check_not_input(path, self._inputs)
         content = self.html.encode(errors="replace")
         write_file(path, lambda file: file.write(content))
@@ -66,8 +75,8 @@ class Page:
         return {
             "charts": {name: chart.to_dict(validate=False) for name, chart in drawn.items()},
             "demands": {name: each.demand for name, each in KINDS.items()},
-            "diagnose": printable(self._commands.judging("diagnose")),
-            "score": printable(self._commands.judging("score", "--metric", metric, "--rank", *ranked or ["COLUMN"])),
+            "diagnose": self._commands.diagnose().command,
+            "score": " ".join(self._commands.judged("score", "--metric", metric, "--rank", *ranked or ["COLUMN"])),
             "rankedColumn": printable("".join(ranked)),
             "isShared": shown.standings.ranking_is_shared,
             "rankedBy": shown.standings.ranked_by,

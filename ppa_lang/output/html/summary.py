@@ -1,7 +1,7 @@
 """What the page opens with: the verdict and the main finding in plain sentences, and what to run next."""
 
 import math
-from typing import NamedTuple
+from dataclasses import replace
 
 import polars as pl
 
@@ -9,7 +9,7 @@ from ppa_lang.checks.verdicts import UNTESTED
 from ppa_lang.output.html.overview import Overview
 from ppa_lang.output.html.wordings import Subgroups, target_words
 from ppa_lang.output.text import check_text
-from ppa_lang.output.text.commands import Commands
+from ppa_lang.output.text.commands import Commands, Step
 from ppa_lang.output.text.layout import figure, run_label
 from ppa_lang.text import counted
 
@@ -19,11 +19,6 @@ _HEADLINES = {
     "undecided": "It is undecided whether these estimates add up.",
     "untested": "Nothing in these estimates could be tested.",
 }
-
-
-class Step(NamedTuple):
-    purpose: str
-    command: str
 
 
 def headline(shown: Overview) -> str:
@@ -54,15 +49,13 @@ def findings(shown: Overview) -> list[str]:
 
 def next_steps(shown: Overview, commands: Commands) -> list[Step]:
     if shown.report.violated:
-        return [
-            Step("To find the figures that are likeliest to be at fault", commands.judging("diagnose")),
-            _repair_step(shown, commands),
-        ]
+        return [commands.diagnose(), _repair_step(shown, commands)]
     if shown.report.verdict == "undecided":
-        return [Step("To search for longer", commands.judging("check", "--effort", "10"))]
+        longer = replace(commands, judging={**commands.judging, "effort": 10 * commands.judging["effort"]})
+        return [Step("To search for longer", longer.judged("check"))]
     if shown.report.verdict == "untested":
-        return [Step("To see why each check was skipped", commands.judging("check", "--all"))]
-    return [Step("To check them again after any change", commands.judging("check"))]
+        return [Step("To see why each check was skipped", commands.judged("check", "--all"))]
+    return [Step("To check them again after any change", commands.judged("check"))]
 
 
 def repair_method(shown: Overview) -> str:
@@ -76,10 +69,10 @@ def repair_method(shown: Overview) -> str:
 
 
 def _repair_step(shown: Overview, commands: Commands) -> Step:
-    purpose, repair = "To write the nearest figures that do add up", shown.repair
-    if not isinstance(repair, str) and not repair.complete:
-        purpose = "Some targets cannot be repaired as they stand. To repair any others, and to see what those lack"
-    return Step(purpose, commands.plain("repair", "-o", "repaired.csv"))
+    if isinstance(shown.repair, str) or shown.repair.complete:
+        return commands.repair()
+    purpose = "Some targets cannot be repaired as they stand. To repair any others, and to see what those lack"
+    return commands.repair()._replace(purpose=purpose)
 
 
 def repair_summary(shown: Overview) -> list[str]:

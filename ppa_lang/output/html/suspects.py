@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ppa_lang.checks.checker import Checked, run_checks
-from ppa_lang.diagnosis.diagnosis import Diagnosis
+from ppa_lang.diagnosis.diagnosis import DiagnosisTables
 from ppa_lang.errors import DumpError, LimitError
 from ppa_lang.estimates.estimates import averaged
 from ppa_lang.language.spec import SIZES
@@ -32,7 +32,9 @@ def diagnoses(checked: Checked, runs: Sequence[int]) -> Iterator[Row]:
         return
     try:
         own = averaged(graph, replace(dump, rows=dump.rows.take(np.isin(dump.rows.run, runs))))
-        conflicts, suspects = Diagnosis(run_checks(own, checked.given_tolerance, checked.leeway)).explain(_MOST_CASES)
+        conflicts, suspects = DiagnosisTables(run_checks(own, checked.given_tolerance, checked.leeway)).explain(
+            _MOST_CASES
+        )
     except DumpError, LimitError:
         return
     of_case: dict[tuple[int, str, str | None], list[Row]] = {}

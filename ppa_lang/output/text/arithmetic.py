@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from ppa_lang.language.spec import Spec
-from ppa_lang.output.text.layout import and_more, clipped, figure, figures, lines_of, subgroup, table
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import and_more, clipped, figure, figures, lines_of, subgroup
 from ppa_lang.output.text.relations import Relations, Stated
 from ppa_lang.text import printable
 
@@ -46,9 +47,20 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     return [
         printable(f"  {name}, {check['kind']}, off by {at_least}{figure(check['discrepancy'])}: {where}"),
         *(f"      {line}" for line in words),
-        *table(rows, indent=6),
+        *_laid_out(rows),
         *and_more(terms, _TERMS, " terms", indent=6),
     ]
+
+
+def _laid_out(rows: list[list[str]]) -> list[str]:
+    """A distribution is easiest to read on one line, so if need be its subgroup and its rows go under it."""
+    lines = table(rows, indent=6)
+    if len(lines) == len(rows) or not any(formula.endswith("]") for _, formula, _, _ in rows):
+        return lines
+    stacked = []
+    for lead, formula, given, places in rows:
+        stacked += [[lead, formula], ["", f"  {given}  {places}"]] if given else [[lead, formula]]
+    return table(stacked, indent=6)
 
 
 def _line(lead: str, formula: str, term: Row, *others: Row) -> list[str]:

@@ -3,39 +3,46 @@
 import numpy as np
 import polars as pl
 
+from ppa_lang.audience import option
 from ppa_lang.checks.block import KINDS
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.verdicts import NAMES
 from ppa_lang.output.text.arithmetic import spell_out
-from ppa_lang.output.text.layout import and_more, clipped, figure, figures, run_label, subgroup, table, with_options
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import (
+    and_more,
+    as_page,
+    clipped,
+    figure,
+    figures,
+    run_label,
+    see,
+    subgroup,
+    with_options,
+)
 from ppa_lang.output.text.notes import reading_notes
 from ppa_lang.text import counted, printable
 
 _SCORE_LINES = 24
 _WORST = 5
 _LEVEL_LINES = 16
-_TOO_FINE = (
-    "No limit of work was met. The figures are too unlike in size, or too near the edge of what is possible, for the "
-    "solvers' precision. Try another --tolerance, or leave out the smallest subgroups."
-)
-_SEE_JSON = " (see --format json)"
 
 
-def check_text(report: Report, everything: bool = False) -> str:
+def check_text(report: CheckTables, everything: bool = False) -> str:
     sections = [verdict(report), _scores(report), violations(report), level_lines(report)]
     if everything:
         sections.append(_every_check(report))
     if said := notes(report):
         sections.append(["Notes", *said])
-    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+    return as_page(sections)
 
 
-def notes(report: Report) -> list[str]:
+def notes(report: CheckTables) -> list[str]:
     skips = [f"  {counted(count, 'check')} skipped: {reason}" for reason, count in report.skipped.items()]
     return [*skips, *reading_notes(report)]
 
 
-def verdict(report: Report) -> list[str]:
+def verdict(report: CheckTables) -> list[str]:
     """The headline, and under it what a reader must know to take it rightly."""
     verdicts = report.verdict_rows.frame["verdict"]
     noun = "run" if verdicts.len() == len(np.unique(report.verdict_rows.run)) > 1 else "target"
@@ -62,17 +69,24 @@ def verdict(report: Report) -> list[str]:
         lines.append(
             "Undecided means that ppa found neither a population with the figures nor a proof that there is none."
         )
-        lines += [printable(limit[0].upper() + limit[1:]) for limit in report.limits_met[:1]] or [_TOO_FINE]
+        lines += [printable(limit[0].upper() + limit[1:]) for limit in report.limits_met[:1]] or [_too_fine()]
     return lines
 
 
-def _scores(report: Report) -> list[str]:
+def _too_fine() -> str:
+    return (
+        "No limit of work was met. The figures are too unlike in size, or too near the edge of what is possible, for "
+        f"the solvers' precision. Try another {option('tolerance')}, or leave out the smallest subgroups."
+    )
+
+
+def _scores(report: CheckTables) -> list[str]:
     group, scores = report.score_rows
     if scores.is_empty():
         return []
     scores, runs, title = scores.with_columns(group=group), report.pooled_runs, "Scores (passed/checked)"
     if runs.height > 1 and scores.select("group", "target").n_unique() > _SCORE_LINES:
-        title += f", over all {runs.height:,} runs. For each run, use --pool COLUMN or --format json"
+        title += f", over all {runs.height:,} runs{see('--pool COLUMN or --format json', '`scores`')}"
         scores = scores.group_by("target", "kind", maintain_order=True).agg(pl.sum("passed", "total"), group=pl.lit(0))
         runs = pl.DataFrame()
     lines = scores.group_by("group", "target", maintain_order=True).agg("kind", "passed", "total")
@@ -89,7 +103,8 @@ def _scores(report: Report) -> list[str]:
         rows.append(
             [*(runs.row(index) if runs.width else ()), clipped(target), *(cells.get(kind, "") for kind in kinds)]
         )
-    return [title, *table(rows, range(runs.width + 1, len(rows[0]))), *and_more(total, _SCORE_LINES, _SEE_JSON)]
+    rest = and_more(total, _SCORE_LINES, see("--format json", "`scores`"))
+    return [title, *table(rows, range(runs.width + 1, len(rows[0]))), *rest]
 
 
 def _score(passed: int, total: int) -> str:
@@ -97,7 +112,7 @@ def _score(passed: int, total: int) -> str:
     return f"{passed:,}/{total:,}{f' {score:.3f}' if total >= 100 else ''}" if total else "skipped"
 
 
-def violations(report: Report) -> list[str]:
+def violations(report: CheckTables) -> list[str]:
     """Related targets, and all of a run's if its shares are at fault, have one conflict between them."""
     if not report.violated:
         return []
@@ -108,49 +123,58 @@ def violations(report: Report) -> list[str]:
             lines += spell_out(check, run_label(report.runs, index), report.spec)
         if check["kind"] == "joint":
             conflicts.add((index, *check["rows"]))
-    return [*lines, *and_more(report.violated, _WORST, " (see --all or --format csv)")]
+    return [*lines, *and_more(report.violated, _WORST, see("--all or --format csv", "`checks`"))]
 
 
-def level_lines(report: Report) -> list[str]:
+def level_lines(report: CheckTables) -> list[str]:
     run, levels = report.level_rows
     levels = with_options(levels).with_columns(run=run).filter(pl.col("aggregate").is_not_null())
     if not (levels["level"] > 0).any():
         return []
     measured = levels.filter(pl.col("level") > 0).drop_nulls("discrepancy")
     if report.reading.runs > 1 and levels.height > _LEVEL_LINES and measured.height:
-        means = measured.group_by("target", "tree", "level", maintain_order=True)
-        levels = means.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
-        rows = [
-            [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
-            for target, tree, level, mean, runs in levels.head(_LEVEL_LINES).iter_rows()
+        return _mean_levels(measured)
+    rows = [
+        [
+            clipped(target),
+            tree,
+            str(level),
+            figures(aggregate),
+            _distance(level, distance),
+            run_label(report.runs, index),
         ]
-        title, header = "Levels: distance of each one's aggregate from the direct estimate", ["mean distance", "runs"]
-    else:
-        rows = [
-            [
-                clipped(target),
-                tree,
-                str(level),
-                figures(aggregate),
-                "direct" if not level else "" if distance is None else figure(distance),
-                run_label(report.runs, index),
-            ]
-            for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
-        ]
-        title, header = (
-            "Levels: each one's aggregate, and its distance from the direct estimate",
-            ["aggregate", "distance", ""],
-        )
-        if not measured.height:
-            title, header = "Levels: each one's aggregate, with no direct estimate to compare", ["aggregate", "", ""]
-    return [
-        title,
-        *table([["target", "tree", "level", *header], *rows], [2]),
-        *and_more(levels.height, _LEVEL_LINES, _SEE_JSON),
+        for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
     ]
+    if measured.height:
+        title = "Levels: each one's aggregate, and its distance from the direct estimate"
+        return _levels(title, ["aggregate", "distance", ""], rows, levels.height)
+    title = "Levels: each one's aggregate, with no direct estimate to compare"
+    return _levels(title, ["aggregate", "", ""], rows, levels.height)
 
 
-def _every_check(report: Report) -> list[str]:
+def _distance(level: int, distance: float | None) -> str:
+    if not level:
+        return "direct"
+    return "" if distance is None else figure(distance)
+
+
+def _mean_levels(measured: pl.DataFrame) -> list[str]:
+    levels = measured.group_by("target", "tree", "level", maintain_order=True)
+    means = levels.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
+    rows = [
+        [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
+        for target, tree, level, mean, runs in means.head(_LEVEL_LINES).iter_rows()
+    ]
+    title = "Levels: distance of each one's aggregate from the direct estimate"
+    return _levels(title, ["mean distance", "runs"], rows, means.height)
+
+
+def _levels(title: str, header: list[str], rows: list[list[str]], total: int) -> list[str]:
+    rest = and_more(total, _LEVEL_LINES, see("--format json", "`levels`"))
+    return [title, *table([["target", "tree", "level", *header], *rows], [2]), *rest]
+
+
+def _every_check(report: CheckTables) -> list[str]:
     run, checks = report.check_rows()
     labels = [run_label(report.runs, index) for index in range(int(np.max(run, initial=-1)) + 1)]
     columns = with_options(checks).select("status", "target", "kind", "given", "split", "discrepancy", "reason")

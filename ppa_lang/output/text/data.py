@@ -4,20 +4,23 @@ import io
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.estimates.listing import RunFrame, with_runs
 from ppa_lang.files.writing import write_csv
-from ppa_lang.scores.score_tables import Scores
+
+if TYPE_CHECKING:
+    from ppa_lang.scores.score_tables import ScoreTables
+    from ppa_lang.study.truth.alignment import AlignmentTables
 
 _PIECE = 2_000
 """Rows of JSON written at a time: few enough for their text to stay in the processor's cache."""
 
 
-def write_check_json(report: Report, file: IO[bytes]) -> None:
+def write_check_json(report: CheckTables, file: IO[bytes]) -> None:
     summary = {
         "consistent": report.consistent,
         "verdict": report.verdict,
@@ -49,12 +52,12 @@ def write_json(summary: dict[str, object], lists: Mapping[str, Iterable[pl.DataF
     file.write(b"}\n")
 
 
-def write_check_csv(report: Report, file: IO[bytes], everything: bool) -> None:
+def write_check_csv(report: CheckTables, file: IO[bytes], everything: bool) -> None:
     for index, (run, checks) in enumerate(report.check_batches(with_passed=everything)):
         write_csv(with_runs(report.runs, run, flattened(checks)), file, header=index == 0)
 
 
-def write_scores(scores: Scores, kind: str, file: IO[bytes]) -> None:
+def write_scores(scores: ScoreTables, kind: str, file: IO[bytes]) -> None:
     """CSV has the ranking if there is one, else the runs."""
     if kind == "json":
         lists = {
@@ -66,6 +69,18 @@ def write_scores(scores: Scores, kind: str, file: IO[bytes]) -> None:
         write_json(summary | {"value": scores.overall}, {key: [frame] for key, frame in lists.items()}, file)
     else:
         write_csv(scores.runs if scores.ranked is None else flattened(scores.ranking, "; "), file)
+
+
+def write_alignment(alignment: AlignmentTables, seed: int, kind: str, file: IO[bytes]) -> None:
+    """CSV has the wins if there are any, else the alignment."""
+    if kind == "json":
+        left_out = {name: getattr(alignment, name) for name in ("without_truth", "impossible", "invalid")}
+        wins = [] if alignment.wins is None else [alignment.wins]
+        write_json(
+            {"seed": seed, **left_out}, {"alignment": [nested(alignment.runs, alignment.rows)], "wins": wins}, file
+        )
+    else:
+        write_csv(flattened(alignment.table) if alignment.wins is None else alignment.wins, file)
 
 
 def flattened(frame: pl.DataFrame, separator: str = " ") -> pl.DataFrame:

@@ -5,10 +5,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ppa_lang.diagnosis.bounds import Bounds
-from ppa_lang.diagnosis.diagnosis import Diagnosis
+from ppa_lang.audience import option
+from ppa_lang.diagnosis.bounds import BoundTables
+from ppa_lang.diagnosis.diagnosis import DiagnosisTables
 from ppa_lang.output.text.check_text import level_lines, verdict, violations
-from ppa_lang.output.text.layout import and_more, clipped, figure, lines_of, run_label, subgroup, table, with_options
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import (
+    and_more,
+    as_page,
+    clipped,
+    figure,
+    lines_of,
+    run_label,
+    see,
+    subgroup,
+    with_options,
+)
 from ppa_lang.output.text.relations import Relations, Stated
 from ppa_lang.text import counted, printable
 
@@ -17,7 +29,7 @@ _BRANCHED = "A rule compares different subgroups, so the radius may be known onl
 _HELD = "A rule compares different subgroups, so the shares were held where repair puts them."
 
 
-def diagnosis_text(diagnosis: Diagnosis) -> str:
+def diagnosis_text(diagnosis: DiagnosisTables) -> str:
     (run, conflicts), of_cases = diagnosis.explain(_CONFLICTS)
     suspects = of_cases.frame.with_columns(run=of_cases.run)
     sections = [verdict(diagnosis.report), _radii(diagnosis)]
@@ -32,13 +44,15 @@ def diagnosis_text(diagnosis: Diagnosis) -> str:
         ]
         words = [f"  {line}." for line in Relations(diagnosis.report.spec).in_words(stated)]
         sections.append([title, *words, *_argument(row), *_suspects(row, own)])
-    sections.append(and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts (see --format json)", 0))
+    sections.append(
+        and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts" + see("--format json", "`conflicts`"), 0)
+    )
     sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))
     sections.append([_BRANCHED] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
-    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+    return as_page(sections)
 
 
-def _radii(diagnosis: Diagnosis) -> list[str]:
+def _radii(diagnosis: DiagnosisTables) -> list[str]:
     run, radii = diagnosis.radius_rows
     largest = with_options(radii).with_columns(run=run).sort("at_least", descending=True, maintain_order=True)
     rows = [
@@ -63,7 +77,7 @@ def _title(what: str, target: str, option: str | None, run: str) -> str:
     return printable(f"{what} {': '.join(filter(None, [target, option]))}{f' ({run})' if run else ''}")
 
 
-def _without_a_conflict(diagnosis: Diagnosis, suspects: pl.DataFrame) -> list[list[str]]:
+def _without_a_conflict(diagnosis: DiagnosisTables, suspects: pl.DataFrame) -> list[list[str]]:
     """The cases that only their local checks make inconsistent."""
     cases, sections = suspects.partition_by("run", "explains", "option", maintain_order=True), []
     for own in cases[:_CONFLICTS]:
@@ -81,9 +95,8 @@ def _without_a_conflict(diagnosis: Diagnosis, suspects: pl.DataFrame) -> list[li
                 *and_more(own.height, _LINES, indent=4),
             ]
         )
-    sections.append(
-        and_more(diagnosis.without_a_conflict, _CONFLICTS, " with only local checks violated (see --format json)", 0)
-    )
+    advice = " with only local checks violated" + see("--format json", "`suspects`")
+    sections.append(and_more(diagnosis.without_a_conflict, _CONFLICTS, advice, 0))
     if diagnosis.report.violated and not cases and not diagnosis.with_a_conflict:
         sections.append(violations(diagnosis.report))
     return sections
@@ -167,22 +180,21 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     return [head, *table(rows, indent=4), *and_more(suspects.height, _LINES, indent=4)]
 
 
-def bounds_text(found: Bounds) -> str:
+def bounds_text(found: BoundTables) -> str:
     runs, bounds = found.runs, found.rows
     if bounds.frame.is_empty():
-        return "Every subgroup has an estimate. To bound one anyway, use --given.\n"
+        return f"Every subgroup has an estimate. To bound one anyway, use {option('given')}.\n"
     rows = [
         [*_name(row), figure(row["lower"]), figure(row["upper"]), figure(row["within"]), run_label(runs, run)]
         for run, row in zip(np.asarray(bounds.run[:_BOUNDS]).tolist(), bounds.frame.head(_BOUNDS).iter_rows(named=True))
     ]
     lines = table([["target", "given", "outcome", "lower", "upper", "estimates may move", ""], *rows], [3, 4], indent=0)
-    lines += and_more(bounds.frame.height, _BOUNDS, " (see --format csv)", 0) + [_HELD] * bool(
-        bounds.frame["shares_held"].any()
-    )
-    return "\n".join([*_clash(found), *lines]) + "\n"
+    lines += and_more(bounds.frame.height, _BOUNDS, see("--format csv", "`bounds`"), 0)
+    lines += [_HELD] if bounds.frame["shares_held"].any() else []
+    return as_page([*_clash(found), lines])
 
 
-def _clash(found: Bounds) -> list[str]:
+def _clash(found: BoundTables) -> list[list[str]]:
     """At the radius only a few populations are left, so narrow bounds there say nothing of what the figures settle."""
     if found.clash is None:
         return []
@@ -191,7 +203,6 @@ def _clash(found: Bounds) -> list[str]:
     verb = "conflict" if found.clash.violated else "do not fit exactly"
     head = [
         f"The estimates {verb}: no population has them below tolerance {radius}{held}.",
-        "Bounds at the least tolerance that fits can be misleadingly narrow. Use --within for more room.",
+        f"Bounds at the least tolerance that fits can be misleadingly narrow. Use {option('within')} for more room.",
     ]
-    sections = [head, level_lines(found.clash), violations(found.clash)] if found.clash.violated else [head]
-    return [line for lines in sections if lines for line in (*lines, "")]
+    return [head, level_lines(found.clash), violations(found.clash)] if found.clash.violated else [head]

@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from ppa_lang.output.text.layout import figure, table
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import as_page, figure
 from ppa_lang.text import counted, listed, printable
 
 if TYPE_CHECKING:
@@ -15,8 +16,8 @@ def dry_run_text(done: Elicitation, attempts: int) -> str:
         f"The log settles the other {done.answers - done.pending:,}."
     )
     rows = done.usage.select("model", "to_read", "to_write", "to_cost").rows()
-    estimate = ["", "For one attempt each, about:", *_tokens(rows)] if done.pending else []
-    return "\n".join([head, *estimate, *_stated(done), ""])
+    estimate = ["For one attempt each, about:", *_tokens(rows)] if done.pending else []
+    return as_page([[head], [*estimate, *_stated(done)]])
 
 
 def elicitation_text(done: Elicitation, replaced: int, is_whole: bool) -> str:
@@ -40,7 +41,7 @@ def elicitation_text(done: Elicitation, replaced: int, is_whole: bool) -> str:
         ),
     ):
         lines += [line] * bool(count)
-    return "\n".join([*lines, *_stated(done), *_mass(done), "", *_used(done), ""])
+    return as_page([[*lines, *_stated(done), *_mass(done)], _used(done)])
 
 
 def _stated(done: Elicitation) -> list[str]:

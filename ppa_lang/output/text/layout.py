@@ -1,4 +1,4 @@
-"""Numbers, names and tables as plain text."""
+"""Numbers and names as plain text."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -6,9 +6,9 @@ from itertools import groupby
 
 import polars as pl
 
-from ppa_lang.text import listed, printable
+from ppa_lang.audience import either
+from ppa_lang.text import fitted, listed
 
-_WIDEST_CELL = 72
 _LONGEST_VECTOR = 12
 
 
@@ -63,21 +63,14 @@ def lines_of(places: Iterable[str], at_most: int = 4) -> str:
     return listed(parts, at_most=2)
 
 
-def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int = 2) -> list[str]:
-    """Aligned columns. Those in `right` are aligned to the right, and empty ones take no room."""
-    cells = [[printable(cell) for cell in row] for row in rows]
-    widths = [min(max(map(len, column)), _WIDEST_CELL) for column in zip(*cells)]
-    return [
-        (
-            " " * indent
-            + "  ".join(
-                cell.rjust(width) if index in right else cell.ljust(width)
-                for index, (cell, width) in enumerate(zip(row, widths))
-                if width
-            )
-        ).rstrip()
-        for row in cells
-    ]
+def as_page(sections: Iterable[Sequence[str]]) -> str:
+    """With a blank line between the sections that have any lines."""
+    return fitted("\n\n".join("\n".join(lines) for lines in sections if lines)) + "\n"
+
+
+def see(shell: str, python: str) -> str:
+    """Where the rest of a list is."""
+    return f" (see {either(shell=shell, python=python)})"
 
 
 def and_more(total: int, shown: int, advice: str = "", indent: int = 2) -> list[str]:

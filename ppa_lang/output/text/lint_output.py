@@ -4,11 +4,10 @@ import json
 from collections.abc import Sequence
 from textwrap import indent
 
-from ppa_lang.api import specs as api
 from ppa_lang.language.catalogue import catalogue
 from ppa_lang.language.codes import Code
 from ppa_lang.language.diagnostics import Diagnostic
-from ppa_lang.text import printable
+from ppa_lang.text import printable, wrapped
 
 
 def lint_json(diagnostics: Sequence[Diagnostic]) -> str:
@@ -34,21 +33,6 @@ def _escaped(text: str) -> str:
 
 def code_text(code: Code) -> str:
     entry = catalogue()[code]
-    return (
-        f"{code.value} ({code.severity}): "
-        f"{entry.title}\n\n{entry.why}\n\nBad:\n{indent(entry.bad, '  ')}\nGood:\n{indent(entry.good, '  ')}"
-    )
-
-
-def codes_page() -> str:
-    """docs/rules.md"""
-    sections = [
-        "# Errors and warnings\n\nGenerated from `ppa_lang/language/codes.toml`. `ppa rule CODE` shows one of them.\n"
-    ]
-    for code, entry in catalogue().items():
-        said = "\n".join(map(str, api.analyse(entry.bad, "bad.ppa")[1]))
-        sections.append(
-            f"## {code.value}\n\n{entry.title}. "
-            f"{entry.why}\n\n```ppa-wrong\n{entry.bad}```\n\n```text\n{said}\n```\n\n```ppa\n{entry.good}```\n"
-        )
-    return "\n".join(sections)
+    why = "\n".join(wrapped(entry.why, hanging=0))
+    examples = f"Bad:\n{indent(entry.bad, '  ')}\nGood:\n{indent(entry.good, '  ')}"
+    return f"{code.value} ({code.severity}): {entry.title}\n\n{why}\n\n{examples}"

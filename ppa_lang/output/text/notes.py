@@ -2,18 +2,19 @@
 
 from typing import TYPE_CHECKING
 
-from ppa_lang.checks.check_tables import Report
+from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup
 from ppa_lang.text import counted, listed, shown
 
 if TYPE_CHECKING:
-    from ppa_lang.repairs.repair_tables import Repair
+    from ppa_lang.repairs.repair_tables import RepairTables
 
 _LISTED = 3
 
 
-def reading_notes(result: Report | Repair) -> list[str]:
+def reading_notes(result: CheckTables | RepairTables) -> list[str]:
     reading, notes = result.reading, []
     if reading.invalid:
         notes.append(f"  {counted(reading.invalid, 'invalid row')} skipped:")
@@ -31,7 +32,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
     for count, noun, fate in (
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
         (
-            reading.with_margins * isinstance(result, Report),
+            reading.with_margins * isinstance(result, CheckTables),
             "figure",
             "with a margin: distances are what lies beyond it",
         ),
@@ -47,7 +48,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
     if count := result.unreached_rows.frame.height:
         fate = (
             "only the joint check uses them"
-            if isinstance(result, Report)
+            if isinstance(result, CheckTables)
             else "kept as given unless their shares are known"
         )
         notes.append(f"  {counted(count, 'estimate')} that no tree or lattice of the spec reaches ({fate}):")
@@ -55,7 +56,7 @@ def reading_notes(result: Report | Repair) -> list[str]:
     return notes
 
 
-def _some(result: Report | Repair, entries: RunFrame, last: str) -> list[str]:
+def _some(result: CheckTables | RepairTables, entries: RunFrame, last: str) -> list[str]:
     rows = [
         [
             clipped(row["target"]),

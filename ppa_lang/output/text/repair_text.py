@@ -2,18 +2,20 @@
 
 import polars as pl
 
+from ppa_lang.audience import option
 from ppa_lang.files.columns import as_text
 from ppa_lang.language.spec import Spec
-from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup, table
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import and_more, as_page, clipped, figure, run_label, subgroup
 from ppa_lang.output.text.notes import reading_notes
-from ppa_lang.repairs.repair_tables import Repair
+from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.text import counted, listed, printable, shown
 
 _MOVES = 10
 _LEFT_OUT = 20
 
 
-def repair_text(repair: Repair, destination: str | None) -> str:
+def repair_text(repair: RepairTables, destination: str | None) -> str:
     rows = repair.rows.frame
     moved = int((rows["change"] != 0).sum())
     written = f"{counted(rows['value'].count(), 'figure')} ({counted(repair.reading.runs, 'run')})"
@@ -33,7 +35,7 @@ def repair_text(repair: Repair, destination: str | None) -> str:
     sections = [heads, _moves(repair) if moved else [], _left_out(repair)]
     if destination and (notes := reading_notes(repair)):
         sections.append(["Notes", *notes])
-    return "\n\n".join("\n".join(lines) for lines in sections if lines) + "\n"
+    return as_page(sections)
 
 
 def relative_moves(rows: pl.DataFrame, spec: Spec) -> pl.Series:
@@ -44,7 +46,7 @@ def relative_moves(rows: pl.DataFrame, spec: Spec) -> pl.Series:
     return rows.select(pl.col("change") / size.otherwise(1)).to_series().fill_nan(0).fill_null(0)
 
 
-def _largest_moves(repair: Repair) -> pl.DataFrame:
+def _largest_moves(repair: RepairTables) -> pl.DataFrame:
     run, rows = repair.rows
     moved = relative_moves(rows, repair.spec).abs()
     least = moved.top_k(_MOVES).min()
@@ -53,7 +55,7 @@ def _largest_moves(repair: Repair) -> pl.DataFrame:
     return as_text(rows[top]).with_columns(run=run[top.to_numpy()])
 
 
-def _moves(repair: Repair) -> list[str]:
+def _moves(repair: RepairTables) -> list[str]:
     lines = [
         [
             clipped(target),
@@ -72,7 +74,7 @@ def _moves(repair: Repair) -> list[str]:
     ]
 
 
-def _left_out(repair: Repair) -> list[str]:
+def _left_out(repair: RepairTables) -> list[str]:
     run, left_out = repair.left_out_rows
     if left_out.is_empty():
         return []
@@ -80,7 +82,7 @@ def _left_out(repair: Repair) -> list[str]:
     for index, (target, reason, needs) in zip(run[:_LEFT_OUT].tolist(), left_out.head(_LEFT_OUT).iter_rows()):
         label = run_label(repair.runs, index)
         advice = (
-            f". Add the share of {listed([shown(subgroup(given)) for given in needs])}, or use --shares"
+            f". Add the share of {listed([shown(subgroup(given)) for given in needs])}, or use {option('shares')}"
             if needs
             else ""
         )

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, table, with_options
+from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.layout import and_more, as_page, clipped, figure, run_label, see, with_options
 from ppa_lang.study.truth.pairing import TABLE
 from ppa_lang.text import counted, printable
 
 if TYPE_CHECKING:
-    from ppa_lang.study.truth.alignment import Alignment
+    from ppa_lang.study.truth.alignment import AlignmentTables
 
 AT_EQUAL_TRUST = pl.col("trust").fill_null("equal") == "equal"
 """The rows of an alignment without the repairs under any other trust."""
@@ -34,7 +35,7 @@ _HEADINGS = {
 }
 
 
-def alignment_text(alignment: Alignment) -> str:
+def alignment_text(alignment: AlignmentTables) -> str:
     frame = with_options(alignment.rows.frame).with_columns(run=alignment.rows.run)
     keys, lines = frame.select("run", "target").unique(maintain_order=True), []
     for run, target in keys.head(_TABLES).iter_rows():
@@ -52,7 +53,7 @@ def alignment_text(alignment: Alignment) -> str:
             *table([["", *map(_HEADINGS.__getitem__, shown)], *body], range(1, len(shown) + 1)),
             "",
         ]
-    lines += and_more(keys.height, _TABLES, ". Use --pool, or --format csv.", 0)
+    lines += and_more(keys.height, _TABLES, see("--pool or --format csv", "`table`"), 0)
     if alignment.wins is not None:
         lines += _wins(alignment.wins)
     if alignment.without_truth:
@@ -66,7 +67,7 @@ def alignment_text(alignment: Alignment) -> str:
     lines.append("gain = 1 - error / direct error. Above 0, the direct estimate was the worse.")
     if frame["sample_gain"].count():
         lines.append("`gain` is of the samples' mean. `by sample` averages each sample's error, and is the paper's.")
-    return "\n".join([*lines, ""])
+    return as_page([lines])
 
 
 def method_name(row: dict[str, Any]) -> str:

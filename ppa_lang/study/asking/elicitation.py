@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from ppa_lang.language.names import fold
+from ppa_lang.notebook import in_notebook
 from ppa_lang.study.asking.completions import BLOCKED, Tokens
 from ppa_lang.study.asking.costs import Price, expected, tokens_of, total
 from ppa_lang.study.asking.ledger import Answer, Job, Ledger
@@ -17,6 +18,16 @@ from ppa_lang.study.asking.requests import Request
 
 @dataclass(frozen=True)
 class Elicitation:
+    """What `elicit` and `ingest` give: the `estimates`, as a Polars frame that `check` can read, and what they took.
+
+    Of all the `answers` that the study needs, `unanswered` counts by cause those whose replies could not be read, and
+    `unasked` those that are still to ask. `usage` has each model's tokens and cost.
+
+    >>> done = ppa.elicit(ppa.example("tennis").spec, "my-model", "replies.jsonl", dry_run=True)
+    >>> done.answers, done.unasked
+    (16, 16)
+    """
+
     estimates: pl.DataFrame
     """A dump. An unanswered question has rows with no value."""
     answers: int
@@ -40,6 +51,13 @@ class Elicitation:
     """Of ingested lines, those that hold an error and no reply."""
     surplus: int = 0
     """Of ingested replies, those to questions that the log had settled. They are logged, but not used."""
+
+    def _repr_html_(self) -> str:
+        return in_notebook(self, self.estimates)
+
+    def __repr__(self) -> str:
+        answered = self.answers - sum(self.unanswered.values()) - self.unasked
+        return f"<Elicitation: {answered:,} of {self.answers:,} answered>"
 
 
 def elicitation(ledger: Ledger, prices: Mapping[str, Price], pending: int | None = None) -> Elicitation:

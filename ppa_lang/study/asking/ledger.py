@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ppa_lang.errors import ReplyError
 from ppa_lang.study.asking.completions import BLOCKED, Reply
 from ppa_lang.study.asking.log import ReplyLog
-from ppa_lang.study.asking.plans import Plan
+from ppa_lang.study.asking.plans import Planned
 from ppa_lang.study.asking.replies import read_letters, read_reply
 from ppa_lang.study.asking.requests import Request, Respondent
 
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
 class Ledger:
     def __init__(
-        self, plan: Plan, respondents: Sequence[Respondent], log: ReplyLog, samples: int, attempts: int
+        self, plan: Planned, respondents: Sequence[Respondent], log: ReplyLog, samples: int, attempts: int
     ) -> None:
         self.plan, self.respondents, self.log, self.samples, self.attempts = plan, respondents, log, samples, attempts
 

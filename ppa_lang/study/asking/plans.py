@@ -42,7 +42,7 @@ class Prompt:
         return {"id": self.id, **({"run": dict(self.run)} if self.run else {}), **about, **form, "prompt": self.text}
 
 
-class Plan:
+class Planned:
     """Every question, in every run."""
 
     def __init__(
@@ -108,6 +108,3 @@ class Plan:
         by_letter, shown = self.by_letter and question.has_letters, reordered(question, order)
         text = self.prompter.prompt(shown, run, by_letter=by_letter)
         return Prompt(hashlib.sha256(json.dumps(place).encode()).hexdigest()[:16], run, shown, text, by_letter)
-
-    def __repr__(self) -> str:
-        return f"<Plan: {len(self):,} questions>"

@@ -1,7 +1,7 @@
 """How near the direct estimate, each level's aggregate and each repair come to the truth."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +18,7 @@ from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame, run_columns, with_runs
 from ppa_lang.files.columns import vectors
 from ppa_lang.language.names import fold
-from ppa_lang.repairs.repair_tables import Repair
+from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.repairs.stages import run_stages
 from ppa_lang.repairs.trust import Trust
 from ppa_lang.study.truth import bootstrap
@@ -29,10 +29,9 @@ from ppa_lang.study.truth.pooling import MEASURES, as_one_target, pooled, win_ra
 
 
 @dataclass(frozen=True)
-class Alignment:
-    """Its frames start with the run columns that were not pooled."""
-
+class AlignmentTables:
     runs: pl.DataFrame
+    """The run columns that were not pooled."""
     rows: RunFrame
     wins: pl.DataFrame | None
     """Set by `compare`."""
@@ -42,20 +41,17 @@ class Alignment:
     """Runs with targets that were left out, because the reference's own figures of them are inconsistent."""
     invalid: int
     """Rows of the dump and the reference that `skip_invalid` left out."""
-    errors: pl.DataFrame = field(repr=False)
+    errors: pl.DataFrame
     """Of each run, before any pooling."""
 
     @cached_property
     def table(self) -> pl.DataFrame:
         return with_runs(self.runs, *self.rows)
 
-    def __repr__(self) -> str:
-        return f"<Alignment: {self.rows.frame.height:,} rows>"
-
 
 def align_estimates(
     estimates: Estimates, reference: Estimates, pool: Sequence[str], compare: str | None, seed: int
-) -> Alignment:
+) -> AlignmentTables:
     runs = estimates.dump.runs
     over_targets = "target" in map(fold, pool)
     pool = run_columns(runs, [name for name in pool if fold(name) != "target"], "pool")
@@ -79,7 +75,7 @@ def align_estimates(
     wins = win_rates(errors, runs, compare) if compare else None
     invalid = sum(int((~each.dump.origins.valid).sum()) for each in (estimates, reference))
     left_out = aligner.without_truth, len(aligner.impossible), invalid
-    return Alignment(*pooled(errors, runs, pool, seed), wins, *left_out, errors)
+    return AlignmentTables(*pooled(errors, runs, pool, seed), wins, *left_out, errors)
 
 
 class _Aligner:
@@ -99,7 +95,7 @@ class _Aligner:
         of_subgroups = ["leaves", "root", *levels, "levels"] if levels else []
         for trust in ("equal", *of_subgroups, *["samples"] * repeated):
             repaired = run_stages(estimates, Trust.parse(trust, estimates.graph))
-            if (result := Repair(repaired)).rows.frame["value"].count():
+            if (result := RepairTables(repaired)).rows.frame["value"].count():
                 back = read_back(repaired, result)
                 runs = back.dump.runs.rename(dict(zip(back.dump.runs.columns, estimates.dump.runs.columns)))
                 found[trust] = Figures(back), matching_runs(estimates.dump.runs, runs)

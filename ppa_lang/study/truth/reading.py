@@ -11,14 +11,14 @@ from ppa_lang.estimates.rows import read_rows
 from ppa_lang.files.columns import as_text
 from ppa_lang.files.layouts.table import Table
 from ppa_lang.files.layouts.vocabulary import Vocabulary
-from ppa_lang.files.sources import Source, is_path, read_tables
+from ppa_lang.files.sources import Data, is_path, read_tables
 from ppa_lang.language.names import fold
 from ppa_lang.language.resolve import DUMP_COLUMNS
 from ppa_lang.study.truth.pairing import matching_runs
 from ppa_lang.text import printable, shown
 
 
-def read_reference(estimates: Estimates, source: Source) -> Estimates:
+def read_reference(estimates: Estimates, source: Data) -> Estimates:
     graph, runs, words = estimates.graph, estimates.dump.runs, Vocabulary(estimates.graph.spec)
     # `--sheet` names a sheet of the dump, and the dump's repeats are not the reference's.
     options = replace(
