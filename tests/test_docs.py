@@ -14,7 +14,7 @@ from ppa_lang.api.specs import analyse
 from ppa_lang.language.catalogue import catalogue
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(\S+) ?(\S*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -35,12 +35,9 @@ def test_the_examples_give_the_output_shown(page, command, server):
             return block[0]
         shown = ""
         for line in re.findall(r"^\$ (.*)", body, re.MULTILINE):
-            words, _, destination = line.partition(" > ")
-            done = command(*shlex.split(words)[1:])
+            done = command(*shlex.split(line)[1:])
             assert done.status < 2, done.err
-            if destination:
-                Path(destination).write_text(done.out, encoding="utf-8")
-            shown += f"$ {line}\n{'' if destination else done.out}"
+            shown += f"$ {line}\n{done.out}"
         return f"```console\n{shown}```"
 
     actual = BLOCK.sub(run, page.read_text(encoding="utf-8"))
@@ -51,8 +48,15 @@ def test_the_examples_give_the_output_shown(page, command, server):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for path in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text(encoding="utf-8")):
-        assert (page.parent / path).exists()
+    for path, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]+))?\)", page.read_text(encoding="utf-8")):
+        linked = page.parent / path if path else page
+        assert linked.exists()
+        assert not anchor or anchor in anchors(linked), f"{path}#{anchor}"
+
+
+def anchors(page: Path) -> list[str]:
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text(encoding="utf-8")), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
 
 
 def codes_page() -> str:

@@ -4,7 +4,7 @@ ROUNDING = 1e-12  # what floats that sum to 1 may leave over; the rarest real re
 
 
 def normalised(question):
-    """One value for each part, as docs/mathematics.md has it; None where a share stays absent.
+    """One value for each part, as docs/verdict.md has it; None where a share stays absent.
 
     Midpoints need not sum to 1, so a question with margins stands as it is.
     """

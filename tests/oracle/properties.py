@@ -18,7 +18,7 @@ from oracle.writing import POWERS, midpoints, row_key
 TIE = 1e-6  # no verdict is held against a radius this near the tolerance
 AGREEMENT = 1e-5  # of radii, bounds and repairs, in their own unit
 KL_AGREEMENT = 1e-4  # the oracle's exponential cones are solved less exactly
-PROMISE = 1e-6  # what docs/mathematics.md promises of a repaired dump
+PROMISE = 1e-6  # what docs/repair.md promises of a repaired dump
 FAULTY = {"inconsistent", "undecided"}
 
 PROPERTIES = {}

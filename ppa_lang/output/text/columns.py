@@ -31,26 +31,28 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int 
     """The columns in `right` hold numbers, which are aligned to the right and never wrap. Empty ones take no room."""
     columns = [_Column(cells, index in right) for index, cells in enumerate(zip(*rows)) if any(cells)]
     lines: list[str] = []
-    for part in _parts(columns, WIDTH - indent):
+    for names, others in _parts(columns, WIDTH - indent):
+        part = [*names, *others]
+        shown = [row for row in range(len(rows)) if not lines or any(each.cells[row] for each in others)]
         lines += [""] if lines else []
-        lines += [" " * indent + line if line else "" for line in _lines(part, _widths(part, WIDTH - indent))]
+        lines += [" " * indent + line if line else "" for line in _lines(part, _widths(part, WIDTH - indent), shown)]
     return lines
 
 
-def _parts(columns: list[_Column], room: int) -> Iterator[list[_Column]]:
+def _parts(columns: list[_Column], room: int) -> Iterator[tuple[list[_Column], list[_Column]]]:
     """Each part of a table that is too wide starts with the columns that name the rows."""
     if _total([each.least for each in columns]) <= room:
-        yield columns
+        yield [], columns
         return
     names = list(takewhile(lambda each: not each.is_number, columns))
     names = names if _total([each.least for each in names]) <= 2 * room // 3 else columns[:1]
     taken, part = min(_total([each.width for each in names]), 2 * room // 3), list[_Column]()
     for column in columns[len(names) :]:
         if part and _total([taken, *(each.least for each in part), column.least]) > room:
-            yield [*names, *part]
+            yield names, part
             part = []
         part.append(column)
-    yield [*names, *part]
+    yield names, part
 
 
 def _widths(columns: list[_Column], room: int) -> list[int]:
@@ -65,8 +67,8 @@ def _widths(columns: list[_Column], room: int) -> list[int]:
     return widths
 
 
-def _lines(columns: list[_Column], widths: list[int]) -> Iterator[str]:
-    for row in range(len(columns[0].cells) if columns else 0):
+def _lines(columns: list[_Column], widths: list[int], rows: list[int]) -> Iterator[str]:
+    for row in rows:
         for pieces in zip_longest(*(each.lines(row, width) for each, width in zip(columns, widths))):
             yield (" " * _GAP).join(piece or " " * width for piece, width in zip(pieces, widths)).rstrip()
 

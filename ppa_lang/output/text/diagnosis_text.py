@@ -25,6 +25,8 @@ from ppa_lang.output.text.relations import Relations, Stated
 from ppa_lang.text import counted, printable
 
 _RADII, _CONFLICTS, _LINES, _BOUNDS = 12, 3, 16, 60
+_SOLVERS_NOISE = 1e-6
+"""A value that fits is found only to this part of the stated one."""
 _BRANCHED = "A rule compares different subgroups, so the radius may be known only to lie in an interval."
 _HELD = "A rule compares different subgroups, so the shares were held where repair puts them."
 
@@ -82,10 +84,7 @@ def _without_a_conflict(diagnosis: DiagnosisTables, suspects: pl.DataFrame) -> l
     cases, sections = suspects.partition_by("run", "explains", "option", maintain_order=True), []
     for own in cases[:_CONFLICTS]:
         first = own.row(0, named=True)
-        rows = [
-            [*_name(row), f"{figure(row['value'])} to {figure(row['fits'])}", lines_of(row["rows"])]
-            for row in own.head(_LINES).iter_rows(named=True)
-        ]
+        rows = [[*_name(row), _change(row), lines_of(row["rows"])] for row in own.head(_LINES).iter_rows(named=True)]
         sections.append(
             [
                 _title("Local checks of", first["explains"], first["option"], run_label(diagnosis.runs, first["run"])),
@@ -100,6 +99,12 @@ def _without_a_conflict(diagnosis: DiagnosisTables, suspects: pl.DataFrame) -> l
     if diagnosis.report.violated and not cases and not diagnosis.with_a_conflict:
         sections.append(violations(diagnosis.report))
     return sections
+
+
+def _change(suspect: dict[str, Any]) -> str:
+    value, fits = suspect["value"], suspect["fits"]
+    is_noise = fits is not None and abs(fits) < _SOLVERS_NOISE * abs(value)
+    return f"{figure(value)} to {figure(0 if is_noise else fits)}"
 
 
 def _name(row: dict[str, Any]) -> list[str]:
@@ -150,10 +155,10 @@ def _moved(item: dict[str, Any]) -> str:
 
 
 def effect_of_changes(conflict: dict[str, Any]) -> str:
-    """Sds are judged at held means, so a conflict of the means says nothing of them."""
+    """Not "make them consistent", since a local check may still fail. A conflict of the means says nothing of sds."""
     outcomes = {each["outcome"] for each in conflict["estimates"]}
     is_of_means = "mean" in outcomes and not outcomes & {"sd", "variance"}
-    return "make the means consistent, but perhaps not any sds" if is_of_means else "make the rest consistent"
+    return f"let one population have all the {'means, but perhaps not any sds' if is_of_means else 'figures'}"
 
 
 def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
@@ -163,7 +168,7 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
     if not count and conflict["changes"] == 1:
         return ["  The set is too large to search for suspects. One of the figures above must change: start there."]
     if not count:
-        return [f"  It takes at least {changes} to make the rest consistent: too many to search for exactly."]
+        return [f"  It takes at least {changes} to fit one population: too many to search for exactly."]
     head = f"  {changes} would {effect_of_changes(conflict)}:"
     if count > 1:
         head = f"{head[:-1]}, in {count:,} equally small ways. Those that leave the smallest radius come first:"
@@ -171,8 +176,8 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
         [
             f"{row['explanation']}.",
             *_name(row),
-            f"{figure(row['value'])} to {figure(row['fits'])}",
-            f"leaves {figure(row['remaining'])}",
+            _change(row),
+            f"radius {figure(row['remaining'])}",
             lines_of(row["rows"]),
         ]
         for row in suspects.head(_LINES).iter_rows(named=True)

@@ -12,9 +12,10 @@ if TYPE_CHECKING:
 
 def dry_run_text(done: Elicitation, attempts: int) -> str:
     head = (
-        f"{counted(done.pending, 'request')} to make, or up to {done.pending * attempts:,} if replies cannot be read. "
-        f"The log settles the other {done.answers - done.pending:,}."
+        f"{counted(done.pending, 'request')} to make, or up to {done.pending * attempts:,} if replies cannot be read."
     )
+    if settled := done.answers - done.pending:
+        head += f" The log settles the other {settled:,}."
     rows = done.usage.select("model", "to_read", "to_write", "to_cost").rows()
     estimate = ["For one attempt each, about:", *_tokens(rows)] if done.pending else []
     return as_page([[head], [*estimate, *_stated(done)]])
