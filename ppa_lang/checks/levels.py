@@ -91,4 +91,5 @@ def _worded(wordings: Ints, subgroups: Ints, level: Level, wanted: Ints) -> Ints
     """The questions that word the level's subgroups as wanted."""
     candidates = np.flatnonzero(np.isin(subgroups, level.subgroups))
     width = max(wordings.shape[1], wanted.shape[1])
-    return np.append(candidates, ABSENT)[find(widened(wordings[candidates], width), widened(wanted, width))]
+    questions: Ints = np.append(candidates, ABSENT)
+    return questions[find(widened(wordings[candidates], width), widened(wanted, width))]

@@ -19,7 +19,7 @@ def own_limits(breakdown: Breakdown) -> Iterator[Block]:
             miss = np.maximum(miss - breakdown.rounding.error.sum(axis=0), 0)
         total = panel.total[:, None]
         yield _block("sum", breakdown.centre, miss, total, np.broadcast_to(1.0, total.shape))
-    if breakdown.sd and (bounded := np.isfinite(panel.bounds).any(axis=0)).any():
+    if breakdown.sd and (bounded := np.isfinite(panel.bounds[0]) | np.isfinite(panel.bounds[1])).any():
         mean = np.where(bounded, np.clip(panel.centre, *panel.bounds), np.nan)
         yield _block(
             "range",

@@ -76,7 +76,7 @@ def _block(
     on_left = np.append(coefficients > 0, rule.constant > 0)
     left, right = terms[on_left].sum(axis=0), -terms[~on_left].sum(axis=0)
     miss = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
-    if means := [(each.mean, abs(factor)) for each, factor in zip(figures, coefficients) if each.mean]:
+    if means := [(each.mean, float(abs(factor))) for each, factor in zip(figures, coefficients) if each.mean]:
         larger_side = np.maximum(np.abs(terms[on_left]).sum(axis=0), np.abs(terms[~on_left]).sum(axis=0))
         distance = relative(miss, _divisor(means, larger_side))
     else:
@@ -100,7 +100,8 @@ def _block(
 def _divisor(means: list[tuple[Mean, float]], magnitude: Floats) -> Floats:
     """The largest of the means' divisors, each in the rule's units. Those with a `scale` go before the others."""
     scaled = [(mean, factor) for mean, factor in means if not np.isnan(mean.scale).all()]
-    return np.asarray(np.max([factor * mean.divisor(magnitude / factor) for mean, factor in scaled or means], axis=0))
+    divisors: list[Floats] = [factor * mean.divisor(magnitude / factor) for mean, factor in scaled or means]
+    return np.asarray(np.max(divisors, axis=0))
 
 
 def _can_fail(rule: Requirement, spec: Spec) -> bool:

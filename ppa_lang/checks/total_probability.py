@@ -47,7 +47,8 @@ def _hull(breakdown: Breakdown, unsettled: Mask) -> Block:
     free = identities.sum(weight * unanswered) + left * anything
     unknowns = _Unknowns(identities.sum(weight[:, None] * np.nan_to_num(centre.children)), free, left * ~anything)
     # If the unknowns allow every value, the check cannot fail.
-    made = unsettled & (free < 1 - NOISE) & ((free == 0) | np.isfinite(breakdown.panel.bounds).any(axis=0))
+    lower, upper = breakdown.panel.bounds
+    made = unsettled & (free < 1 - NOISE) & ((free == 0) | np.isfinite(lower) | np.isfinite(upper))
     if isinstance(breakdown.kind, Distribution):
         nearest, distance = _nearest_distribution(breakdown, breakdown.kind, unknowns, made)
     else:

@@ -50,4 +50,6 @@ def _within_rounding(
     most = np.where((slack > 0) & breakdown.identities.any(breakdown.weightless)[:, None], np.inf, implied**2 + slack)
     # Other weights also move the mean that the squares are taken about.
     shift = 0 if means is None else breakdown.rounding.of_weights(means, breakdown.weightless)
-    return np.asarray(np.sqrt(np.clip(stated**2, np.maximum(implied**2 - slack - shift**2, 0), most)))
+    least: Floats = implied**2 - slack - shift**2
+    variance: Floats = np.clip(stated**2, np.maximum(least, 0), most)
+    return np.sqrt(variance)

@@ -127,7 +127,9 @@ def _bounds(
     lower, upper = (without_noise(each, unit) for each in found[:2])
     # A subgroup with no members may have any value.
     least, most = member.bounds
-    return np.array([np.fmin(np.fmax(lower, least), most), np.fmax(np.fmin(upper, most), least), *found[2:]])
+    lower = np.fmin(np.fmax(lower, least), most)
+    upper = np.fmax(np.fmin(upper, most), least)
+    return np.array([lower, upper, *found[2:]])
 
 
 def _refuse_unsolved(bounds: Floats, mass: Floats) -> None:

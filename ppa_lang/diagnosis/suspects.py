@@ -135,7 +135,8 @@ class Suspects:
         own, of_test = trials.fractions, np.array([trial for trial, _ in tests], np.int64)
         partition = np.where(own.entry == NO_ENTRY, -1, self._partition[own.item])
         shares = np.flatnonzero(partition >= 0)
-        shares = shares[self._normalised[partition[shares], of_test[own.trial[shares]]]]
+        trial: Ints = of_test[own.trial[shares]]
+        shares = shares[self._normalised[partition[shares], trial]]
         key = number(own.trial[shares], partition[shares])[0]
         mate, changed = (
             shares[each] for each in join(np.where(gone[shares], -1, key), np.where(gone[shares], key, -2))

@@ -25,7 +25,7 @@ class Lookup:
         self._several = np.flatnonzero(np.bincount(key, minlength=keys)[key] > 1)
         self._pool, first = number(key[self._several])
         means = mean_by(self._pool, value[self._several], len(first))
-        self.table = np.concatenate([value, means, np.full((1, *value.shape[1:]), np.nan)])
+        self.table: Floats = np.concatenate([value, means, np.full((1, *value.shape[1:]), np.nan)])
         self.any_wording = self.by_key(np.ones(len(key), np.bool_), keys)
         self.any_wording[key[self._several]] = len(key) + self._pool
         self._question_of_row = np.concatenate([np.arange(len(key)), self._several[first], [0]])
@@ -53,7 +53,8 @@ class Lookup:
 
     def wording(self, table_rows: Ints) -> Ints:
         """A mean of wordings goes by the first of them."""
-        return self.wordings.take(self._question_of_row[table_rows], axis=0)
+        questions: Ints = self._question_of_row[table_rows]
+        return self.wordings.take(questions, axis=0)
 
 
 class Choice:

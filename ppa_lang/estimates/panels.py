@@ -304,8 +304,12 @@ def _margins(layout: Layout, rows: Margins, options: ReadOptions, kind: Kind) ->
     centre, half_width, error, noise = map(layout.arranged, vars(pooled).values())
     if isinstance(kind, Distribution):
         # An entry that was filled in has the room of all the others.
-        absent, total = np.isnan(centre), partial(np.nansum, axis=1, keepdims=True)
-        rest = ratio(np.maximum(1 - total(centre), 0), total(absent))
+        absent = np.isnan(centre)
+
+        def total(values: Floats) -> Floats:
+            return np.asarray(np.nansum(values, axis=1, keepdims=True))
+
+        rest = ratio(np.maximum(1 - total(centre), 0), absent.sum(axis=1, keepdims=True))
         centre, half_width = np.where(absent, rest, centre), np.where(absent, total(half_width), half_width)
         noise = np.where(absent, total(np.hypot(np.nan_to_num(error), noise)), noise)
     return Margins(centre, half_width, error, noise)

@@ -55,7 +55,7 @@ def read_questions(graph: ConstraintGraph, frame: pl.DataFrame, origins: Origins
 class _Reader:
     def __init__(self, graph: ConstraintGraph, target: Coded, given: Coded, outcome: Coded) -> None:
         self.space, self.targets = graph.space, list(graph.spec.targets.values())
-        self.cause = np.full(len(target.codes), -1)
+        self.cause: Ints = np.full(len(target.codes), -1)
         self.causes: list[str] = []
         self.target = self._read_targets(Names(target_names(graph)), target)
         self.outcome = self._read_outcomes(outcome)

@@ -48,7 +48,8 @@ class CheapestWorlds:
             raise too_much_work(f"the events on {len(circuit.sizes):,} variables", 4 * self._effort)
         if isinstance(found, Infeasible):
             return None
-        return np.flatnonzero(found[: circuit.first_piece[-1]] > 0.5) - circuit.first_piece[:-1]
+        pieces: Ints = np.flatnonzero(found[: circuit.first_piece[-1]] > 0.5)
+        return pieces - circuit.first_piece[:-1]
 
     @cached_property
     def _program(self) -> LinearProgram:

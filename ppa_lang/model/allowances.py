@@ -97,7 +97,9 @@ class Allowance:
         actual = np.clip(nearest, actual - noise, actual + noise)
         gap = np.abs(actual - nearest)
         if (squared := self.form == SQUARED).any():
-            gap = np.where(squared, np.abs(np.sqrt(np.maximum(actual, 0)) - np.sqrt(np.abs(nearest))), gap)
+            actual_sd: Floats = np.sqrt(np.maximum(actual, 0))
+            nearest_sd: Floats = np.sqrt(np.abs(nearest))
+            gap = np.where(squared, np.abs(actual_sd - nearest_sd), gap)
         unit = self._unit_at(np.where(actual < nearest, self.low, self.high)) if self.is_relative.any() else self.unit
         needed = np.where(gap == 0, 0, ratio(gap, unit, np.inf))
         if (at_end := self.form == CAPPED).any():

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Mask, number_rows
+from ppa_arrays.grouping import Floats, Ints, Mask, number_rows
 from ppa_lang.errors import LimitError
 from ppa_lang.model.claims import Claims, Source
 from ppa_lang.model.groups import Group
@@ -60,14 +60,20 @@ def _sds_overlap(model: Model) -> bool:
     sized = ~np.isnan(model.mass[:, 0])
     for sds in model.of_source(Source.SD):
         with_sd, with_figure = np.zeros((2, model.events.sums.nodes), np.bool_)
-        with_sd[model.events.node[sds.part[sds.made[:, 0]]]] = True
+        with_sd[_stated_nodes(model, sds)] = True
         for claims in (each for each in model.of_means if model.axis_of(each) == model.axis_of(sds)):
-            with_figure[model.events.node[claims.part[claims.made[:, 0]]]] = True
+            with_figure[_stated_nodes(model, claims)] = True
         if (with_sd & sized).any() and (with_figure & sized & ~with_sd).any() | ((with_sd & sized).sum() > 1):
             under = model.events.sums.carry_up(np.logical_or, (with_figure & sized)[:, None])[:, 0]
             if (with_sd[model.events.sums.parent] & model.events.sums.any(under[model.events.sums.child])).any():
                 return True
     return False
+
+
+def _stated_nodes(model: Model, claims: Claims) -> Ints:
+    """Those of which the model's one case makes these claims."""
+    made: Mask = claims.made[:, 0]
+    return model.events.node[claims.part[made]]
 
 
 def _exclude_each_other(model: Model, stated: list[Claims]) -> bool:
@@ -95,7 +101,8 @@ def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:
     source, claim = lowering.claims_of(own.item)
     for index in (index for index, claims in enumerate(model.claims) if any(claims is each for each in wanted)):
         claims, figures = model.claims[index], np.flatnonzero((source == index) & (own.entry >= 0))
-        rank = model.events.sums.rank[model.events.node[claims.part[claim[figures]]]]
+        subgroups: Ints = claims.part[claim[figures]]
+        rank = model.events.sums.rank[model.events.node[subgroups]]
         figures = figures[np.argsort(rank, kind="stable")[:_FIGURES]]
         trials = lowering.trials.take(0 * figures)
         trials = trials.keeping(trials.fractions.item != own.item[figures][trials.fractions.trial])

@@ -95,7 +95,9 @@ def argue(subsets: Subsets, conflicts: dict[int, list[int]]) -> Argument:
     first = tried[best]
     solution, limits = np.zeros((len(tests), x.shape[1])), np.full(len(figures), np.nan)
     solution[lead.trial[best]] = x[best]
-    limits[first] = np.where(excess[best] >= proof.tolerance[of_test[lead.trial[best]]] - 1e-9, limit[best], np.nan)
+    trial: Ints = of_test[lead.trial[best]]
+    is_telling: Mask = excess[best] >= proof.tolerance[trial] - 1e-9
+    limits[first] = np.where(is_telling, limit[best], np.nan)
     shown = np.concatenate([first, np.flatnonzero(figures.item != leads[figures.trial])])
     values = [as_stated(figures, each)[shown] for each in (limits, figures.at(solution)[0])]
     rows = Argument(figures.trial[shown], figures.item[shown], figures.entry[shown], figures.stated[shown], *values)

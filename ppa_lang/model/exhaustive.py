@@ -88,7 +88,7 @@ class Exhaustive:
         """On all but the sds."""
         decision, complete = decide(lowering, self._tolerance), np.flatnonzero(~self.model.has_sds)
         self._record(lowering, complete, decision.x[complete])
-        effort = efforts(lowering.trials).max()
+        effort = float(efforts(lowering.trials).max())
         what = f"{len(self.model.events.cells):,} cells and their figures"
         if self.model.group.family.is_unlisted:
             what, effort = "the related events", max(effort, 4 * self.leeway.effort)

@@ -51,7 +51,7 @@ class Family:
             for variable, pieces in axis.pieces.items():
                 sets, rows = zip(*pieces)
                 inside = np.array([[bool(own & each) for own in self.axes[place[variable]].stretches] for each in sets])
-                theirs = self.padded(place[variable], inside) * self.masses[place[variable]]
+                theirs = self.padded(place[variable], 1.0 * inside) * self.masses[place[variable]]
                 found.append((self.padded(index, np.array(rows)), theirs))
         return found
 

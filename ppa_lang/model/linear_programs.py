@@ -67,7 +67,9 @@ def dinkelbach(trials: Trials, largest: float, precision: float) -> tuple[Floats
 
         # Newton's step. Where masses vanish at the infimum its steps do not shrink, and bisection takes over.
         ceiling, floor = np.minimum(high, largest)[going], low[going]
-        newton = np.maximum(np.minimum(t + found.margin + precision / 2, ceiling - precision), floor + precision)
+        newton: Floats = t + found.margin + precision / 2
+        newton = np.minimum(newton, ceiling - precision)
+        newton = np.maximum(newton, floor + precision)
         is_slow = np.abs(newton - t) > steps[1, going] / 4
         tolerance[going] = np.where(is_slow | (newton >= ceiling), (floor + ceiling) / 2, newton)
         steps[:, going] = np.abs(tolerance[going] - t), np.where(is_slow, np.inf, steps[0, going])

@@ -8,6 +8,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_arrays.partitions import combine_at
 from ppa_lang.model.claims import Claims, Source
+from ppa_lang.model.families import Family
 from ppa_lang.model.groups import Group
 from ppa_lang.model.rules import Rule
 from ppa_lang.model.worlds import Events, Worlds
@@ -83,12 +84,7 @@ class Model:
             axis = self.axis_of(claims)
             typical[axis] = np.fmax(typical[axis], np.fmax.reduce(magnitudes, axis=0, initial=0))
         for rule in self.rules:
-            # A mean that has no estimate must be able to match the rule's other terms.
-            axes, factors = family.axis_of_vertex[np.abs(rule.figure).argmax(axis=1)], np.abs(rule.coefficient)[:, None]
-            of_ranges = np.abs(rule.figure * ~family.is_ray).max(axis=1, keepdims=True)
-            terms = factors * np.where(typical[axes] > 0, typical[axes], of_ranges)
-            reach = abs(rule.constant) or terms.max(axis=0)
-            typical[axes] = np.where(typical[axes] > 0, typical[axes], reach / factors)
+            _size_by_rule(typical, rule, family)
         return np.vstack([axis.size(each) for axis, each in zip(family.axes, typical)])
 
     @cached_property
@@ -124,3 +120,14 @@ class Model:
         lower = np.stack([np.fmin.reduce(reach[:, own], axis=1) for own in axis.in_stretch], axis=1)
         upper = np.stack([np.fmax.reduce(reach[:, own], axis=1) for own in axis.in_stretch], axis=1)
         return lower, upper
+
+
+def _size_by_rule(typical: Floats, rule: Rule, family: Family) -> None:
+    """Fills in `typical[axis, case]`: a mean that has no estimate must be able to match the rule's other terms."""
+    axes: Ints = family.axis_of_vertex[np.abs(rule.figure).argmax(axis=1)]
+    factors: Floats = np.abs(rule.coefficient)[:, None]
+    of_ranges: Floats = np.abs(rule.figure * ~family.is_ray).max(axis=1, keepdims=True)
+    stated: Floats = typical[axes]
+    terms: Floats = factors * np.where(stated > 0, stated, of_ranges)
+    needed: Floats = (abs(rule.constant) or terms.max(axis=0)) / factors
+    typical[axes] = np.where(stated > 0, stated, needed)

@@ -41,7 +41,8 @@ def bound_by_a_part(
 
 def _worst_axes(rows: Ints, misses: Floats) -> Mask:
     """The attributes of the subgroups that miss most, as many as make a small table."""
-    parts = np.array([np.count_nonzero(np.unique(states)) for states in rows.T]).clip(2)
+    distinct: list[Ints] = [np.unique(states) for states in rows.T]
+    parts = np.array([np.count_nonzero(states) for states in distinct]).clip(2)
     chosen = np.zeros(rows.shape[1], np.bool_)
     for row in rows[np.argsort(-misses, kind="stable")[:_WORST]]:
         if parts[chosen | (row != 0)].prod(dtype=np.float64) <= _CELLS_OF_A_PART:

@@ -238,8 +238,9 @@ class _Lowered:
                 largest, scale = np.fmax.reduce(counted, axis=(0, 1), initial=0), other.of_cases(other.panel.scale)
                 units.append(np.where(np.isnan(scale), np.where(largest > 0, largest, np.nan), scale))
         reach = np.abs(group.family.figures(member.key)[0] @ self.model.worlds.vertices)[:, None] * self.size
-        unit = np.fmax.reduce(units)
-        return np.asarray(np.where(np.isnan(unit), np.where(reach.any(axis=0), reach.max(axis=0), 1), unit))
+        unit: Floats = np.fmax.reduce(units)
+        of_range: Floats = np.where(reach.any(axis=0), reach.max(axis=0), 1)
+        return np.where(np.isnan(unit), of_range, unit)
 
     def _define(self, variables: Ints, nodes: Ints, figure: Floats, unit: Floats) -> None:
         """Each variable is the figure's total over its node."""
@@ -279,6 +280,8 @@ class _Lowered:
         everyone = self.model.group.family.masses[0]
         variables, mix = self._total(base[:1], everyone if rule.compares else rule.divisor[0])
         children, mixes = [variables[0]], [rule.constant * mix]
+        of_parts: Floats = mass[part]
+        of_bases: Floats = np.maximum(mass[base], EMPTY)
         for term, coefficient in enumerate(rule.coefficient):
             variables, mix = self._total(part[[term]], rule.figure[term])
             if rule.compares and rule.is_conditional[term]:
@@ -286,7 +289,7 @@ class _Lowered:
                 variables = self.states[part[[term]]]
                 mix = self._tangent(part[[term]], rule.figure[term], rule.divisor[term], unstated)[0]
             children.append(variables[0])
-            mixes.append(coefficient * mix * mass[part[term]] / np.maximum(mass[base[term]], EMPTY))
+            mixes.append(coefficient * mix * of_parts[term] / of_bases[term])
         mix = np.concatenate(mixes) * (mass[base] >= EMPTY).all(axis=0)
         excess = self.builder.add(1, _Variables(0, 0 if rule.equal else np.inf))
         self.builder.tie(excess, len(mix), np.concatenate(children), ratio(mix, np.abs(mix).max(axis=0), 0))

@@ -53,8 +53,10 @@ def prove(
 def measure(findings: Findings, trials: Trials, cases: Ints, leeway: Leeway, is_whole: Mask | bool = True) -> None:
     """A trial's radius bounds its case's from below, and from above too if it has all of the case's claims."""
     at_least, at_most, _ = radii(trials, leeway.largest_radius)
-    findings.at_least[cases] = np.minimum(np.maximum(findings.at_least[cases], at_least), findings.at_most[cases])
-    at_most = np.where(is_whole, np.maximum(at_most, findings.at_least[cases]), np.inf)
+    at_least = np.maximum(findings.at_least[cases], at_least)
+    at_least = np.minimum(at_least, findings.at_most[cases])
+    at_most = np.where(is_whole, np.maximum(at_most, at_least), np.inf)
+    findings.at_least[cases] = at_least
     findings.at_most[cases] = np.minimum(findings.at_most[cases], at_most)
 
 

@@ -151,11 +151,13 @@ class Tally:
 
 def with_less_noise(sds: Claims) -> Claims:
     """Programs allow each variance a noise that follows the largest. In a witness, that may not drown the smallest."""
-    least = np.min(sds.stated, axis=0, where=sds.stated > 0, initial=np.inf, keepdims=True)
-    noise = np.clip(_OF_LEAST_VARIANCE * least**2, _OF_NOISE * sds.noise, sds.noise)
-    has_margin = sds.allowance.high**2 > (sds.stated**2 + sds.noise) * (1 + _RELATIVE_NOISE)
-    low = np.where(has_margin, sds.allowance.low, np.sqrt(np.maximum(sds.stated**2 - noise, 0)))
-    high = np.where(has_margin, sds.allowance.high, np.sqrt(sds.stated**2 + noise))
+    variance: Floats = sds.stated**2
+    least: Floats = np.min(sds.stated, axis=0, where=sds.stated > 0, initial=np.inf, keepdims=True)
+    noise: Floats = np.clip(_OF_LEAST_VARIANCE * least**2, _OF_NOISE * sds.noise, sds.noise)
+    has_margin: Mask = sds.allowance.high**2 > (variance + sds.noise) * (1 + _RELATIVE_NOISE)
+    least_allowed: Floats = np.maximum(variance - noise, 0)
+    low = np.where(has_margin, sds.allowance.low, np.sqrt(least_allowed))
+    high = np.where(has_margin, sds.allowance.high, np.sqrt(variance + noise))
     return replace(sds, allowance=replace(sds.allowance, low=low, high=high), noise=noise)
 
 

@@ -44,7 +44,8 @@ class _Bases(NamedTuple):
         tier = np.where((self.subgroup == EVERYONE)[:, None], -NO_TIER, self.tier)
         eligible = sized & (tier == np.where(sized, tier, NO_TIER).min(axis=0))
         magnitude = np.log(self.size, out=np.full(self.size.shape, -np.inf), where=eligible).round(_SAME_SIZE)
-        return np.where(sized.any(axis=0), magnitude.argmax(axis=0), -1)
+        largest: Ints = np.where(sized.any(axis=0), magnitude.argmax(axis=0), -1)
+        return largest
 
 
 def count_links(shares: Shares, weight: Floats, tier: Ints) -> Links | None:

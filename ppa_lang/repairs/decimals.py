@@ -36,4 +36,5 @@ def _apportioned(value: Floats, sets: Ints, decimals: int) -> Floats:
     order = np.lexsort((np.nan_to_num(floor - scaled), np.broadcast_to(sets[:, None], value.shape)), axis=0)
     rank = np.argsort(order, axis=0) - offsets(np.bincount(sets, minlength=count))[sets, None]
     raised = floor + (rank < (10**decimals - add_by(sets, floor, count))[sets])
-    return np.where((np.abs(add_by(sets, value, count) - 1) < 1e-6)[sets], raised / 10**decimals, np.nan)
+    rounded: Floats = raised / 10**decimals
+    return np.where((np.abs(add_by(sets, value, count) - 1) < 1e-6)[sets], rounded, np.nan)

@@ -176,9 +176,8 @@ class Placement:
         if self.panel.kind.is_fraction:
             nearness = np.fmax(np.minimum(values, 1 - values), rarest(values))
             return np.asarray(np.minimum(nearness / _RARE, 1))
-        return np.asarray(
-            np.fmin(np.maximum(np.abs(values), 1e-4 * self.largest), self.member.of_cases(self.panel.scale))
-        )
+        magnitude: Floats = np.maximum(np.abs(values), 1e-4 * self.largest)
+        return np.fmin(magnitude, self.member.of_cases(self.panel.scale))
 
 
 def is_unchanged(given: Floats, repaired: Floats, unit: Floats | float) -> Mask:

@@ -59,7 +59,7 @@ def _events(estimates: Estimates, cells: int, effort: float) -> Events:
     sized = np.concatenate([[EVERYONE], shares.base, shares.part, *map(list, graph.quantities.values())]).astype(
         np.int64
     )
-    subgroups = [sized]
+    subgroups: list[Ints] = [sized]
     for panel in estimates.panels:
         subgroups += [np.array([panel.layout.view.root]), _joining(estimates, panel, sized)]
     events = _listed_or_apart(graph, subgroups, cells, effort)

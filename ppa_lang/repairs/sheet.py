@@ -91,10 +91,12 @@ class RepairedSheet:
         is_plain = np.array([not (each.given or (each.target == "share" and each.outcome)) for each in roles])
         rows = self._rows.take(is_plain[cells.column[self._rows.origin]])
         subgroup = find(repaired.estimates.graph.rows, self._dump.questions.subgroups)[_wordings(self._dump, rows)]
-        node, population = np.append(repaired.node, -1)[subgroup], repaired.population
-        determined = (node >= 0) & (population.drift[node, rows.run] == 0) & population.solved[rows.run]
+        node: Ints = np.append(repaired.node, -1)[subgroup]
+        population = repaired.population
+        determined: Mask = (node >= 0) & (population.drift[node, rows.run] == 0) & population.solved[rows.run]
+        mass: Floats = np.minimum(population.mass[node, rows.run], 1)
         masses = np.full(cells.sheet.frame.height, np.nan)
-        masses[cells.row[rows.origin]] = np.where(determined, np.minimum(population.mass[node, rows.run], 1), np.nan)
+        masses[cells.row[rows.origin]] = np.where(determined, mass, np.nan)
         return masses
 
     def _without_repeats(self, sheet: pl.DataFrame) -> pl.DataFrame:
@@ -115,4 +117,5 @@ class RepairedSheet:
 def _wordings(dump: Dump, rows: Rows) -> Ints:
     """Of each one's row of the sheet."""
     questions = dump.questions
-    return np.where(questions.target == SHARE, questions.outcome, questions.given)[rows.question]
+    of_questions: Ints = np.where(questions.target == SHARE, questions.outcome, questions.given)
+    return of_questions[rows.question]

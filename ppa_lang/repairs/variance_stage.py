@@ -133,6 +133,8 @@ def nearest_by_moments(moments: Moments, placements: list[Placement]) -> list[Fl
     for claims, variance in zip(all_claims, variances):
         moves = claims.made[:, 0] & placements[claims.member].moves[claims.question, 0]
         # A square root magnifies an interior-point method's last digits near 0.
-        moves &= np.abs(variance - sds[claims.member][claims.question, 0, 0] ** 2) > claims.noise.max() / 2
-        sds[claims.member][claims.question[moves], 0, 0] = np.sqrt(np.maximum(variance[moves], 0))
+        stated: Floats = sds[claims.member][claims.question, 0, 0]
+        moves &= np.abs(variance - stated**2) > claims.noise.max() / 2
+        moved: Floats = np.maximum(variance[moves], 0)
+        sds[claims.member][claims.question[moves], 0, 0] = np.sqrt(moved)
     return sds

@@ -79,7 +79,8 @@ def _in_order(labels: pl.DataFrame, runs: int) -> Ints:
     label, distinct = distinct_rows(labels, runs)
     if not labels.width:
         return label
-    return np.argsort(distinct.select(pl.arg_sort_by(distinct.columns)).to_series().to_numpy())[label]
+    place: Ints = np.argsort(distinct.select(pl.arg_sort_by(distinct.columns)).to_series().to_numpy())
+    return place[label]
 
 
 def _answers(tallies: Tallies, model: Ints, question: Ints) -> _Answers:

@@ -105,7 +105,9 @@ def _warm_step(
 
     lag = state.natural - tangent
     inward = (lag * tangent < 0) | (lag > 0) & (program.binary == 0)
-    move = np.copysign(np.where(inward, np.log1p(np.abs(lag)), np.minimum(np.abs(lag), _OUTWARD)), lag)
+    distance: Floats = np.abs(lag)
+    stride: Floats = np.where(inward, np.log1p(distance), np.minimum(distance, _OUTWARD))
+    move = np.copysign(stride, lag)
     moved = np.clip(tangent + move, -_OUTERMOST, _OUTERMOST)
     near = np.asarray(~(program.curved & (np.abs(moved - tangent) > _WARM)).any(axis=0))
     return state.natural, np.where(program.curved, moved, state.natural), near

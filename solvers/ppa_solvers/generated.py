@@ -41,9 +41,8 @@ def within_columns(problem: Projection, loose: Floats) -> Solution:
 
 def _reweighted(fit: _Fit, program: Entropic, start: Floats) -> tuple[Floats, bool]:
     """Newton's method for KL: least squares on the divergence's second-order model, again and again."""
-    binary, curved, shift, stretch = (
-        each[:, 0] for each in (program.binary, program.curved, program.shift, program.stretch)
-    )
+    binary, curved = program.binary[:, 0], program.curved[:, 0]
+    shift, stretch = program.shift[:, 0], program.stretch[:, 0]
 
     def inside(x: Floats) -> tuple[Floats, Floats]:
         """The figure as the divergence takes it, and its complement where that counts."""

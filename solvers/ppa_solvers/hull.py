@@ -53,7 +53,8 @@ def _on_segment(goal: Floats, start: Floats, end: Floats, cumulative: bool) -> F
     order = np.argsort(fits, axis=1)
     weight = np.cumsum(np.take_along_axis(np.abs(direction), order, axis=1), axis=1)
     median = np.argmax(weight >= weight[:, -1:] / 2, axis=1)
-    return start + np.take_along_axis(np.take_along_axis(fits, order, axis=1), median[:, None], axis=1) * (end - start)
+    best: Floats = np.take_along_axis(np.take_along_axis(fits, order, axis=1), median[:, None], axis=1)
+    return start + best * (end - start)
 
 
 def _by_linear_program(wanted: Floats, free: Floats, corners: Floats, usable: Mask, on_scale: Mask) -> Floats:

@@ -6,7 +6,7 @@ Newton's method would factorise a matrix with a row for each subgroup, which a l
 
 import numpy as np
 
-from ppa_arrays.grouping import Floats, Mask
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_solvers import gradient
 from ppa_solvers.entropic import NEGLIGIBLE, OPTIMAL, pooled_goal
 from ppa_solvers.ladder import Ladder
@@ -71,7 +71,9 @@ class _Table:
         stated = ladder.arranged(problem.estimate)
         at_end = np.hstack([stated <= 0, stated >= 1])
         self._shift, self._at_end = seen.rarest * at_end, np.asarray(at_end[: self.cells].any(axis=1))
-        self._least, self._most = (np.where(at_end[: self.cells], _AT_END, _WIDEST) * [-1, 1]).T
+        widest = np.where(at_end[: self.cells], _AT_END, _WIDEST)
+        self._least: Ints = -widest[:, 0]
+        self._most: Ints = widest[:, 1]
         self._ends_within = ladder.up(1.0 * self._at_end[:, None])[:, 0].copy()
         # By Jensen's inequality, the divergence bends along a cell by at most the weights of the nodes that hold it.
         self.curvature = self._down(self.weight) * (1.5 if self._at_end.any() else 1)

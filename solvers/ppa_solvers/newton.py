@@ -171,4 +171,5 @@ def _best_length(slope: Floats, point: Floats, velocity: Floats, pull: Floats, l
     after = slope - np.cumsum(falls, axis=0)
     piece, column = np.argmax(after <= 0, axis=0), np.arange(len(slope))
     root = times[piece, column] + ratio((after + falls)[piece, column], rates[piece, column], 0)
-    return np.where(after[piece, column] <= 0, np.clip(root, 0, 1), 1)
+    length: Floats = np.where(after[piece, column] <= 0, np.clip(root, 0, 1), 1)
+    return length

@@ -162,7 +162,7 @@ class _Batch:
     def newton_step(self, tangent: _Tangent, x: Floats, z: Floats, right: Floats) -> Floats:
         """Solves [[H + z ÷ x, rowsᵀ], [rows, 0]] y = right. Each variable is measured against its own size."""
         count, root = x.shape[1], np.sqrt(tangent.curvature)
-        scale = np.concatenate([np.sqrt(x / (1 + z)), np.ones((len(x), self.rows.shape[0]))], axis=1)
+        scale: Floats = np.concatenate([np.sqrt(x / (1 + z)), np.ones((len(x), self.rows.shape[0]))], axis=1)
         diagonal = np.concatenate([z / x, np.full((len(x), self.rows.shape[0]), -_DAMPING)], axis=1)
         if not self.is_dense:
             from scipy.sparse.linalg import splu
@@ -171,7 +171,9 @@ class _Batch:
             bends = sparse.vstack([bends, self.condition * np.sqrt(tangent.of_barrier[0, :, None])], "csr")
             matrix = sparse.block_array([[bends.T @ bends, self.rows.T], [self.rows, None]])
             matrix = (matrix + sparse.diags_array(diagonal[0])) * scale[0] * scale[0, :, None]
-            return np.asarray(scale * splu(matrix.tocsc(), "MMD_AT_PLUS_A", 0.01).solve((scale * right)[0]))
+            factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
+            solution: Floats = factors.solve((scale * right)[0])
+            return scale * solution
         bends = root[:, :, None] * (self.event - tangent.part[:, :, None] * self.condition)
         if self.bets.barrier:
             bends = np.concatenate([bends, np.sqrt(tangent.of_barrier)[:, :, None] * self.condition], axis=1)
@@ -180,7 +182,9 @@ class _Batch:
         matrix[:, count:, :count], matrix[:, :count, count:] = self.rows, self.rows.T
         np.einsum("rii->ri", matrix)[...] += diagonal + _DAMPING * np.einsum("rii->ri", matrix)
         matrix *= scale[:, :, None] * scale[:, None]
-        return np.asarray(scale * np.linalg.solve(matrix, (scale * right)[:, :, None])[:, :, 0])
+        scaled_right: Floats = scale * right
+        solution = np.linalg.solve(matrix, scaled_right[:, :, None])
+        return scale * solution[:, :, 0]
 
 
 def _interior_point(bets: Bets) -> Settled:

@@ -84,7 +84,7 @@ def _holds_sums(columns: SheetColumns, name: str) -> bool:
         return True
     if is_a_whole(top):
         return columns.adds_up(name) or bool(np.nanmedian(value) < top.max() / 2)
-    return top.max() > 100 and columns.adds_up(name)
+    return bool(top.max() > 100) and columns.adds_up(name)
 
 
 def _is_of_members(name: str) -> bool:

@@ -84,7 +84,7 @@ class SheetColumns:
 
     def of_everyone(self, name: str) -> Floats:
         """Its figures in the rows that have the fewest conditions."""
-        openness = np.sum([np.zeros(self.labels.height), *map(self.is_open, self.keys)], axis=0)
+        openness = sum(map(self.is_open, self.keys), np.zeros(self.labels.height))
         value = self.numbers(name)[openness == openness.max()]
         return np.asarray(value[~np.isnan(value)])
 
@@ -117,7 +117,7 @@ def _all_numbers(cells: pl.Series) -> bool:
     """A stray note among many numbers is an invalid row to report later, not a reason to lose the column."""
     cells = without_marks(cells)
     answered = cells.filter(~is_unanswered(cells) & ~cells.str.starts_with("#").fill_null(False))
-    return len(answered) > 0 and is_number(answered).mean() >= 0.9 and not _for_everyone(answered)
+    return len(answered) > 0 and bool(is_number(answered).mean() >= 0.9) and not _for_everyone(answered)
 
 
 def _all_conditions(cells: pl.Series) -> bool:

@@ -127,9 +127,10 @@ def _refuse_twins(sheet: Sheet, context: Ints, others: list[pl.Series], rows: In
     subgroup, first = number(context, distinct_rows(pl.DataFrame(others), len(rows))[0])
     if len(first) < len(rows):
         again = int(np.argmax(first[subgroup] != np.arange(len(rows))))
+        earlier = int(first[subgroup[again]])
         raise DumpError(
             f"{printable(sheet.name)}:{sheet.lines[rows[again]]}: this row names the same subgroup as line "
-            f"{sheet.lines[rows[first[subgroup[again]]]]}. A blank cell means everyone: fill in merged cells, and give "
+            f"{sheet.lines[rows[earlier]]}. A blank cell means everyone: fill in merged cells, and give "
             "missing values a name. If each row is a respondent, add `runs row` to the spec. If the rows are repeats, "
             "use --ignore row."
         )

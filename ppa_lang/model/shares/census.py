@@ -33,7 +33,7 @@ def coherent(graph: ConstraintGraph, known: Ratios) -> Floats:
         sums = tables_apart(graph.space, graph.rows[subgroups[first]]).sums
         mass = fit_population(sums, ratios, np.ones(ratios.value.shape), None, "auto").mass
         with np.errstate(invalid="ignore"):
-            value[np.ix_(used, disagree)] = mass[ratios.part] / mass[ratios.base]
+            value[used[:, None], np.flatnonzero(disagree)] = mass[ratios.part] / mass[ratios.base]
     return value[:, column]
 
 

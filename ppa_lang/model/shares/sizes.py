@@ -19,7 +19,8 @@ class Sizes:
 
     def __init__(self, identities: Partitions, own: Floats, error: Floats | float = 0) -> None:
         self.identities, self.has_own = identities, ~np.isnan(own)
-        self.size, self.error = own, np.broadcast_to(error, own.shape)
+        self.size: Floats = own
+        self.error: Floats = np.broadcast_to(error, own.shape)
         self.exact, self.source = self.has_own, np.broadcast_to(np.int32(ABSENT), own.shape)
         if not self.has_own.all():
             self.size, self.error = np.nan_to_num(own), np.where(self.has_own, self.error, 0.0)
@@ -65,12 +66,14 @@ class Sizes:
 
     def _room(self) -> Floats:
         """Where a size is not exact, the most that its parents leave it beside its siblings."""
-        most = np.where(self.exact, self.size + self.error, np.inf)
+        most: Floats = np.where(self.exact, self.size + self.error, np.inf)
         for sums, _, _ in self.identities.layers:
-            least = np.maximum(self.size[sums.child] - self.error[sums.child], 0)
-            room = sums.spread(most[sums.parent] - sums.sum(least)) + least
-            combine_at(np.minimum, most, sums.child, np.where(self.exact[sums.child], np.inf, room))
-        return np.where(self.exact, self.size, np.maximum(most, self.size))
+            least: Floats = np.maximum(self.size[sums.child] - self.error[sums.child], 0)
+            room: Floats = sums.spread(most[sums.parent] - sums.sum(least)) + least
+            room = np.where(self.exact[sums.child], np.inf, room)
+            combine_at(np.minimum, most, sums.child, room)
+        most = np.maximum(most, self.size)
+        return np.where(self.exact, self.size, most)
 
 
 def own_masses(ratios: Ratios, masses: Masses) -> Floats:

@@ -73,5 +73,6 @@ def _with_outcomes(reference: Estimates, target: int, outcome: Floats, is_void: 
     rows, own = reference.dump.rows, _rows_of_everyone(reference, target)
     value = rows.value.copy()
     value[own] = np.where(np.isnan(value[own]), outcome[rows.run[own]], value[own])
-    value[own[is_void[rows.run[own]]]] = np.nan
+    void: Mask = is_void[rows.run[own]]
+    value[own[void]] = np.nan
     return averaged(reference.graph, replace(reference.dump, rows=replace(rows, value=value)))

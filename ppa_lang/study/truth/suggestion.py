@@ -157,7 +157,8 @@ def _best(binned: _Binned, node: Ints, sums: Floats, min_share: float) -> _Choic
 def _values(choice: _Choice) -> str:
     domain, starts, chosen = choice.binned.attribute.domain, choice.binned.starts, np.flatnonzero(choice.inside[:-1])
     low, high = (
-        np.format_float_positional(starts[min(at, len(starts) - 1)], trim="-") for at in (chosen[0], chosen[-1] + 1)
+        np.format_float_positional(starts[min(at, len(starts) - 1)], trim="-")
+        for at in (int(chosen[0]), int(chosen[-1]) + 1)
     )
     first, last = chosen[0] == 0, chosen[-1] == len(starts) - 1
     if domain.kind == "listed":

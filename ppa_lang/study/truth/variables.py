@@ -37,7 +37,8 @@ class Variable:
 
     def holds(self, values: ValueSet, stretch: Ints) -> Mask:
         inside = np.searchsorted(_thresholds(values.cuts), self._members, "right") % 2 == 1
-        return np.append(inside, values.missing)[stretch]
+        of_stretches: Mask = np.append(inside, values.missing)
+        return of_stretches[stretch]
 
     def part(self, parts: Sequence[Part], stretch: Ints) -> Ints:
         """Which of the parts takes each stretch, or -1."""
