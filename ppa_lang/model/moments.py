@@ -22,13 +22,14 @@ from ppa_lang.model.pooled import Fitted
 from ppa_lang.model.stating import VARIANCE_NOISE
 from ppa_lang.model.totals import TOTAL, widened
 from ppa_lang.model.variances import total_variance
-from ppa_lang.model.witness import Tally, Witness
+from ppa_lang.model.witness import NO_MEMBERS, Tally, Witness
 from ppa_solvers.cones import Products
 from ppa_solvers.highs import Sparse
 
-_NOBODY = 1e-11
-_AROUND, _COARSE = 2, 1e6
-"""How many integers on each side of a mean; and a variance beside which the ¼ that integers add is lost in noise."""
+_AROUND = 2
+"""So many integers on each side of a mean limit its variance from below."""
+_COARSE = 1e6
+"""Beside a larger variance, the ¼ that integers can add is lost in noise."""
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Moments:
         mass = np.where(np.isnan(self.lowering.model.mass), np.nan, self.lowering.node_masses(x))
         own = self.lowering.trials.plus(*self.lowering.comparisons(cases, mass, x)).fractions
         value, base = own.at(x)
-        is_figure, has_members = own.entry >= 0, base > _NOBODY
+        is_figure, has_members = own.entry >= 0, base > NO_MEMBERS
         low, high = (np.where(is_figure & has_members, value, end) for end in (own.allowance.low, own.allowance.high))
         if self.within_rounding:
             is_share = np.isin(self.lowering.claims_of(own.item)[0], self._of_shares) & is_figure
