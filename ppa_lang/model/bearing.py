@@ -16,6 +16,7 @@ from ppa_lang.model.stating import Leeway, models
 _FIGURES = 48
 """Only this many are tried, of the widest subgroups: those are the ones that others add up to."""
 _NARROWER = 1e-7
+"""Of a figure's range: an end that moves in by less may have moved by a solver's error alone."""
 
 
 class Bearing(NamedTuple):
@@ -48,8 +49,8 @@ def _of_one(model: Model, tolerance: float) -> tuple[bool, bool]:
         return True, True
     compared = any(rule.compares and model.in_force(rule)[0] for rule in model.rules) and bool(of_targets)
     try:
-        is_plain = compared or _sds_overlap(model) or _exclude_each_other(model, of_targets)
-        on_targets = is_plain or _any_narrowed(model, of_targets, tolerance)
+        needs_no_program = compared or _sds_overlap(model) or _exclude_each_other(model, of_targets)
+        on_targets = needs_no_program or _any_narrowed(model, of_targets, tolerance)
         return on_targets, on_targets or _any_narrowed(model, of_shares, tolerance)
     except LimitError:
         return True, True
@@ -57,23 +58,28 @@ def _of_one(model: Model, tolerance: float) -> tuple[bool, bool]:
 
 def _sds_overlap(model: Model) -> bool:
     """A subgroup's sd bounds the figures of its parts, if their shares are known."""
-    sized = ~np.isnan(model.mass[:, 0])
-    for sds in model.of_source(Source.SD):
-        with_sd, with_figure = np.zeros((2, model.events.sums.nodes), np.bool_)
-        with_sd[_stated_nodes(model, sds)] = True
-        for claims in (each for each in model.of_means if model.axis_of(each) == model.axis_of(sds)):
-            with_figure[_stated_nodes(model, claims)] = True
-        if (with_sd & sized).any() and (with_figure & sized & ~with_sd).any() | ((with_sd & sized).sum() > 1):
-            under = model.events.sums.carry_up(np.logical_or, (with_figure & sized)[:, None])[:, 0]
-            if (with_sd[model.events.sums.parent] & model.events.sums.any(under[model.events.sums.child])).any():
-                return True
-    return False
+    return any(_bounds_a_part(model, sds) for sds in model.of_source(Source.SD))
 
 
-def _stated_nodes(model: Model, claims: Claims) -> Ints:
-    """Those of which the model's one case makes these claims."""
-    made: Mask = claims.made[:, 0]
-    return model.events.node[claims.part[made]]
+def _bounds_a_part(model: Model, sds: Claims) -> bool:
+    sums, is_sized = model.events.sums, ~np.isnan(model.mass[:, 0])
+    has_sd = _is_stated(model, [sds])
+    has_figure = _is_stated(model, [each for each in model.of_means if model.axis_of(each) == model.axis_of(sds)])
+    sized_sds, sized_figures = has_sd & is_sized, has_figure & is_sized
+    # The sds are among the figures, so this asks for an sd and a figure of another subgroup.
+    if not sized_sds.any() or sized_figures.sum() < 2:
+        return False
+    holds_a_figure = sums.carry_up(np.logical_or, sized_figures[:, None])[:, 0]
+    return bool((has_sd[sums.parent] & sums.any(holds_a_figure[sums.child])).any())
+
+
+def _is_stated(model: Model, wanted: list[Claims]) -> Mask:
+    """For each node, whether the model's one case makes any of these claims of it."""
+    is_stated = np.zeros(model.events.sums.nodes, np.bool_)
+    for claims in wanted:
+        subgroups: Ints = claims.part[claims.made[:, 0]]
+        is_stated[model.events.node[subgroups]] = True
+    return is_stated
 
 
 def _exclude_each_other(model: Model, stated: list[Claims]) -> bool:
@@ -91,6 +97,7 @@ def _exclude_each_other(model: Model, stated: list[Claims]) -> bool:
 
 
 def _any_narrowed(model: Model, wanted: list[Claims], tolerance: float) -> bool:
+    """Drops each of these figures in turn, and asks whether the others leave it less than its whole range."""
     from ppa_lang.model.lowering import Lowering
     from ppa_lang.model.programs import Questions, ranges
 

@@ -12,6 +12,7 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.model.allowances import Allowance
 from ppa_lang.model.fractions import Trials, fractions
+from ppa_lang.model.linear_programs import Margin
 from ppa_lang.model.lowering import Lowering
 from ppa_lang.model.programs import COARSE_PRECISION, margins
 from ppa_lang.model.rules import Rule
@@ -30,8 +31,13 @@ class Decision(NamedTuple):
 
 def decide(lowering: Lowering, tolerance: Floats) -> Decision:
     found = margins(lowering.trials, tolerance)
-    if not any(rule.compares for rule in lowering.model.rules):
+    if not lowering.model.compares:
         return Decision(found.feasible, found.refuted, found.x)
+    return _by_branching(lowering, tolerance, found)
+
+
+def _by_branching(lowering: Lowering, tolerance: Floats, found: Margin) -> Decision:
+    """`found` leaves the comparisons out. A case is refuted only once every one of its branches is."""
     feasible, abandoned, best = np.zeros(len(tolerance), np.bool_), np.isnan(found.margin), found.x
     case = np.flatnonzero(found.feasible)
     trials, x = lowering.trials.take(case), found.x[case]
@@ -47,8 +53,9 @@ def decide(lowering: Lowering, tolerance: Floats) -> Decision:
         found = margins(trials, tolerance[case])
         abandoned[case[np.isnan(found.margin)]] = True
         case, trials, x = case[found.feasible], trials.take(np.flatnonzero(found.feasible)), found.x[found.feasible]
+    # The branches that are still open have run out of rounds.
     abandoned[case] = True
-    return Decision(feasible, ~feasible & ~abandoned, best)
+    return Decision(feasible, refuted=~feasible & ~abandoned, x=best)
 
 
 def narrowed(lowering: Lowering, low: Floats, high: Floats) -> tuple[Floats, Floats]:

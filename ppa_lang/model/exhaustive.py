@@ -61,19 +61,30 @@ class Exhaustive:
         x = np.where((decision.feasible & ~is_near)[:, None], decision.x, lowering.solution(nearest))
         mass = lowering.node_masses(x)
         trials = holding(lowering, np.arange(len(cases)), mass, x)
+        # A verified population outweighs a program's refutation.
         is_refuted = decision.refuted & ~findings.witnessed[cases] & ~is_near
         refuted, others = np.flatnonzero(is_refuted), np.flatnonzero(~is_refuted)
         prove(findings, lowering, trials.take(refuted), refuted, cases[refuted], self.leeway)
-        self._give_members(lowering, trials, decision.feasible & ~has_sds & ~findings.witnessed[cases])
+        unverified = decision.feasible & ~has_sds & ~findings.witnessed[cases]
+        self._give_members(lowering, trials, unverified)
         if self.wants_radii:
             measure(findings, trials.take(others), cases[others], self.leeway, is_whole=~has_sds[others])
-        if any(rule.compares for rule in self.model.rules):
-            self._free_the_comparisons(np.flatnonzero(is_refuted | (self.wants_radii & ~has_sds)))
-        for own in np.flatnonzero(has_sds & (is_near | decision.feasible))[:, None]:
+        if self.model.compares:
+            has_radius = is_refuted | ~has_sds if self.wants_radii else is_refuted
+            self._free_the_comparisons(np.flatnonzero(has_radius))
+        others_hold = is_near | decision.feasible
+        for own in np.flatnonzero(has_sds & others_hold)[:, None]:
             # Sizes that nobody stated must not push the means, at which the sds are judged, off the stated ones.
-            trial = holding(lowering, own, np.where(np.isnan(self.model.mass[:, own]), np.nan, mass[:, own]), x[own])
-            sds = SdSearch(self.statements, self.model.take(own), cases[own], self.leeway, findings, self.wants_radii)
-            sds.run(trial, lowering.witness(own, decision.x[own]), nearest.take(own))
+            stated_mass = np.where(np.isnan(self.model.mass[:, own]), np.nan, mass[:, own])
+            self._sd_search(own).run(
+                trial=holding(lowering, own, stated_mass, x[own]),
+                feasible=lowering.witness(own, decision.x[own]),
+                least_squares=nearest.take(own),
+            )
+
+    def _sd_search(self, own: Ints) -> SdSearch:
+        model, case = self.model.take(own), self.cases[own]
+        return SdSearch(self.statements, model, case, self.leeway, self.findings, self.wants_radii)
 
     def _free_the_comparisons(self, own: Ints) -> None:
         """A radius with the compared subgroups held is only an upper bound."""
@@ -92,7 +103,8 @@ class Exhaustive:
         what = f"{len(self.model.events.cells):,} cells and their figures"
         if self.model.group.family.is_unlisted:
             what, effort = "the related events", max(effort, 4 * self.leeway.effort)
-        if (~decision.feasible & ~decision.refuted).any() and effort > self.leeway.effort:
+        undecided = ~decision.feasible & ~decision.refuted
+        if undecided.any() and effort > self.leeway.effort:
             self.findings.limits.append(str(too_much_work(what, effort)))
         return decision
 

@@ -34,6 +34,7 @@ from ppa_lang.model.worlds import Events, events_apart, possible_vertices, wante
 _STEPS, _STARTS = 60, 400
 """Of the fit, and of the local search, in each round."""
 _PART_EVERY = 4
+"""Once in so many rounds, a small table of the worst figures is tried for a refutation."""
 _PROJECTED = 3_000
 """Subgroups × vertices. A projection on more would take longer than all the rounds."""
 _RADIUS_ATTEMPTS = (0, 0.3, 0.3)
@@ -42,6 +43,10 @@ _RULED_OUT = 1e6
 """The price of a vertex in a cell that cannot have it, against the largest other price."""
 _SURE = 1e-9
 """Of the prices: what a proof must have to spare, beyond float noise."""
+_ENDLESS = 1e30
+"""Stands for infinity where a proof must allow a ray any length."""
+_WORTHWHILE_GAIN, _WORTHWHILE_GROWTH = 0.1, 1.02
+"""New cells promise a gain if one saves this part of the total's price, or if they grow the pool by this factor."""
 
 
 class Generation:
@@ -91,10 +96,11 @@ class Generation:
             trial, start = self._trial(lowering)
             fit = Misfit(trial, tolerance, start).fit(room, _STEPS)
             witness = lowering.witness(np.zeros(1, np.int64), fit.x[None])
-            self._record(lowering, witness, fit.margin < 0)
+            self._record(lowering, witness, with_sds=fit.margin < 0)
             if fit.margin < 0:
                 return True
-            room /= 1 if self._renew_pool(lowering, fit, tolerance) else 3
+            if not self._renew_pool(lowering, fit, tolerance):
+                room /= 3
             # A part gives a conflict to show, and its radius, which prices do not.
             if turn % _PART_EVERY == _PART_EVERY - 1 or findings.at_least[case] >= tolerance:
                 tally = Tally(lowering.model.without_sds(), witness)
@@ -103,7 +109,7 @@ class Generation:
                 return True
         # A fit is slow to settle among many equalities, though its cells may well be enough.
         if is_small(trial)[0] and (found := margins(trial, np.array([tolerance]))).feasible[0]:
-            self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x), True)
+            self._record(lowering, lowering.witness(np.zeros(1, np.int64), found.x), with_sds=True)
             return True
         return False
 
@@ -157,8 +163,10 @@ class Generation:
         starts = self.pool[self.random.choice(len(mass), _STARTS)]
         cells, cost = prices.descended(starts)
         gap = self._other_costs(lowering, fit, tolerance)
-        if gap + cost.min() > 0 and not any(rule.compares for rule in model.rules):
-            prices = self._prices(lowering, fit, np.full(mass.shape[1], 1e30))
+        # Local search may have missed a cheap cell, so only the cheapest of all gives a proof. With compared subgroups
+        # held, it would be a proof for those proportions alone.
+        if gap + cost.min() > 0 and not model.compares:
+            prices = self._prices(lowering, fit, ray_reach=np.full(mass.shape[1], _ENDLESS))
             if prices.cells_to_try <= limits.PRICED_CELLS * self.leeway.effort:
                 cells, cost = prices.cheapest()
                 if gap + cost.min() > _SURE * np.abs(fit.price).sum():
@@ -167,7 +175,9 @@ class Generation:
         kept[: len(self.anchors)] = True
         self.pool, self.mass = _distinct(np.concatenate([self.pool[kept], cells[cost < 0]])), mass[kept]
         self._others = fit.x[PERSON], fit.x[totals.of_subgroups.stop :]
-        return bool(cost.min() < -0.1 * abs(fit.price[TOTAL]) or len(self.pool) > 1.02 * len(self.mass))
+        has_cheap_cell = cost.min() < -_WORTHWHILE_GAIN * abs(fit.price[TOTAL])
+        has_grown = len(self.pool) > _WORTHWHILE_GROWTH * len(self.mass)
+        return bool(has_cheap_cell or has_grown)
 
     def _prices(self, lowering: Lowering, fit: Fit, ray_reach: Floats) -> Prices:
         family, price = self.group.family, np.zeros((len(self.cells.rows), lowering.model.worlds.states))

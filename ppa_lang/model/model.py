@@ -71,6 +71,11 @@ class Model:
         made = [each.made.any(axis=0) for each in self.of_source(Source.SD)]
         return np.asarray(np.any([np.zeros(self.cases, np.bool_), *made], axis=0))
 
+    @property
+    def compares(self) -> bool:
+        """Whether some rule compares different subgroups or conditions, and so is not linear in the masses."""
+        return any(rule.compares for rule in self.rules)
+
     def in_force(self, rule: Rule) -> Mask:
         """A rule is suspended where one of its subgroups is empty."""
         return np.asarray(~self.empty[self.events.node[rule.base]].any(axis=0))

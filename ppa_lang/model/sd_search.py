@@ -21,6 +21,7 @@ from ppa_lang.model.stating import Leeway
 from ppa_lang.model.witness import Tally, Witness, with_less_noise
 
 _FAR_NEARER = 4
+"""The least-squares population will do if its distance is less than this many times the radius."""
 _HELD_WITHIN_MARGINS = (
     "the sds do not fit the means as stated, and other means within their margins are not tried. "
     "Leave the sds out to judge the rest."
@@ -84,10 +85,12 @@ class SdSearch:
         moments = self.findings.moments[int(self.case[0])] = Moments(Lowering(self.model), held, fitted)
         refuted = self._refutes(moments)
         has_margins = self.model.group.has_margins(self.statements.shares, of_sds=False)[0]
-        if not self._is_witnessed and (self.leeway.step or has_margins or self.model.of_source(Source.COUNT)):
+        shares_have_room = self.leeway.step or has_margins or self.model.of_source(Source.COUNT)
+        if shares_have_room and not self._is_witnessed:
             moments = replace(moments, within_rounding=True)
             refuted = self._refutes(moments)
         if not refuted and not self._is_witnessed:
+            # This only looks for a witness. With these finer allowances a refutation would prove nothing.
             self._refutes(replace(moments, lowering=Lowering(_as_a_witness_needs(self.model))))
         if has_margins and not self._is_witnessed:
             self.findings.limits.append(_HELD_WITHIN_MARGINS)
@@ -99,6 +102,7 @@ class SdSearch:
             measure(self.findings, moments.trials, self.case, self.leeway)
 
     def _refutes(self, moments: Moments) -> bool:
+        """Solves the program, and also records its solution, which may be a witness."""
         found = margins(moments.trials, self._tolerance)
         self.findings.record(self.case, Tally(self.model, moments.witness(found.x)).distance())
         return bool(found.refuted[0] and not self._is_witnessed)

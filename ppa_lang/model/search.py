@@ -22,7 +22,13 @@ _LEAST_SQUARES_CELLS = 64
 def search(statements: Statements, group: Group, tolerance: Floats, leeway: Leeway, radii: bool = False) -> Findings:
     """Without `radii`, a case is done once it has a witness, and only a refuted one gets its radius."""
     count = len(group.run)
-    findings = Findings(tolerance, np.zeros(count), np.full(count, np.inf), *np.zeros((2, count), np.bool_))
+    findings = Findings(
+        tolerance,
+        at_least=np.zeros(count),
+        at_most=np.full(count, np.inf),
+        witnessed=np.zeros(count, np.bool_),
+        refuted=np.zeros(count, np.bool_),
+    )
     for cases, model in models(statements, group, leeway):
         if isinstance(model, LimitError):
             _generate(statements, group, cases, leeway, findings, radii)
@@ -44,10 +50,7 @@ def _generate(
 
 
 def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, findings: Findings, radii: bool) -> None:
-    is_slow = model.events.overlap_much and (
-        len(model.events.cells) > _LEAST_SQUARES_CELLS or not _needs_held_figures(model)
-    )
-    is_slow |= model.group.family.is_unlisted
+    is_slow = _least_squares_is_slow(model)
     if not model.group.coupled:
         model, cases, witness = _unsettled(model, cases, from_the_leaves(statements, model), findings, radii)
     elif is_slow:
@@ -61,8 +64,15 @@ def _search(statements: Statements, model: Model, cases: Ints, leeway: Leeway, f
         Exhaustive(statements, model, cases, leeway, findings, radii).run(nearest=witness)
 
 
-def _needs_held_figures(model: Model) -> bool:
-    return bool(model.has_sds.any()) or any(rule.compares for rule in model.rules)
+def _least_squares_is_slow(model: Model) -> bool:
+    """Whether it is better to go straight to the programs."""
+    if model.group.family.is_unlisted:
+        return True
+    if not model.events.overlap_much:
+        return False
+    # Sds and comparisons are judged with other figures held, and least squares says where to hold them.
+    holds_figures = model.has_sds.any() or model.compares
+    return len(model.events.cells) > _LEAST_SQUARES_CELLS or not holds_figures
 
 
 def _unsettled(
@@ -70,12 +80,15 @@ def _unsettled(
 ) -> tuple[Model, Ints, Witness]:
     """Tries a guess, and returns the cases that it leaves."""
     _try(model, guess, cases, findings)
-    done = findings.witnessed[cases] & ((findings.at_most[cases] < NO_RADIUS) | (not radii))
+    done = findings.witnessed[cases]
+    if radii:
+        done = done & (findings.at_most[cases] < NO_RADIUS)
     left = np.flatnonzero(~done)
     return model.take(left), cases[left], guess.take(left)
 
 
 def _try(model: Model, witness: Witness, cases: Ints, findings: Findings) -> None:
+    """Records a population's distance. Its variances are fitted only where it has all the other figures."""
     distance, has_sds = Tally(model.without_sds(), witness).distance(), model.has_sds
     findings.record(cases[~has_sds], distance[~has_sds])
     if len(hopeful := np.flatnonzero(has_sds & (distance < findings.tolerance[cases]))):
