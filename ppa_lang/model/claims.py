@@ -13,6 +13,9 @@ from ppa_solvers.problem import columns_of, take_columns
 ONE_PERSON = -1
 """In place of a base subgroup: a count is a mass, measured against the mass of one member."""
 
+NEAR_ONE = 0.99
+"""Floats lose digits of the complement of a larger share."""
+
 
 class Source(Enum):
     SHARE = auto()

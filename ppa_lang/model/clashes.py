@@ -26,7 +26,8 @@ def rules_alone(graph: ConstraintGraph) -> Lowering:
     events = events_for(graph, [], [family], limits.JUDGED_CELLS)
     mass, nobody = np.full((events.sums.nodes, 1), np.nan), np.zeros((events.sums.nodes, 1), np.bool_)
     group = Group(family, [], np.zeros(1, np.int64))
-    return Lowering(Model(group, Worlds(events, family), [], rules_of(graph, family), mass, nobody, nobody))
+    worlds, rules = Worlds(events, family), rules_of(graph, family)
+    return Lowering(Model(group, worlds, claims=[], rules=rules, mass=mass, empty=nobody, known_empty=nobody))
 
 
 def check_requirements(graph: ConstraintGraph) -> None:
@@ -63,6 +64,5 @@ def _clash_as_numbers(rules: list[Rule]) -> bool:
     least = np.array([-rule.constant for rule in rules])
     most, free = np.where([rule.equal for rule in rules], least, np.inf), np.full(len(quantities), np.inf)
     size = np.full(len(quantities), np.abs(least).max() or 1)
-    return isinstance(
-        minimise(LinearProgram(np.zeros(len(quantities)), matrix, least, most, -free, free, size)), Infeasible
-    )
+    program = LinearProgram(np.zeros(len(quantities)), matrix, least, most, lower=-free, upper=free, size=size)
+    return isinstance(minimise(program), Infeasible)

@@ -26,7 +26,7 @@ from ppa_lang.model.parts import bound_by_a_part
 from ppa_lang.model.pricing import Prices
 from ppa_lang.model.programs import COARSE_PRECISION, is_small, margins
 from ppa_lang.model.shares.statements import Statements
-from ppa_lang.model.stating import Leeway, model_of, spoken_of
+from ppa_lang.model.stating import Leeway, model_of, stated_subgroups
 from ppa_lang.model.totals import PERSON, TOTAL
 from ppa_lang.model.witness import Tally, Witness
 from ppa_lang.model.worlds import Events, events_apart, possible_vertices, wanted_rows
@@ -53,7 +53,7 @@ class Generation:
     def __init__(self, statements: Statements, group: Group, case: int, leeway: Leeway, findings: Findings) -> None:
         self.statements, self.leeway, self.findings = statements, leeway, findings
         self.case, self.group, graph = np.array([case]), group.take(np.array([case])), statements.graph
-        self._spoken = [each[flags[:, 0]] for each, flags in zip(*spoken_of(statements, self.group))]
+        self._spoken = stated_subgroups(statements, self.group)
         rows = wanted_rows(graph, self._spoken)
         if group.family.is_unlisted:
             raise LimitError("both the overlapping tables and the related events are too large to list")

@@ -10,7 +10,7 @@ from scipy import sparse
 from ppa_arrays.grouping import Floats, Ints, offsets, ratio
 from ppa_lang.graph.constraint_graph import EVERYONE
 from ppa_lang.model.allowances import Allowance
-from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.claims import NEAR_ONE, ONE_PERSON, Claims, Source
 from ppa_lang.model.fractions import (
     Fractions,
     Trials,
@@ -24,6 +24,8 @@ from ppa_solvers.highs import Sparse
 
 _TYPICAL_TOLERANCE = 0.02
 """Where an interval's slope is measured. Below it, the cap on the odds does not change."""
+_CLEAR_OF_NOISE = 1e3
+"""A claim must hold strictly only if that tolerance widens its interval by more than this many times its noise."""
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ class Lowering(Variables):
         least, most = allowance.interval(0.0)
         wider = allowance.interval(_TYPICAL_TOLERANCE)
         growth = np.maximum(least - wider[0], wider[1] - most)
-        strict = (growth > 1e3 * noise) & ~claims.in_empty[claim, case]
+        strict = (growth > _CLEAR_OF_NOISE * noise) & ~claims.in_empty[claim, case]
         counts = claims.source is Source.COUNT
         item = self.first_item[index] + claim
         yield fractions(
@@ -105,7 +107,9 @@ class Lowering(Variables):
         if (claims.base == ONE_PERSON).all():
             return self.variable(PERSON, len(claims.base))
         # The total's own variable keeps a share of everyone sparse. A share near 1 would cancel against it.
-        of_total = (claims.base == EVERYONE) & (claims.part != EVERYONE) & ~(claims.stated > 0.99).any(axis=(1, 2))
+        is_share_of_everyone = (claims.base == EVERYONE) & (claims.part != EVERYONE)
+        is_near_one = (claims.stated > NEAR_ONE).any(axis=(1, 2))
+        of_total = is_share_of_everyone & ~is_near_one
         own = np.flatnonzero(~of_total)
         rows = sparse.vstack([self.masses(claims.base[own]), self.variable(TOTAL, 1)], "csr")
         return rows[np.where(of_total, len(own), np.cumsum(~of_total) - 1)]

@@ -13,7 +13,7 @@ from ppa_lang.estimates.margins import Margins, rearranged
 from ppa_lang.estimates.panels import Panel
 from ppa_lang.graph.tables import TooManyCellsError
 from ppa_lang.model.allowances import SQUARED, Allowance
-from ppa_lang.model.claims import ONE_PERSON, Claims, Source
+from ppa_lang.model.claims import NEAR_ONE, ONE_PERSON, Claims, Source
 from ppa_lang.model.groups import Group, Member
 from ppa_lang.model.model import Model
 from ppa_lang.model.null_conditions import with_null_conditions
@@ -27,7 +27,10 @@ _MEAN_NOISE = 1e-9
 """Of the run's largest mean. It matters for a mean of 0, which may not move."""
 VARIANCE_NOISE = 1e-7
 """Of the square of the run's spread. A variance is a difference of two moments, each known to about this."""
+_LEAST_SPREAD = 1e-4
+"""Of the run's largest mean. The spread counts as no smaller, so that equal means with sds of 0 have some noise."""
 _CELLS_PER_SUBGROUP = 8
+"""A table with at most so many cells for each stated subgroup is listed, however large it is."""
 _FIGURES_AT_ONCE = 1_000_000
 """Enough to spread the cost of a call, and few enough to keep the memory small."""
 
@@ -61,7 +64,7 @@ def models(
     cells = int(limits.JUDGED_CELLS * (max(leeway.effort, 1) if asked or group.has_sds else 1))
     for cases, events in _with_events(statements, group, np.arange(len(group.run)), asked, listed_cells or cells):
         if isinstance(events, LimitError) and listed_cells:
-            used = [each[flags.any(axis=1)] for each, flags in zip(*spoken_of(statements, group.take(cases)))]
+            used = stated_subgroups(statements, group.take(cases))
             events = events_apart(statements.graph, [*used, *asked], leeway.effort)
         if isinstance(events, LimitError):
             yield cases, events
@@ -75,13 +78,13 @@ def _with_events(
     statements: Statements, group: Group, cases: Ints, asked: Sequence[Ints], cells: int
 ) -> Iterator[tuple[Ints, Events | LimitError]]:
     """Cases that speak of different subgroups are parted, where together they would need too large a table."""
-    subgroups, spoken = spoken_of(statements, group.take(cases))
+    used = stated_subgroups(statements, group.take(cases))
     try:
-        used = [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
         # A tree or lattice with gaps is listed too, however large.
         most = max(cells, _CELLS_PER_SUBGROUP * len(np.unique(np.concatenate(used))))
         yield cases, events_for(statements.graph, [*used, *asked], [group.family], most)
     except LimitError as error:
+        _, spoken = _spoken_of(statements, group.take(cases))
         pattern, first = number_rows(np.packbits(np.vstack(spoken), axis=0).T)
         if len(first) == 1:
             yield cases, as_work(error)
@@ -96,7 +99,13 @@ def as_work(error: LimitError) -> LimitError:
     return error
 
 
-def spoken_of(statements: Statements, group: Group) -> tuple[list[Ints], list[Mask]]:
+def stated_subgroups(statements: Statements, group: Group) -> list[Ints]:
+    """Those of which some case states a figure: the shares' bases, their parts, and then each member's."""
+    subgroups, spoken = _spoken_of(statements, group)
+    return [each[flags.any(axis=1)] for each, flags in zip(subgroups, spoken)]
+
+
+def _spoken_of(statements: Statements, group: Group) -> tuple[list[Ints], list[Mask]]:
     """Lots of subgroups; and for each lot, over [subgroup, case], whether the case states a figure of it."""
     of_shares = ~np.isnan(statements.value.take(group.run, axis=1))
     subgroups, spoken = [statements.shares.base, statements.shares.part], [of_shares, of_shares]
@@ -121,57 +130,99 @@ def model_of(statements: Statements, group: Group, events: Events, leeway: Leewa
     mass = events.on_nodes(statements.masses.mass.take(group.run, axis=1), np.nan)
     known_empty = events.on_nodes(statements.known_empty.take(group.run, axis=1))
     worlds, rules = Worlds(events, group.family, leeway.effort), rules_of(statements.graph, group.family)
-    return Model(group, worlds, claims, rules, mass, events.on_nodes(empty), known_empty, leeway.effort)
-
-
-def _ratio_claims(group: Group, source: Source, base: Ints, part: Ints, stated: Floats, empty: Mask) -> Claims:
-    """Shares that may not move. `stated` is over [claim, case], and `empty` over [subgroup, case]."""
-    stated = stated[:, None]
-    noise = KNOWN_SHARE_NOISE * np.clip(25 * stated, 1e-6, 1)
-    everyone = group.family.masses[:1]
-    # A share near 1 has lost the digits of its complement, which another share may have kept.
-    lost = ROUNDING * ((stated > 0.99) & (stated < 1))
-    allowance = Allowance.between(stated - lost, stated + lost)
-    return Claims(source, np.arange(len(base)), part, base, everyone, stated, allowance, noise, empty[base])
+    return Model(
+        group,
+        worlds,
+        claims,
+        rules,
+        mass=mass,
+        empty=events.on_nodes(empty),
+        known_empty=known_empty,
+        effort=leeway.effort,
+    )
 
 
 def _share_claims(statements: Statements, group: Group, empty: Mask, leeway: Leeway) -> Iterator[Claims]:
+    """`empty` is over [subgroup, case]."""
     shares = statements.shares
-    value = statements.value.take(group.run, axis=1)
-    telling = (shares.base != shares.part)[:, None]
-
-    def claims(source: Source, made: Mask, stated: Floats) -> Claims:
-        return _ratio_claims(group, source, shares.base, shares.part, np.where(made, stated, np.nan), empty)
-
     if shares.known.any():
-        yield claims(Source.KNOWN_SHARE, shares.known[:, None] & telling, value)
+        yield _known_shares(statements, group, empty)
+    yield _estimated_shares(statements, group, empty, leeway)
+    if (shares.counted & ~shares.known).any():
+        yield _counts(statements, group, leeway)
 
-    estimated = (~shares.known & ~shares.counted)[:, None] & telling & shares.answered.take(group.run, axis=1)
-    own = claims(Source.SHARE, estimated, value)
-    margins = rearranged(shares.margins, lambda each: each[:, None, group.run])
-    total = shares.sums.total.take(group.run, axis=1)[shares.partition, None] if leeway.step else 1
-    # The share of an empty subgroup is as good as 0, so it has no odds to keep.
-    as_rounded = np.where(empty[shares.part, None] & (own.stated < EMPTY), 0, own.stated)
-    yield replace(
-        own,
-        allowance=Allowance.of_probability(as_rounded, total, leeway.step / 2, leeway.log_odds).widened(
-            margins, leeway.step / 2
-        ),
-        noise=np.zeros((1,) * 3),
+
+def _stated_shares(statements: Statements, group: Group, wanted: Mask) -> Floats:
+    """Over [question, 1, case]; NaN where one is not wanted. A subgroup's share of itself claims nothing."""
+    shares = statements.shares
+    made = wanted & (shares.base != shares.part)[:, None]
+    return np.where(made, statements.value.take(group.run, axis=1), np.nan)[:, None]
+
+
+def _known_shares(statements: Statements, group: Group, empty: Mask) -> Claims:
+    """They may not move."""
+    shares = statements.shares
+    stated = _stated_shares(statements, group, shares.known[:, None])
+    # A share near 1 has lost the digits of its complement, which another share may have kept.
+    lost = ROUNDING * ((stated > NEAR_ONE) & (stated < 1))
+    # Below 0.04, the noise shrinks with the share.
+    noise = KNOWN_SHARE_NOISE * np.clip(25 * stated, 1e-6, 1)
+    return Claims(
+        Source.KNOWN_SHARE,
+        question=np.arange(len(stated)),
+        part=shares.part,
+        base=shares.base,
+        figure=group.family.masses[:1],
+        stated=stated,
+        allowance=Allowance.between(stated - lost, stated + lost),
+        noise=noise,
+        in_empty=empty[shares.base],
     )
 
-    if (shares.counted & ~shares.known).any():
-        counted = ~shares.known[:, None] & ~statements.replaced.take(group.run, axis=1)
-        counts = claims(Source.COUNT, counted, shares.counts.take(group.run, axis=1))
-        half = leeway.count_step / 2
-        allowance = Allowance.between(counts.stated - half, counts.stated + half, counts.stated).widened(margins, half)
-        yield replace(
-            counts,
-            base=np.full(len(shares.base), ONE_PERSON),
-            allowance=allowance if margins is None else allowance.of_sizes(margins.room > 0, np.inf),
-            noise=np.full((1, 1, 1), KNOWN_SHARE_NOISE),
-            in_empty=np.zeros(value.shape, np.bool_),
-        )
+
+def _estimated_shares(statements: Statements, group: Group, empty: Mask, leeway: Leeway) -> Claims:
+    shares, half_step = statements.shares, leeway.step / 2
+    is_estimate = ~shares.known & ~shares.counted
+    stated = _stated_shares(statements, group, is_estimate[:, None] & shares.answered.take(group.run, axis=1))
+    total = shares.sums.total.take(group.run, axis=1)[shares.partition, None] if leeway.step else 1
+    # The share of an empty subgroup is as good as 0, so it has no odds to keep.
+    as_rounded = np.where(empty[shares.part, None] & (stated < EMPTY), 0, stated)
+    allowance = Allowance.of_probability(as_rounded, total, half_step, leeway.log_odds)
+    return Claims(
+        Source.SHARE,
+        question=np.arange(len(stated)),
+        part=shares.part,
+        base=shares.base,
+        figure=group.family.masses[:1],
+        stated=stated,
+        allowance=allowance.widened(_share_margins(statements, group), half_step),
+        noise=np.zeros((1, 1, 1)),
+        in_empty=empty[shares.base],
+    )
+
+
+def _counts(statements: Statements, group: Group, leeway: Leeway) -> Claims:
+    shares, half_step = statements.shares, leeway.count_step / 2
+    made = ~shares.known[:, None] & ~statements.replaced.take(group.run, axis=1)
+    stated = np.where(made, shares.counts.take(group.run, axis=1), np.nan)[:, None]
+    allowance = Allowance.between(stated - half_step, stated + half_step, unit=stated)
+    if (margins := _share_margins(statements, group)) is not None:
+        allowance = allowance.widened(margins, half_step).of_sizes(margins.room > 0, widest=np.inf)
+    return Claims(
+        Source.COUNT,
+        question=np.arange(len(stated)),
+        part=shares.part,
+        base=np.full(len(stated), ONE_PERSON),
+        figure=group.family.masses[:1],
+        stated=stated,
+        allowance=allowance,
+        noise=np.full((1, 1, 1), KNOWN_SHARE_NOISE),
+        in_empty=np.zeros(made.shape, np.bool_),
+    )
+
+
+def _share_margins(statements: Statements, group: Group) -> Margins | None:
+    return rearranged(statements.shares.margins, lambda each: each[:, None, group.run])
 
 
 def estimate_claims(group: Group, index: int, stated: Floats, empty: Mask, leeway: Leeway) -> Claims:
@@ -248,15 +299,25 @@ def sd_claims(group: Group, index: int, sd: Floats, empty: Mask) -> Claims:
     sd = np.where(empty[subgroup, None], np.nan, sd)
     mean = np.where(empty[subgroup, None], np.nan, member.of_cases(member.panel.centre))
     width = np.fmax.reduce(mean, axis=0, keepdims=True) - np.fmin.reduce(mean, axis=0, keepdims=True)
-    spread = np.fmax(_largest(np.fmax(sd, width), empty[subgroup]), 1e-4 * _largest(np.abs(mean), empty[subgroup]))
+    spread = np.fmax(
+        _largest(np.fmax(sd, width), empty[subgroup]), _LEAST_SPREAD * _largest(np.abs(mean), empty[subgroup])
+    )
     noise = VARIANCE_NOISE * spread**2
     margins = rearranged(member.panel.sd_margins, member.of_cases)
     exact = Allowance.between(sd, sd).widened(margins)
     low, high = np.sqrt(np.maximum(np.maximum(exact.low, 0) ** 2 - noise, 0)), np.sqrt(exact.high**2 + noise)
     allowance = _in_units(Allowance.between(low, high, form=SQUARED), member, sd, margins)
-    figure = group.family.figures(member.key)
     return Claims(
-        Source.SD, np.arange(len(sd)), subgroup, subgroup, figure, sd, allowance, noise, empty[subgroup], index
+        Source.SD,
+        question=np.arange(len(sd)),
+        part=subgroup,
+        base=subgroup,
+        figure=group.family.figures(member.key),
+        stated=sd,
+        allowance=allowance,
+        noise=noise,
+        in_empty=empty[subgroup],
+        member=index,
     )
 
 
