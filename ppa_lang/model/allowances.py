@@ -8,7 +8,14 @@ from ppa_arrays.grouping import Floats, Ints, Mask, ratio
 from ppa_lang.estimates.margins import Margins
 
 PLAIN, CAPPED_ODDS, LOG_ODDS, SQUARED, CAPPED = range(5)
-"""How an interval grows: by t × unit; with a cap on the odds; in log-odds; as an sd, for a variance; up to a cap."""
+"""How an interval grows with the tolerance t.
+
+PLAIN        Each end moves by t × unit.
+CAPPED_ODDS  The same, but the odds change by at most a factor that depends on t.
+LOG_ODDS     Each end moves by t in log-odds.
+SQUARED      The ends are sds and move as in PLAIN. The interval is that of the variance.
+CAPPED       As in PLAIN, but by at most `_CAP`.
+"""
 _CAP = 0.02
 """For a stated 0 or 1 beside log-odds, whose tolerances are far too large for a probability."""
 
@@ -17,6 +24,7 @@ _AT_ZERO = 1e-5
 _LEAST_FACTOR = 2
 """The odds may always change by this factor, which covers rounding to one significant digit."""
 _FACTOR_PER_TOLERANCE = 100
+"""Or by this times the tolerance, if that is more. The two meet at the default tolerance."""
 CERTAIN = 1 - 1e-12
 """Floats lose the odds of a likelier figure: a sum that should be 1 often comes out as 0.9999999999999999."""
 

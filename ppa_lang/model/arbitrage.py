@@ -29,6 +29,7 @@ from ppa_solvers.scoring import Bets, Score, settle
 
 _ROUNDING = float(np.finfo(np.float64).eps)
 _BARRIER = 1e-10
+"""Keeps each condition from vanishing, where its figures are asked for."""
 
 
 @dataclass(frozen=True)

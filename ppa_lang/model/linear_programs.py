@@ -26,8 +26,15 @@ _VANISHED = 1e-9
 """Of its expected mass: a base that is smaller has no members."""
 _UNBOUNDED = 1e6
 """Of its expected size: a ratio that can reach this has no bound."""
+_AT_BOUND = 0.99
+"""Of that bound: a solution this near to it has reached it."""
 _SIZING_PASSES = 4
 _LEAST_SIZING_TOLERANCE = 0.02
+"""Variables are sized at no smaller a tolerance, because the same sizes serve while a radius is sought."""
+_RELATIVE_STEP, _ABSOLUTE_STEP = 1e-6, 1e-12
+"""Of the tolerance, in the finite difference that gives an end's slope."""
+_LEAST_OF_EXPECTED = 1e-3
+"""A measured slope or mass counts as at least this part of the expected one, so that a strict row stays strict."""
 
 
 class Margin(NamedTuple):
@@ -84,8 +91,11 @@ def needed(fractions: Fractions, x: Floats, likely: Floats) -> Floats:
     value, base = fractions.at(x)
     vanished = base <= _VANISHED * likely
     own = np.where(fractions.allowance.unit > 0, fractions.allowance.needed(value, fractions.noise), 0)
+    # Without members, a strict fraction fails at any tolerance, and any other holds.
+    if_vanished = np.where(fractions.slope > 0, np.inf, 0)
+    # The total is 1, or 0 where the program gave up.
     worst = np.where(x[:, TOTAL] > 0.5, 0, np.inf)
-    np.maximum.at(worst, fractions.trial, np.where(vanished, np.where(fractions.slope > 0, np.inf, 0), own))
+    np.maximum.at(worst, fractions.trial, np.where(vanished, if_vanished, own))
     return worst
 
 
@@ -125,19 +135,13 @@ class Rows:
     def expect(self, found: Margin) -> None:
         """With each base's mass as its last solution had it, the next margin is a Newton step in the tolerance."""
         base = row_values(self.fractions.base, found.x, self.fractions.trial)
-        self.mass = np.where(found.feasible[self.fractions.trial], np.maximum(base, 1e-3 * self.likely), self.mass)
+        base = np.maximum(base, _LEAST_OF_EXPECTED * self.likely)
+        self.mass = np.where(found.feasible[self.fractions.trial], base, self.mass)
 
     def margins(self, tolerance: Floats, by_tangents: bool = False) -> Margin:
         """Minimises s, where each strict row may exceed 0 by s × its slope × its base's mass, and the total is 1."""
         count, variables, each = len(self.trials), self.size.size, np.arange(len(self.trials))
-        slope = self.fractions.slope[self._fraction]
-        if by_tangents:
-            rise = (self._end_values(tolerance * (1 + 1e-6) + 1e-12) - self._end_values(tolerance)) / (
-                1e-6 * tolerance + 1e-12
-            )[self._trial]
-            slope = np.where(
-                (slope > 0) & (self.fractions.allowance.unit > 0)[self._fraction], np.maximum(rise, 1e-3 * slope), slope
-            )
+        slope = self._tangents(tolerance) if by_tangents else self.fractions.slope[self._fraction]
         ease = slope * self.mass[self._fraction]
         eased = _Entries(np.arange(len(ease)), variables + self._trial, -ease)
         totals = np.concatenate([each * self.size.shape[1] + TOTAL, variables + count + each])
@@ -148,9 +152,10 @@ class Rows:
             cost=np.concatenate([np.zeros(variables), np.repeat([1.0, _LARGEST_MARGIN], count)]),
         )
         program.lower[variables : variables + count] = -1
-        found = self._solve(program, Enough(-np.inf if by_tangents else _CLEAR * tolerance.min() + _STRICT, _STRICT))
+        clear = -np.inf if by_tangents else _CLEAR * tolerance.min() + _STRICT
+        found = self._solve(program, Enough(below=clear, unproved_below=_STRICT))
         if found is None:
-            return self._margins_one_by_one(tolerance)
+            return self._margins_in_halves(tolerance)
         margin = (program.cost * found.x)[variables:].reshape(2, count).sum(axis=0)
         largest = np.zeros(len(ease))
         np.maximum.at(largest, self._base.row, np.abs(self._base.value) * self.size.ravel()[self._base.column])
@@ -158,7 +163,17 @@ class Rows:
         x = found.x[:variables].reshape(count, -1)
         return Margin(margin, x, add_by(self._fraction, pressure, len(self.fractions)))
 
-    def _margins_one_by_one(self, tolerance: Floats) -> Margin:
+    def _tangents(self, tolerance: Floats) -> Floats:
+        """How fast each row's end moves at this tolerance. One that is not strict, or cannot move, keeps its slope."""
+        slope: Floats = self.fractions.slope[self._fraction]
+        moves = (slope > 0) & (self.fractions.allowance.unit > 0)[self._fraction]
+        rise = self._end_values(tolerance * (1 + _RELATIVE_STEP) + _ABSOLUTE_STEP) - self._end_values(tolerance)
+        step = _RELATIVE_STEP * tolerance + _ABSOLUTE_STEP
+        tangent: Floats = np.maximum(rise / step[self._trial], _LEAST_OF_EXPECTED * slope)
+        return np.where(moves, tangent, slope)
+
+    def _margins_in_halves(self, tolerance: Floats) -> Margin:
+        """One trial that no solver can settle must not cost the others their answers."""
         if len(self.trials) == 1:
             return Margin(np.full(1, np.nan), np.zeros(self.size.shape), np.zeros(len(self.fractions)))
         halves = [self.take(half).margins(tolerance[half]) for half in np.array_split(np.arange(len(tolerance)), 2)]
@@ -242,9 +257,8 @@ class Rows:
         size = np.append(self.size, np.ones(len(cost) - self.size.size))
         matrix.data *= size[matrix.indices] > 0
         matrix.eliminate_zeros()
-        return LinearProgram(
-            cost, matrix, least, most, 0 * size, np.where(size > 0, np.inf, 0), np.where(size > 0, size, 1)
-        )
+        upper, unit = np.where(size > 0, np.inf, 0), np.where(size > 0, size, 1)
+        return LinearProgram(cost, matrix, least, most, lower=0 * size, upper=upper, size=unit)
 
     def _solve(self, program: LinearProgram, enough: Enough) -> Optimum | None:
         if (unlisted := self.trials.cone.unlisted) is not None:
@@ -284,7 +298,7 @@ class Rows:
 
 
 def _least(top: Floats, fixed: Floats, unit: Floats) -> Floats:
-    return np.where(top < -0.99 * _UNBOUNDED * unit, -np.inf, ratio(top, fixed))
+    return np.where(top < -_AT_BOUND * _UNBOUNDED * unit, -np.inf, ratio(top, fixed))
 
 
 def _together(parts: list[_Entries]) -> _Entries:

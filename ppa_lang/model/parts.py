@@ -13,7 +13,10 @@ from ppa_lang.model.stating import Leeway, model_of
 from ppa_lang.model.witness import Tally
 from ppa_lang.model.worlds import events_for
 
-_CELLS_OF_A_PART, _WORST = 256, 1024
+_CELLS_OF_A_PART = 256
+"""Few enough for a quick linear program."""
+_WORST = 1024
+"""Only so many claims, those that miss most, have a say in which attributes the part has."""
 
 
 def bound_by_a_part(

@@ -24,11 +24,19 @@ from ppa_solvers.highs import Sparse
 PRECISION, COARSE_PRECISION = 1e-7, 1e-5
 """Of a small trial's radius, and of a large one's."""
 _MANY_FRACTIONS, _MANY_TERMS = 200, 15_000
-_ROUNDS, _PARTS, _RADIUS_ROUNDS, _STEPS, _FRACTIONS = 6, 4, 24, 300, 60
-"""The first round takes so many steps of a fit, and so many fractions. Later ones take more of both."""
+"""A trial with more of both is large."""
+_ROUNDS, _RADIUS_ROUNDS = 6, 24
+"""How many fits a large trial gets before its whole program: for a margin, and for a radius."""
+_STEPS = 300
+"""Of the first fit. Later fits for a margin take more."""
+_PARTS = 4
+"""How many ever larger parts are tried after a fit that is far off."""
+_FRACTIONS = 60
+"""In the first part. Each later one has about three times as many."""
 _STALLS, _WORTHWHILE = 4, 0.1
 """A search for a radius ends after so many rounds that close less than this of the gap."""
 _STRICT_PART = 0.2
+"""With no more than this part of its fractions strict, a trial consists mostly of equalities."""
 _RADIUS_COST = 100
 """A radius takes many programs, and an interval will do for it, so it may have only this part of the limit."""
 
@@ -139,7 +147,9 @@ def _suits_a_fit(trials: Trials) -> Mask:
     """A fit meets equalities slowly. Where they are most of the fractions, a quick program is better."""
     own = trials.fractions
     strict = np.bincount(own.trial, own.slope > 0, len(trials))
-    return np.asarray(_is_large(trials) & ((strict > _STRICT_PART * np.diff(trials.start)) | ~is_small(trials)))
+    mostly_equalities: Mask = strict <= _STRICT_PART * np.diff(trials.start)
+    program_is_better = mostly_equalities & is_small(trials)
+    return _is_large(trials) & ~program_is_better
 
 
 def _by_size(solve: Callable[[Ints, bool], None], trials: Trials, is_large: Mask) -> None:
@@ -180,8 +190,10 @@ def _margin_from_both_sides(trial: Trials, tolerance: Floats) -> Margin:
             return Margin(np.array([fit.margin]), fit.x[None], 0 * fit.miss)
         # A part costs far less than a fit, so a fit that is far off leads to several, each larger than the last.
         for _ in range(1 if fit.margin < tolerance[0] else _PARTS):
-            chosen = _with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
-            if (part := _margins(own := trial.keeping(chosen), tolerance)).refuted[0]:
+            chosen = _with_worst(trial, chosen, fit.miss)
+            own = trial.keeping(chosen)
+            part = _margins(own, tolerance)
+            if part.refuted[0]:
                 pressure = np.zeros(len(chosen))
                 pressure[chosen] = part.pressure
                 return part._replace(pressure=pressure)
@@ -205,23 +217,26 @@ def _radius_from_both_sides(trial: Trials, largest: float, precision: float) -> 
             return Radii(np.array([low]), np.array([low]), best)
         stalls += 1
         if fit.margin >= 0 and turn:
-            chosen = _with_worst(trial, chosen, fit.miss, _FRACTIONS + 2 * int(chosen.sum()))
-            if not is_small(trial.keeping(chosen))[0]:
+            chosen = _with_worst(trial, chosen, fit.miss)
+            own = trial.keeping(chosen)
+            if not is_small(own)[0]:
                 break
-            if _margins(trial.keeping(chosen), np.array([low + COARSE_PRECISION])).refuted[0]:
-                part = _radii(trial.keeping(chosen), largest, precision)
-                stalls = 0 if part.at_least[0] - low > _WORTHWHILE * (high - low) else stalls
-                low, best = max(low, part.at_least[0]), best if best.any() else part.x
+            if _margins(own, np.array([low + COARSE_PRECISION])).refuted[0]:
+                part = _radii(own, largest, precision)
+                if part.at_least[0] - low > _WORTHWHILE * (high - low):
+                    stalls = 0
+                low = max(low, part.at_least[0])
+                if not best.any():
+                    best = part.x
         if stalls > _STALLS:
             break
     whole = _radii(replace(trial, effort=trial.effort / _RADIUS_COST), largest, precision)
     return Radii(np.array([low]), np.array([high]), best) if np.isnan(whole.found[0]) else whole
 
 
-def _with_worst(trial: Trials, chosen: Mask, miss: Floats, count: int) -> Mask:
-    """The chosen fractions, and about so many more: those of the items that miss most, wide subgroups first."""
+def _with_worst(trial: Trials, chosen: Mask, miss: Floats) -> Mask:
+    """The chosen fractions, and more: those of the items that miss most, wide subgroups first."""
     item = trial.fractions.item
-    worst = np.argsort(-miss * np.sqrt(trial.fractions.mass) * ~chosen, kind="stable")[
-        : min(count, np.count_nonzero(miss * ~chosen))
-    ]
+    count = min(_FRACTIONS + 2 * int(chosen.sum()), int(np.count_nonzero(miss * ~chosen)))
+    worst = np.argsort(-miss * np.sqrt(trial.fractions.mass) * ~chosen, kind="stable")[:count]
     return np.asarray(chosen | np.isin(item, item[worst]) | (item == NO_ITEM))

@@ -22,6 +22,7 @@ from ppa_solvers.problem import SQUARED, Generated, Observations, Projection
 from ppa_solvers.solve import project_in_tiers
 
 RARE_CONDITION = 1e-6
+"""A tangent divides by its condition's mass, which counts as no smaller than this part of its subgroup's."""
 _OF_RAREST, _TRACE = 1e-3, (1e-13, 1e-9)
 """A condition has all but vanished below this part of the rarest stated figure, within these limits."""
 

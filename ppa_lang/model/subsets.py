@@ -16,6 +16,7 @@ Test = tuple[int, Items]
 """One of the proof's trials, and some of its items."""
 
 _NO_PRESSURE = 1e-10
+"""A smaller dual value is within the solver's tolerance of 0."""
 
 
 class Answer(NamedTuple):
