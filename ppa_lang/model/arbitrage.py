@@ -20,7 +20,7 @@ from ppa_lang.model.groups import Group, Member, all_groups, by_target
 from ppa_lang.model.rules import rules_of
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import as_work
-from ppa_lang.model.totals import CellSums
+from ppa_lang.model.totals import CellSums, widened
 from ppa_lang.model.worlds import Events, Worlds, events_for
 from ppa_solvers.generated_bets import Unlisted, settle_with_columns
 from ppa_solvers.highs import Sparse
@@ -156,8 +156,7 @@ class _Market:
         return next(n for n, panel in enumerate(self.statements.estimates.panels) if panel is member.panel)
 
     def _stacked(self, parts: tuple[Sparse, ...] | list[Sparse]) -> Sparse:
-        widened = (sparse.csr_array((e.data, e.indices, e.indptr), (e.shape[0], self.width)) for e in parts)
-        return sparse.vstack(list(widened), "csr")
+        return sparse.vstack([widened(each, self.width) for each in parts], "csr")
 
     def _masses(self, subgroups: Ints) -> Sparse:
         return self.blocks[0].totals(subgroups, self.blocks[0].family.masses[:1])

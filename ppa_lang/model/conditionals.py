@@ -24,7 +24,7 @@ def nearest_population(
     model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method, steps: int = _STEPS
 ) -> Nearest:
     """`estimates` are the members'. `closed` is over [cell, vertex, case], for the rays that must stay 0."""
-    if not len(_divisors(model, estimates)):
+    if not len(_divisors(model)):
         return project_once(model, fitted, estimates, closed, method, None)
     found = _by_steps(model, fitted, estimates, closed, method, steps)
     if steps < _STEPS:
@@ -57,7 +57,7 @@ def _without_members(model: Model, estimates: Sequence[Pooled], found: Nearest) 
 def _by_steps(
     model: Model, fitted: Fitted, estimates: Sequence[Pooled], closed: Mask, method: Method, steps: int
 ) -> Nearest:
-    divisors, around = _divisors(model, estimates), _evenly(model, fitted)
+    divisors, around = _divisors(model), _evenly(model, fitted)
     found = project_once(model, fitted, estimates, closed, method, around)
     is_ratio = [own.estimated for member, own in zip(model.group.members, estimates) if _is_ratio(model, member.key)]
     has_ratios = np.any(
@@ -89,7 +89,7 @@ def _has_conditional_rules(model: Model) -> bool:
     return any(rule.compares and rule.is_conditional.any() for rule in model.rules)
 
 
-def _divisors(model: Model, estimates: Sequence[Pooled]) -> Floats:
+def _divisors(model: Model) -> Floats:
     """Over [condition, state], of the estimates and of the rules that need tangents."""
     family = model.group.family
     rows = [family.divisor(member.key) for member in model.group.members if _is_ratio(model, member.key)]

@@ -134,7 +134,7 @@ def _prominence(subsets: Subsets, item: int) -> tuple[int, int, int]:
     lowering = subsets.proof.lowering
     if item >= lowering.first_item[-1]:
         return len(_LEADS), 0, item
-    index = int(np.searchsorted(lowering.first_item, item, side="right")) - 1
+    index, claim = (int(each[0]) for each in lowering.claims_of(np.array([item])))
     claims = lowering.model.claims[index]
-    rank = lowering.model.events.graph.identities.rank[claims.part[item - lowering.first_item[index]]]
+    rank = lowering.model.events.graph.identities.rank[claims.part[claim]]
     return _LEADS.index(claims.source), int(rank), item

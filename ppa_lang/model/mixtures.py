@@ -39,9 +39,7 @@ def nearest_values(fitted: Fitted, own: Pooled, kind: Kind, bounds: tuple[float,
     inside = (own.estimate > 0) & (own.estimate < 1) if method.distance == "kl" and kind.is_fraction else np.False_
     for bound in (problem.lower, problem.upper):
         np.copyto(x, bound, where=(np.abs(x - bound) < at_bound(rarity)) & ~inside)
-    for layer, _, edges in reversed(problem.partitions.layers):
-        x[layer.parent] = layer.sum(problem.mix[edges, None] * x[layer.child])
-    return Solution(np.clip(origin + unit * x, *bounds), solved)
+    return Solution(np.clip(origin + unit * fitted.mixed(x), *bounds), solved)
 
 
 def at_bound(rarity: Floats) -> Floats:

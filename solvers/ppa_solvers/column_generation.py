@@ -10,14 +10,15 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, find
 from ppa_arrays.progress import tracked
-from ppa_solvers.highs import LinearProgram, Optimum, answer, is_optimal, loaded, scaled_program
+from ppa_solvers.highs import LinearProgram, Optimum, answer, is_optimal, loaded_for_changes, scaled_program
 from ppa_solvers.problem import Columns
 
 _NO_GAIN = 1e-9
+"""A reduced cost nearer to 0 may be the solver's error."""
 _MISS_COST = 1e4
 """For each unit by which the variables miss the sum. It keeps the program feasible while the columns are few."""
 _MET = 1e-10
-_CHOOSE_STRATEGY = 0
+"""The variables count as a sum of the columns if none misses it by more: HiGHS's own tolerance."""
 
 
 class Enough(NamedTuple):
@@ -71,8 +72,7 @@ class _Master:
             lower=np.concatenate([scaled.lower, ties, ties]),
             upper=np.append(scaled.upper, np.full(2 * len(ties), np.inf)),
         )
-        self._highs = loaded(self._program, "simplex")
-        self._highs.setOptionValue("simplex_strategy", _CHOOSE_STRATEGY)
+        self._highs = loaded_for_changes(self._program, "simplex")
         self._keys = self.used = columns.last_used[:0]
 
     def add(self, keys: Ints) -> bool:

@@ -28,6 +28,8 @@ _PIVOTS = 3
 """For each row and variable. The simplex method needs more only when rounding errors keep it going in circles."""
 _MANY_ROWS = 2_000
 """It does so too with this many rows and far more variables."""
+_CHOOSE_STRATEGY = 0
+"""HiGHS then takes the primal simplex method after a new cost or column, and the dual one after a new row."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +129,13 @@ def loaded(program: LinearProgram, method: str) -> Any:
     bounds = program.lower, program.upper, program.least, program.most
     entries = matrix.indptr, matrix.indices, matrix.data
     highs.passModel(variables, rows, matrix.nnz, *form, program.cost, *bounds, *entries, np.zeros(variables, np.int32))
+    return highs
+
+
+def loaded_for_changes(program: LinearProgram, method: str) -> Any:
+    """For a program that will be changed and solved again."""
+    highs = loaded(program, method)
+    highs.setOptionValue("simplex_strategy", _CHOOSE_STRATEGY)
     return highs
 
 

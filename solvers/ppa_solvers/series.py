@@ -8,20 +8,18 @@ from dataclasses import replace
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints
-from ppa_solvers.highs import LinearProgram, Optimum, answer, is_optimal, loaded, minimise, scaled_program
+from ppa_solvers.highs import LinearProgram, Optimum, answer, is_optimal, loaded_for_changes, minimise, scaled_program
 
 _BROKEN = 1e-10
+"""HiGHS lets its own rows miss by this much, so a row that misses by no more need not be added."""
 _SHORT_ROWS = 4
 """For each variable, so many of the shortest rows are there from the start."""
-_CHOOSE_STRATEGY = 0
-"""HiGHS then takes the primal simplex method after a change of cost, and the dual one after a new row."""
 
 
 class Series:
     def __init__(self, program: LinearProgram) -> None:
         self._program, self._row_size, self._size = scaled_program(program)
-        self._highs = loaded(self._only(np.zeros(0, np.int64)), "ipm")
-        self._highs.setOptionValue("simplex_strategy", _CHOOSE_STRATEGY)
+        self._highs = loaded_for_changes(self._only(np.zeros(0, np.int64)), "ipm")
         self._rows: Ints = np.zeros(0, np.int64)
         self._bound: Ints = self._rows
         """The rows that HiGHS has, in its order; and those that only the last program bound."""
