@@ -107,19 +107,7 @@ def _compile(declarations: Declarations) -> ConstraintGraph:
     space = Space(spec)
     structures = _with_a_tree(spec.structures)
     roots = list(dict.fromkeys([(), *(target.within for target in spec.targets.values())]))
-    growths: list[_Growth] = []
-    room = _room(space)
-    for within in roots:
-        for structure in structures:
-            declared = structure in spec.structures
-            if not declared:
-                splits = tuple(name for name in structure.splits if name not in dict(within))
-                structure = replace(structure, splits=splits)
-            try:
-                growths.append(_Growth(space, structure, space.wordings([within]), room if declared else _room(space)))
-            except LimitError as error:
-                raise too_large(spec, structure, str(error)) from None
-            room -= len(growths[-1].rows) * declared
+    growths = _grown(spec, space, roots, structures)
 
     rows = np.concatenate([growth.rows for growth in growths])
     numbers, first = number_rows(rows)
@@ -145,6 +133,27 @@ def _compile(declarations: Declarations) -> ConstraintGraph:
         views[within] = _view(space.wordings([within]), growths[own], subgroups[own], by_root[index])
     graph = ConstraintGraph(spec, space, rows[first], identities, splits[distinct], conditions[edges], views)
     return _with_quantities(graph) if spec.requirements else graph
+
+
+def _grown(
+    spec: Spec, space: Space, roots: Sequence[tuple[Condition, ...]], structures: Sequence[Structure]
+) -> list[_Growth]:
+    """Each structure from each root. The declared ones share the limit on subgroups; an added tree has its own."""
+    growths: list[_Growth] = []
+    room = _room(space)
+    for within in roots:
+        for structure in structures:
+            declared = structure in spec.structures
+            if not declared:
+                splits = tuple(name for name in structure.splits if name not in dict(within))
+                structure = replace(structure, splits=splits)
+            try:
+                growths.append(_Growth(space, structure, space.wordings([within]), room if declared else _room(space)))
+            except LimitError as error:
+                raise too_large(spec, structure, str(error)) from None
+            if declared:
+                room -= len(growths[-1].rows)
+    return growths
 
 
 def _with_quantities(graph: ConstraintGraph) -> ConstraintGraph:

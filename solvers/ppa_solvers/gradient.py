@@ -50,11 +50,13 @@ def is_fine_enough(problem: Projection, x: Floats) -> Mask:
     """False for a column with a rare figure, in which every move is so small that `ERROR` may be much of it."""
     stated = problem.weight[:, None] > 0
     fine: Mask = (np.abs(x - problem.estimate) * stated).max(axis=(0, 1)) >= _RARE
-    if not fine.all():
-        from_end = np.minimum(np.abs(problem.estimate), np.abs(1 - problem.estimate))
-        moved = np.abs(x - problem.estimate) > ERROR * from_end + CANCELLATION
-        fine |= ~(stated & (from_end > 0) & (from_end < _RARE)).any(axis=(0, 1)) | ~(stated & moved).any(axis=(0, 1))
-    return fine
+    if fine.all():
+        return fine
+    from_end = np.minimum(np.abs(problem.estimate), np.abs(1 - problem.estimate))
+    is_rare = stated & (from_end > 0) & (from_end < _RARE)
+    moved = stated & (np.abs(x - problem.estimate) > ERROR * from_end + CANCELLATION)
+    in_doubt = is_rare.any(axis=(0, 1)) & moved.any(axis=(0, 1))
+    return np.asarray(fine | ~in_doubt)
 
 
 def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
@@ -69,16 +71,7 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
         shift = ladder.arranged(offsets_of(problem))
         goal = goal - shift
 
-    # With mixes ≥ 0, the row sums of AᵀWA bound it from above.
-    bounding = ladder if problem.mix.min() >= 0 else Ladder(partitions, np.abs(problem.mix), channels)
-    values = bounding.up(1.0)
-    values *= weight
-    curvature = bounding.down(values)[:, :1].reshape(cells, columns, 1)
-    curvature = (
-        np.where(curvature > 0, curvature, 1)
-        if problem.total is None
-        else curvature.max(axis=0, keepdims=True) + 1e-300
-    )
+    curvature = _curvature(problem, ladder, weight, shape)
     leverage = leverage_of(problem)[:, :, None]
     confine = _confinement(problem, ladder, shape)
 
@@ -113,15 +106,26 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
         if problem.sums_to_one is not None or problem.total is not None:
             turn = _along_simplex(turn, free, 2 if problem.total is None else 0)
         with np.errstate(over="ignore"):
-            long, short[step % _MEMORY] = (
-                _dot(pushed, stride) / along,
-                along / np.maximum(_dot(turn * softness, turn), 1e-300),
-            )
+            long = _dot(pushed, stride) / along
+            short[step % _MEMORY] = along / np.maximum(_dot(turn * softness, turn), 1e-300)
         cautious = short[step % _MEMORY] < threshold * long
         threshold *= np.where(cautious, 0.9, 1.1)
         length = np.where(solved, 1, np.clip(np.where(cautious, short.min(axis=0), long), 1, 1e10))[:, None]
     np.copyto(answer, x, where=~solved[:, None])
     return Solution(ladder.restored(ladder.up(answer.reshape(-1, channels)) + shift), solved)
+
+
+def _curvature(problem: Projection, ladder: Ladder, weight: Floats, shape: tuple[int, int, int]) -> Floats:
+    """Over [cell, column, 1], an upper bound: with mixes ≥ 0, the row sums of AᵀWA."""
+    cells, columns, channels = shape
+    bounding = ladder if problem.mix.min() >= 0 else Ladder(problem.partitions, np.abs(problem.mix), channels)
+    values = bounding.up(1.0)
+    values *= weight
+    curvature: Floats = bounding.down(values)[:, :1].reshape(cells, columns, 1)
+    if problem.total is None:
+        return np.where(curvature > 0, curvature, 1)
+    # The projection onto one simplex of all the cells needs them all scaled alike.
+    return np.asarray(curvature.max(axis=0, keepdims=True) + 1e-300)
 
 
 def _dot(one: Floats, other: Floats) -> Floats:

@@ -21,13 +21,25 @@ Score = Literal["log", "brier"]
 
 PROVED = 1e-8
 """The most that an answer's value may exceed its lower bound by, for each unit of stake."""
-_STEPS, _EXACT, _FEASIBLE = 120, 1e-14, 1e-9
-_DENSE, _ENTRIES_AT_ONCE = 400, 1_000_000
+_STEPS = 120
+_EXACT = 1e-14
+"""The gap to aim for: about as small as rounding allows."""
+_FEASIBLE = 1e-9
+"""A point that misses a row by more proves nothing."""
+_ENTRIES_AT_ONCE = 1_000_000
+"""In the dense matrices of one batch."""
+_DENSE = 400
 """With more variables and rows, each run's equations are factorised as a sparse matrix."""
 _FEW_RUNS = 30
 """Runs that make the same bets are solved on just the worlds that those tell apart, unless they are fewer."""
 _TO_BOUNDARY, _LEAST_MASS_KEPT = 0.995, 0.02
-_DAMPING, _OF_BARRIER, _LAG = 1e-13, 1e-7, 0.5
+"""A step takes at most the first part off any dual slack, and leaves at least the second part of any mass."""
+_DAMPING = 1e-13
+"""On the diagonal of Newton's equations, so that rows may repeat each other."""
+_OF_BARRIER = 1e-7
+"""With a barrier, the gap to aim for is at most this part of it. The barrier alone decides some figures."""
+_LAG = 0.5
+"""The complementarity to aim for is at least this part of the error in the dual slacks."""
 
 
 @dataclass(frozen=True)
@@ -161,19 +173,25 @@ class _Batch:
 
     def newton_step(self, tangent: _Tangent, x: Floats, z: Floats, right: Floats) -> Floats:
         """Solves [[H + z ÷ x, rowsᵀ], [rows, 0]] y = right. Each variable is measured against its own size."""
-        count, root = x.shape[1], np.sqrt(tangent.curvature)
         scale: Floats = np.concatenate([np.sqrt(x / (1 + z)), np.ones((len(x), self.rows.shape[0]))], axis=1)
         diagonal = np.concatenate([z / x, np.full((len(x), self.rows.shape[0]), -_DAMPING)], axis=1)
-        if not self.is_dense:
-            from scipy.sparse.linalg import splu
+        solve = self._solve_dense if self.is_dense else self._solve_sparse
+        return scale * solve(tangent, diagonal, scale, scale * right)
 
-            bends = self.event * root[0, :, None] - self.condition * (root * tangent.part)[0, :, None]
-            bends = sparse.vstack([bends, self.condition * np.sqrt(tangent.of_barrier[0, :, None])], "csr")
-            matrix = sparse.block_array([[bends.T @ bends, self.rows.T], [self.rows, None]])
-            matrix = (matrix + sparse.diags_array(diagonal[0])) * scale[0] * scale[0, :, None]
-            factors = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.01)
-            solution: Floats = factors.solve((scale * right)[0])
-            return scale * solution
+    def _solve_sparse(self, tangent: _Tangent, diagonal: Floats, scale: Floats, right: Floats) -> Floats:
+        """For one run."""
+        from scipy.sparse.linalg import splu
+
+        root = np.sqrt(tangent.curvature)
+        bends = self.event * root[0, :, None] - self.condition * (root * tangent.part)[0, :, None]
+        bends = sparse.vstack([bends, self.condition * np.sqrt(tangent.of_barrier[0, :, None])], "csr")
+        matrix = sparse.block_array([[bends.T @ bends, self.rows.T], [self.rows, None]])
+        matrix = (matrix + sparse.diags_array(diagonal[0])) * scale[0] * scale[0, :, None]
+        solution: Floats = splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0.01).solve(right[0])
+        return solution
+
+    def _solve_dense(self, tangent: _Tangent, diagonal: Floats, scale: Floats, right: Floats) -> Floats:
+        count, root = self.rows.shape[1], np.sqrt(tangent.curvature)
         bends = root[:, :, None] * (self.event - tangent.part[:, :, None] * self.condition)
         if self.bets.barrier:
             bends = np.concatenate([bends, np.sqrt(tangent.of_barrier)[:, :, None] * self.condition], axis=1)
@@ -182,9 +200,8 @@ class _Batch:
         matrix[:, count:, :count], matrix[:, :count, count:] = self.rows, self.rows.T
         np.einsum("rii->ri", matrix)[...] += diagonal + _DAMPING * np.einsum("rii->ri", matrix)
         matrix *= scale[:, :, None] * scale[:, None]
-        scaled_right: Floats = scale * right
-        solution = np.linalg.solve(matrix, scaled_right[:, :, None])
-        return scale * solution[:, :, 0]
+        solution: Floats = np.linalg.solve(matrix, right[:, :, None])
+        return solution[:, :, 0]
 
 
 def _interior_point(bets: Bets) -> Settled:
@@ -206,11 +223,10 @@ def _interior_point(bets: Bets) -> Settled:
         for field, now in ((found.x, x), (found.value, tangent.value), (found.prices, prices), (best, gap)):
             field[going[kept]] = now[kept]
         # Rounding errors set a floor, which shows as steps that gain nothing once the answer is proved.
-        left = (
-            (gap > exact)
-            & (better | (best[going] > min(PROVED, bets.barrier or 1) / 100))
-            & ((x * z).sum(axis=1) > _EXACT**2)
-        )
+        is_proved = best[going] <= min(PROVED, bets.barrier or 1) / 100
+        at_floor = is_proved & ~better
+        has_slack = (x * z).sum(axis=1) > _EXACT**2
+        left = (gap > exact) & ~at_floor & has_slack
         if not left.any():
             break
         going, x, z, prices, centring, reduced, miss = (e[left] for e in (going, x, z, prices, centring, reduced, miss))
