@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask
-from ppa_solvers.ladder import Ladder
 from ppa_solvers.problem import Projection, Solution
 from ppa_solvers.quadratic import CANCELLATION
+from ppa_solvers.summing_matrix import SummingMatrix
 
 ERROR = 1e-8
 """A column stops once no estimated node can be further than this from the optimum."""
@@ -62,26 +62,26 @@ def is_fine_enough(problem: Projection, x: Floats) -> Mask:
 def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
     """Stops after `steps`, or once all but a fraction `stragglers` of the columns are solved."""
     partitions, (nodes, channels, columns) = problem.partitions, problem.estimate.shape
-    ladder = Ladder(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
+    summing = SummingMatrix(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
     cells = nodes - len(partitions)
     shape = cells, columns, channels
-    weight, goal = ladder.arranged(problem.weight[:, None]), ladder.arranged(problem.estimate)
+    weight, goal = summing.arranged(problem.weight[:, None]), summing.arranged(problem.estimate)
     shift: Floats | float = 0.0
     if problem.offset is not None:
-        shift = ladder.arranged(offsets_of(problem))
+        shift = summing.arranged(offsets_of(problem))
         goal = goal - shift
 
-    curvature = _curvature(problem, ladder, weight, shape)
+    curvature = _curvature(problem, summing, weight, shape)
     leverage = leverage_of(problem)[:, :, None]
-    confine = _confinement(problem, ladder, shape)
+    confine = _confinement(problem, summing, shape)
 
     def gradient(x: Floats) -> Floats:
-        values = ladder.up(x.reshape(-1, channels))
+        values = summing.up(x.reshape(-1, channels))
         values -= goal
         values *= weight
-        return ladder.down(values).reshape(shape)
+        return summing.down(values).reshape(shape)
 
-    x = confine(goal[: ladder.cells].reshape(shape).copy())
+    x = confine(goal[: summing.cells].reshape(shape).copy())
     slope, softness = gradient(x), 1 / curvature
     answer, solved = x.copy(), np.zeros(columns, np.bool_)
     length, short = np.ones((columns, 1)), np.full((_MEMORY, columns), np.inf)
@@ -112,13 +112,13 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
         threshold *= np.where(cautious, 0.9, 1.1)
         length = np.where(solved, 1, np.clip(np.where(cautious, short.min(axis=0), long), 1, 1e10))[:, None]
     np.copyto(answer, x, where=~solved[:, None])
-    return Solution(ladder.restored(ladder.up(answer.reshape(-1, channels)) + shift), solved)
+    return Solution(summing.restored(summing.up(answer.reshape(-1, channels)) + shift), solved)
 
 
-def _curvature(problem: Projection, ladder: Ladder, weight: Floats, shape: tuple[int, int, int]) -> Floats:
+def _curvature(problem: Projection, summing: SummingMatrix, weight: Floats, shape: tuple[int, int, int]) -> Floats:
     """Over [cell, column, 1], an upper bound: with mixes ≥ 0, the row sums of AᵀWA."""
     cells, columns, channels = shape
-    bounding = ladder if problem.mix.min() >= 0 else Ladder(problem.partitions, np.abs(problem.mix), channels)
+    bounding = summing if problem.mix.min() >= 0 else SummingMatrix(problem.partitions, np.abs(problem.mix), channels)
     values = bounding.up(1.0)
     values *= weight
     curvature: Floats = bounding.down(values)[:, :1].reshape(cells, columns, 1)
@@ -158,10 +158,12 @@ def offsets_of(problem: Projection) -> Floats:
     return values[:, None]
 
 
-def _confinement(problem: Projection, ladder: Ladder, shape: tuple[int, int, int]) -> Callable[[Floats], Floats]:
+def _confinement(
+    problem: Projection, summing: SummingMatrix, shape: tuple[int, int, int]
+) -> Callable[[Floats], Floats]:
     """The projection of the cells, over [cell, column, channel], onto what they may be. It overwrites them."""
     lower, upper = (
-        bound.transpose(0, 2, 1) if len(bound) == 1 else ladder.arranged(bound, shape[0]).reshape(*shape[:2], -1)
+        bound.transpose(0, 2, 1) if len(bound) == 1 else summing.arranged(bound, shape[0]).reshape(*shape[:2], -1)
         for bound in (problem.lower, problem.upper)
     )
     if problem.total is not None:

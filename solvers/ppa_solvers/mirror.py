@@ -9,8 +9,8 @@ import numpy as np
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_solvers import gradient
 from ppa_solvers.entropic import NEGLIGIBLE, OPTIMAL, pooled_goal
-from ppa_solvers.ladder import Ladder
 from ppa_solvers.problem import BINARY, Observations, Projection, Solution
+from ppa_solvers.summing_matrix import SummingMatrix
 
 _STEPS = 200
 """Times the root of the condition number. About 25 are usually needed."""
@@ -61,20 +61,20 @@ def _figures(odds: Floats) -> Floats:
 
 
 class _Table:
-    """Vectors are over nodes in the ladder's order, cells first."""
+    """Vectors are over nodes in the summing matrix's order, cells first."""
 
     def __init__(self, problem: Projection, seen: Observations) -> None:
-        self._ladder = ladder = Ladder(problem.partitions, problem.mix, 2)
-        self.cells, self._has_total = ladder.cells, problem.total is not None
-        self.weight = ladder.arranged(problem.relative_weight[:, None])[:, 0]
-        self.goal = ladder.arranged(pooled_goal(problem, seen))[:, 0]
-        stated = ladder.arranged(problem.estimate)
+        self._summing = summing = SummingMatrix(problem.partitions, problem.mix, 2)
+        self.cells, self._has_total = summing.cells, problem.total is not None
+        self.weight = summing.arranged(problem.relative_weight[:, None])[:, 0]
+        self.goal = summing.arranged(pooled_goal(problem, seen))[:, 0]
+        stated = summing.arranged(problem.estimate)
         at_end = np.hstack([stated <= 0, stated >= 1])
         self._shift, self._at_end = seen.rarest * at_end, np.asarray(at_end[: self.cells].any(axis=1))
         widest = np.where(at_end[: self.cells], _AT_END, _WIDEST)
         self._least: Ints = -widest[:, 0]
         self._most: Ints = widest[:, 1]
-        self._ends_within = ladder.up(1.0 * self._at_end[:, None])[:, 0].copy()
+        self._ends_within = summing.up(1.0 * self._at_end[:, None])[:, 0].copy()
         # By Jensen's inequality, the divergence bends along a cell by at most the weights of the nodes that hold it.
         self.curvature = self._down(self.weight) * (1.5 if self._at_end.any() else 1)
 
@@ -94,7 +94,7 @@ class _Table:
     def pull(self, odds: Floats) -> tuple[Floats, Floats]:
         """The gradient that neither a bound nor the total takes, and the curvature to divide it by."""
         x = _figures(odds)
-        figure, complement = self._ladder.up(x).T
+        figure, complement = self._summing.up(x).T
         complement = np.maximum(1 - figure, NEGLIGIBLE) if self._has_total else complement
         figure, complement = figure + self._shift[:, 0], complement + self._shift[:, 1]
         pull, curvature = self._down(self.weight * (np.log(figure / complement) - self.goal)), self.curvature
@@ -109,7 +109,7 @@ class _Table:
 
     def on_nodes(self, odds: Floats) -> Floats:
         x = np.where((odds <= self._least)[:, None] & self._at_end[:, None], 0, _figures(odds))
-        return self._ladder.restored(self._ladder.up(x)[:, :1])
+        return self._summing.restored(self._summing.up(x)[:, :1])
 
     def _down(self, on_nodes: Floats) -> Floats:
-        return self._ladder.down(on_nodes[:, None].copy())[:, 0]
+        return self._summing.down(on_nodes[:, None].copy())[:, 0]

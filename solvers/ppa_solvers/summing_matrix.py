@@ -12,14 +12,14 @@ from ppa_arrays.grouping import Floats
 from ppa_arrays.partitions import Partitions
 
 
-class _Rung(NamedTuple):
+class _Block(NamedTuple):
     rows: slice
     columns: slice
     up: Any
     down: Any
 
 
-class Ladder:
+class SummingMatrix:
     """For partitions that split each node in at most one way. Vectors are over [node × column, channel].
 
     Nodes are put in the order of `partitions.upward`, so each layer is one slice and one sparse matrix.
@@ -32,7 +32,7 @@ class Ladder:
         self.order, place = partitions.upward
         self.cells = (partitions.nodes - len(partitions)) * columns
         self._values = np.empty((partitions.nodes * columns, channels))
-        self._rungs: list[_Rung] = []
+        self._blocks: list[_Block] = []
         first, column = self.cells, np.arange(columns, dtype=np.int32)
         for layer, _, edges in reversed(partitions.layers):
             child = place[layer.child]
@@ -45,8 +45,8 @@ class Ladder:
             up: Any = coo_array((mix[edges].ravel(), (places[0], places[1])), (rows, width))
             if columns == 1:
                 up = csr_array((up.data, places[1], layer.start.astype(np.int32)), up.shape)
-            self._rungs.append(
-                _Rung(slice(first, first + rows), slice(least * columns, least * columns + width), up, up.T)
+            self._blocks.append(
+                _Block(slice(first, first + rows), slice(least * columns, least * columns + width), up, up.T)
             )
             first += rows
 
@@ -64,14 +64,14 @@ class Ladder:
         """A × cells. The result is a buffer that the next call overwrites."""
         values = self._values
         values[: self.cells] = cells
-        for rung in self._rungs:
-            values[rung.rows] = _times(rung.up, values[rung.columns])
+        for block in self._blocks:
+            values[block.rows] = _times(block.up, values[block.columns])
         return values
 
     def down(self, values: Floats) -> Floats:
         """Aᵀ × values, which it overwrites."""
-        for rung in reversed(self._rungs):
-            values[rung.columns] += _times(rung.down, values[rung.rows])
+        for block in reversed(self._blocks):
+            values[block.columns] += _times(block.down, values[block.rows])
         return values[: self.cells].copy()
 
 
