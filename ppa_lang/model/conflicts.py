@@ -95,7 +95,9 @@ def argue(subsets: Subsets, conflicts: dict[int, list[int]]) -> Argument:
     first = tried[best]
     solution, limits = np.zeros((len(tests), x.shape[1])), np.full(len(figures), np.nan)
     solution[lead.trial[best]] = x[best]
-    limits[first] = np.where(excess[best] >= proof.tolerance[of_test[lead.trial[best]]] - 1e-9, limit[best], np.nan)
+    trial: Ints = of_test[lead.trial[best]]
+    is_telling: Mask = excess[best] >= proof.tolerance[trial] - 1e-9
+    limits[first] = np.where(is_telling, limit[best], np.nan)
     shown = np.concatenate([first, np.flatnonzero(figures.item != leads[figures.trial])])
     values = [as_stated(figures, each)[shown] for each in (limits, figures.at(solution)[0])]
     rows = Argument(figures.trial[shown], figures.item[shown], figures.entry[shown], figures.stated[shown], *values)
@@ -132,7 +134,7 @@ def _prominence(subsets: Subsets, item: int) -> tuple[int, int, int]:
     lowering = subsets.proof.lowering
     if item >= lowering.first_item[-1]:
         return len(_LEADS), 0, item
-    index = int(np.searchsorted(lowering.first_item, item, side="right")) - 1
+    index, claim = (int(each[0]) for each in lowering.claims_of(np.array([item])))
     claims = lowering.model.claims[index]
-    rank = lowering.model.events.graph.identities.rank[claims.part[item - lowering.first_item[index]]]
+    rank = lowering.model.events.graph.identities.rank[claims.part[claim]]
     return _LEADS.index(claims.source), int(rank), item

@@ -13,7 +13,10 @@ from ppa_lang.model.stating import Leeway, model_of
 from ppa_lang.model.witness import Tally
 from ppa_lang.model.worlds import events_for
 
-_CELLS_OF_A_PART, _WORST = 256, 1024
+_CELLS_OF_A_PART = 256
+"""Few enough for a quick linear program."""
+_WORST = 1024
+"""Only so many claims, those that miss most, have a say in which attributes the part has."""
 
 
 def bound_by_a_part(
@@ -41,7 +44,8 @@ def bound_by_a_part(
 
 def _worst_axes(rows: Ints, misses: Floats) -> Mask:
     """The attributes of the subgroups that miss most, as many as make a small table."""
-    parts = np.array([np.count_nonzero(np.unique(states)) for states in rows.T]).clip(2)
+    distinct: list[Ints] = [np.unique(states) for states in rows.T]
+    parts = np.array([np.count_nonzero(states) for states in distinct]).clip(2)
     chosen = np.zeros(rows.shape[1], np.bool_)
     for row in rows[np.argsort(-misses, kind="stable")[:_WORST]]:
         if parts[chosen | (row != 0)].prod(dtype=np.float64) <= _CELLS_OF_A_PART:

@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from ppa_arrays.grouping import Floats, Mask
-from ppa_solvers.ladder import Ladder
 from ppa_solvers.problem import Projection, Solution
 from ppa_solvers.quadratic import CANCELLATION
+from ppa_solvers.summing_matrix import SummingMatrix
 
 ERROR = 1e-8
 """A column stops once no estimated node can be further than this from the optimum."""
@@ -50,45 +50,38 @@ def is_fine_enough(problem: Projection, x: Floats) -> Mask:
     """False for a column with a rare figure, in which every move is so small that `ERROR` may be much of it."""
     stated = problem.weight[:, None] > 0
     fine: Mask = (np.abs(x - problem.estimate) * stated).max(axis=(0, 1)) >= _RARE
-    if not fine.all():
-        from_end = np.minimum(np.abs(problem.estimate), np.abs(1 - problem.estimate))
-        moved = np.abs(x - problem.estimate) > ERROR * from_end + CANCELLATION
-        fine |= ~(stated & (from_end > 0) & (from_end < _RARE)).any(axis=(0, 1)) | ~(stated & moved).any(axis=(0, 1))
-    return fine
+    if fine.all():
+        return fine
+    from_end = np.minimum(np.abs(problem.estimate), np.abs(1 - problem.estimate))
+    is_rare = stated & (from_end > 0) & (from_end < _RARE)
+    moved = stated & (np.abs(x - problem.estimate) > ERROR * from_end + CANCELLATION)
+    in_doubt = is_rare.any(axis=(0, 1)) & moved.any(axis=(0, 1))
+    return np.asarray(fine | ~in_doubt)
 
 
 def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
     """Stops after `steps`, or once all but a fraction `stragglers` of the columns are solved."""
     partitions, (nodes, channels, columns) = problem.partitions, problem.estimate.shape
-    ladder = Ladder(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
+    summing = SummingMatrix(partitions, np.broadcast_to(problem.mix, (len(problem.mix), columns)), channels)
     cells = nodes - len(partitions)
     shape = cells, columns, channels
-    weight, goal = ladder.arranged(problem.weight[:, None]), ladder.arranged(problem.estimate)
+    weight, goal = summing.arranged(problem.weight[:, None]), summing.arranged(problem.estimate)
     shift: Floats | float = 0.0
     if problem.offset is not None:
-        shift = ladder.arranged(offsets_of(problem))
+        shift = summing.arranged(offsets_of(problem))
         goal = goal - shift
 
-    # With mixes ≥ 0, the row sums of AᵀWA bound it from above.
-    bounding = ladder if problem.mix.min() >= 0 else Ladder(partitions, np.abs(problem.mix), channels)
-    values = bounding.up(1.0)
-    values *= weight
-    curvature = bounding.down(values)[:, :1].reshape(cells, columns, 1)
-    curvature = (
-        np.where(curvature > 0, curvature, 1)
-        if problem.total is None
-        else curvature.max(axis=0, keepdims=True) + 1e-300
-    )
+    curvature = _curvature(problem, summing, weight, shape)
     leverage = leverage_of(problem)[:, :, None]
-    confine = _confinement(problem, ladder, shape)
+    confine = _confinement(problem, summing, shape)
 
     def gradient(x: Floats) -> Floats:
-        values = ladder.up(x.reshape(-1, channels))
+        values = summing.up(x.reshape(-1, channels))
         values -= goal
         values *= weight
-        return ladder.down(values).reshape(shape)
+        return summing.down(values).reshape(shape)
 
-    x = confine(goal[: ladder.cells].reshape(shape).copy())
+    x = confine(goal[: summing.cells].reshape(shape).copy())
     slope, softness = gradient(x), 1 / curvature
     answer, solved = x.copy(), np.zeros(columns, np.bool_)
     length, short = np.ones((columns, 1)), np.full((_MEMORY, columns), np.inf)
@@ -113,15 +106,26 @@ def descend(problem: Projection, steps: int, stragglers: float = 0) -> Solution:
         if problem.sums_to_one is not None or problem.total is not None:
             turn = _along_simplex(turn, free, 2 if problem.total is None else 0)
         with np.errstate(over="ignore"):
-            long, short[step % _MEMORY] = (
-                _dot(pushed, stride) / along,
-                along / np.maximum(_dot(turn * softness, turn), 1e-300),
-            )
+            long = _dot(pushed, stride) / along
+            short[step % _MEMORY] = along / np.maximum(_dot(turn * softness, turn), 1e-300)
         cautious = short[step % _MEMORY] < threshold * long
         threshold *= np.where(cautious, 0.9, 1.1)
         length = np.where(solved, 1, np.clip(np.where(cautious, short.min(axis=0), long), 1, 1e10))[:, None]
     np.copyto(answer, x, where=~solved[:, None])
-    return Solution(ladder.restored(ladder.up(answer.reshape(-1, channels)) + shift), solved)
+    return Solution(summing.restored(summing.up(answer.reshape(-1, channels)) + shift), solved)
+
+
+def _curvature(problem: Projection, summing: SummingMatrix, weight: Floats, shape: tuple[int, int, int]) -> Floats:
+    """Over [cell, column, 1], an upper bound: with mixes ≥ 0, the row sums of AᵀWA."""
+    cells, columns, channels = shape
+    bounding = summing if problem.mix.min() >= 0 else SummingMatrix(problem.partitions, np.abs(problem.mix), channels)
+    values = bounding.up(1.0)
+    values *= weight
+    curvature: Floats = bounding.down(values)[:, :1].reshape(cells, columns, 1)
+    if problem.total is None:
+        return np.where(curvature > 0, curvature, 1)
+    # The projection onto one simplex of all the cells needs them all scaled alike.
+    return np.asarray(curvature.max(axis=0, keepdims=True) + 1e-300)
 
 
 def _dot(one: Floats, other: Floats) -> Floats:
@@ -154,10 +158,12 @@ def offsets_of(problem: Projection) -> Floats:
     return values[:, None]
 
 
-def _confinement(problem: Projection, ladder: Ladder, shape: tuple[int, int, int]) -> Callable[[Floats], Floats]:
+def _confinement(
+    problem: Projection, summing: SummingMatrix, shape: tuple[int, int, int]
+) -> Callable[[Floats], Floats]:
     """The projection of the cells, over [cell, column, channel], onto what they may be. It overwrites them."""
     lower, upper = (
-        bound.transpose(0, 2, 1) if len(bound) == 1 else ladder.arranged(bound, shape[0]).reshape(*shape[:2], -1)
+        bound.transpose(0, 2, 1) if len(bound) == 1 else summing.arranged(bound, shape[0]).reshape(*shape[:2], -1)
         for bound in (problem.lower, problem.upper)
     )
     if problem.total is not None:
