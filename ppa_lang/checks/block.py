@@ -8,6 +8,7 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.lookup import Lookup
+from ppa_lang.estimates.questions import FIRST_TARGET
 
 KINDS = tuple("split order variance contraction hull bridge range link require joint share sum".split())
 
@@ -102,7 +103,7 @@ class Block:
     rule: str | None = None
 
 
-def judge(distance: Floats, columns: Columns, *exceptions: tuple[Mask, int]) -> Ints:
+def _statuses(distance: Floats, columns: Columns, *exceptions: tuple[Mask, int]) -> Ints:
     """Each check's status. The first exception that applies gives it instead.
 
     Answers come in round numbers, so distances tie with the tolerance; rounding keeps float noise from deciding.
@@ -125,7 +126,7 @@ def judged(
     rule: str | None = None,
 ) -> Block:
     split = np.full(len(distance), -1) if split is None else split
-    return Block(kind, columns, split, distance, judge(distance, columns, *exceptions), evidence, rule)
+    return Block(kind, columns, split, distance, _statuses(distance, columns, *exceptions), evidence, rule)
 
 
 def first_present(arrays: Sequence[Floats]) -> Floats:
@@ -138,3 +139,8 @@ def first_present(arrays: Sequence[Floats]) -> Floats:
 def was_made(block: Block) -> Mask:
     """Over [check, column], whether it passed or was violated."""
     return np.asarray((block.status == PASSED) | (block.status == VIOLATED))
+
+
+def in_listed_order(target: Ints) -> Ints:
+    """A key to sort by, which puts the spec's targets first and shares last."""
+    return np.where(target < FIRST_TARGET, np.iinfo(np.int32).max, target)

@@ -105,6 +105,7 @@ class CheckTables:
         return RunFrame(np.concatenate(runs), pl.concat(frames))
 
     def worst_rows(self, count: int) -> RunFrame:
+        """The violations with the largest distances. Only those that can be among them get their arithmetic."""
         blocks = self._checked.blocks
         places = [np.flatnonzero(block.status == VIOLATED) for block in blocks]
         distances = [block.distance.ravel()[place] for block, place in zip(blocks, places)]

@@ -7,21 +7,15 @@ import numpy as np
 import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, add_by, number, ratio
-from ppa_lang.checks.block import KINDS, PASSED, REASONS, SKIPPED, VIOLATED, Block, Columns, Terms
+from ppa_lang.checks.block import KINDS, PASSED, REASONS, SKIPPED, VIOLATED, Block, Columns, Terms, in_listed_order
 from ppa_lang.checks.checker import Checked
 from ppa_lang.checks.levels import aggregates, table_totals
 from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.estimates.questions import FIRST_TARGET
 from ppa_lang.files.columns import grouped, numbers, texts, vectors
 from ppa_lang.files.wordings import wording_texts
 
 _STATUSES = ["", "passed", "violated", *["skipped"] * len(REASONS)]
-
-
-def _place(target: Ints) -> Ints:
-    """The spec's targets come first, and shares last."""
-    return np.where(target < FIRST_TARGET, np.iinfo(np.int32).max, target)
 
 
 def _tally(status: Ints) -> Ints:
@@ -39,7 +33,7 @@ def score_frame(checked: Checked, group_of_run: Ints) -> RunFrame:
     counts = np.concatenate([_tally(block.status) for block in blocks])
     score, first = number(group, target, kind)
     counts = add_by(score, counts, len(first)).astype(np.int64)
-    order = np.lexsort((kind[first], _place(target[first]), group[first]))
+    order = np.lexsort((kind[first], in_listed_order(target[first]), group[first]))
     order = order[counts[order].any(axis=1)]
     (passed, violated, skipped), first = counts[order].T, first[order]
     frame = {
@@ -60,7 +54,7 @@ def check_frame(estimates: Estimates, places: Sequence[tuple[Block, Ints]], with
     run = np.concatenate([block.columns.run[columns] for block, _, columns in chosen])
     target = np.concatenate([block.columns.target[columns] for block, _, columns in chosen])
     kind = np.concatenate([np.full(len(checks), KINDS.index(block.kind)) for block, checks, _ in chosen])
-    order = np.lexsort((kind, _place(target), run))
+    order = np.lexsort((kind, in_listed_order(target), run))
     return RunFrame(run[order], pl.concat(frames, rechunk=True)[order])
 
 

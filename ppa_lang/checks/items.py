@@ -81,10 +81,9 @@ def _estimates(estimates: Estimates, group: Group, claims: Claims, question: Int
     layout, column = member.panel.layout, member.column[case]
     own_rows = np.ones(len(layout.slot), np.bool_)
     if not member.panel.kind.is_fraction:
-        own_rows, entry = (
-            (layout.entry == MEAN) == (claims.source is Source.ESTIMATE),
-            entry + SD * (claims.source is Source.SD),
-        )
+        is_of_sds = claims.source is Source.SD
+        own_rows = layout.entry != MEAN if is_of_sds else layout.entry == MEAN
+        entry = entry + SD if is_of_sds else entry
     owner, row = join(question * len(layout.run) + column, np.where(own_rows, layout.slot, -1))
     outcome = estimates.outcome_names(layout.target[column], np.maximum(layout.option[column], entry))
     origin = estimates.dump.rows.origin[layout.rows[row]]

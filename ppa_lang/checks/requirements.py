@@ -71,19 +71,7 @@ def _block(
     rule: Requirement, figures: list[_Figure], statements: Statements, tolerance: float | None, step: float
 ) -> Block:
     spec, runs = statements.graph.spec, statements.value.shape[1]
-    coefficients = np.array([coefficient for _, coefficient in rule.terms])
-    terms = np.vstack([coefficients[:, None] * [each.value for each in figures], np.full(runs, rule.constant)])
-    on_left = np.append(coefficients > 0, rule.constant > 0)
-    left, right = terms[on_left].sum(axis=0), -terms[~on_left].sum(axis=0)
-    miss = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
-    if means := [(each.mean, float(abs(factor))) for each, factor in zip(figures, coefficients) if each.mean]:
-        larger_side = np.maximum(np.abs(terms[on_left]).sum(axis=0), np.abs(terms[~on_left]).sum(axis=0))
-        distance = relative(miss, _divisor(means, larger_side))
-    else:
-        # A share that follows from counts has the errors of its own count and of the total.
-        of_counts = 2 * error_from_counts(statements)
-        errors = [step / 2 + of_counts[each.part] * (each.quantity.target == "share") for each in figures]
-        distance = np.clip(miss - np.abs(coefficients) @ errors, 0, 1)
+    left, right, distance = _sides_and_distance(rule, figures, statements, step)
 
     def evidence(_: Ints, at: Ints) -> Evidence:
         given = np.zeros((len(at), 0), np.int32)
@@ -95,6 +83,25 @@ def _block(
     empty = np.asarray(statements.empty[[each.base for each in figures]].any(axis=0))
     lacking = (empty, IS_EMPTY), (np.isnan(distance), NO_FIGURE)
     return judged("require", columns, distance[None], evidence, *lacking, rule=rule.text)
+
+
+def _sides_and_distance(
+    rule: Requirement, figures: list[_Figure], statements: Statements, step: float
+) -> tuple[Floats, Floats, Floats]:
+    """For each run. The rule is rearranged so that both its sides have only positive coefficients."""
+    coefficients = np.array([coefficient for _, coefficient in rule.terms])
+    constant = np.full(statements.value.shape[1], rule.constant)
+    terms = np.vstack([coefficients[:, None] * [each.value for each in figures], constant])
+    on_left = np.append(coefficients > 0, rule.constant > 0)
+    left, right = terms[on_left].sum(axis=0), -terms[~on_left].sum(axis=0)
+    miss = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
+    if means := [(each.mean, abs(factor)) for each, factor in zip(figures, coefficients) if each.mean]:
+        larger_side = np.maximum(np.abs(terms[on_left]).sum(axis=0), np.abs(terms[~on_left]).sum(axis=0))
+        return left, right, relative(miss, _divisor(means, larger_side))
+    # A share that follows from counts has the errors of its own count and of the total.
+    of_counts = 2 * error_from_counts(statements)
+    errors = [step / 2 + of_counts[each.part] * (each.quantity.target == "share") for each in figures]
+    return left, right, np.clip(miss - np.abs(coefficients) @ errors, 0, 1)
 
 
 def _divisor(means: list[tuple[Mean, float]], magnitude: Floats) -> Floats:

@@ -52,7 +52,7 @@ class _Document:
     def __init__(self, uri: str) -> None:
         self.typed = server.workspace.get_text_document(uri).source
         self.source = Source.of(uri, self.typed)
-        self._mark = "\ufeff" * self.typed.startswith("\ufeff")
+        self._mark = "\ufeff" if self.typed.startswith("\ufeff") else ""
         encoding = server.workspace.position_encoding or "utf-16"
         self._codec, self._size = _UNITS[getattr(encoding, "value", encoding)]
 
@@ -63,14 +63,14 @@ class _Document:
         starts, text = self.source.line_starts, self.source.text
         if position.line >= len(starts):
             return len(text)
-        mark = self._mark * (position.line == 0)
+        mark = self._mark if position.line == 0 else ""
         line = mark + text[starts[position.line] :].partition("\n")[0]
         before = line.encode(self._codec, "replace")[: position.character * self._size].decode(self._codec, "ignore")
         return starts[position.line] + max(len(before) - len(mark), 0)
 
     def _position(self, offset: int) -> lsp.Position:
         line, column = self.source.position(offset)
-        before = self._mark * (line == 1) + self.source.text[offset - column + 1 : offset]
+        before = (self._mark if line == 1 else "") + self.source.text[offset - column + 1 : offset]
         return lsp.Position(line - 1, len(before.encode(self._codec, "replace")) // self._size)
 
 
@@ -131,4 +131,6 @@ def lay_out(params: lsp.DocumentFormattingParams) -> list[lsp.TextEdit]:
         text = api.format_spec(document.typed)
     except PpaError:
         return []
-    return [lsp.TextEdit(document.range(Span(0, len(document.source.text))), text)] * (text != document.source.text)
+    if text == document.source.text:
+        return []
+    return [lsp.TextEdit(document.range(Span(0, len(document.source.text))), text)]

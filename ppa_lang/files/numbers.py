@@ -88,27 +88,11 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None,
 
     codes, typed = coded(column)
     typed = typed.str.strip_chars().str.replace("−", "-", literal=True)
-    text = typed.str.replace_all(_DECORATION, "${1}").str.strip_chars()
-    text = text.str.replace_all(r"[\s'’]", "").zip_with(
-        text.str.contains(_GROUPED.format(mark=r"\s'’", point=".,")), text
-    )
-    with_point, with_comma = _read(text, ".", ","), _read(text, ",", ".")
-    comma, point = (text.str.contains(_EITHER.format(mark=mark)).to_numpy() for mark in ",.")
-    has_commas = (np.isnan(with_point) & ~np.isnan(with_comma)).any()
-    is_typed = text.str.contains(",", literal=True).to_numpy() | (separator != WORKBOOK)
-    has_points = (np.isnan(with_comma) & ~np.isnan(with_point) & is_typed).any()
-    ambiguous = np.zeros(len(text), np.bool_)
+    text = _without_decoration(typed)
     if decimal:
-        read = with_comma if decimal == "," else with_point
-        # With a decimal comma, 0.5 still has only one reading.
-        read = np.where(np.isnan(read) & (decimal == ","), with_point, read)
+        read, ambiguous = _with_stated_mark(text, decimal), np.zeros(len(text), np.bool_)
     else:
-        english = (separator == "," or (separator != ";" and has_points)) and not has_commas
-        grouping = english | typed.str.contains("[$£]").to_numpy()
-        unsure_of_commas = has_points or not (has_commas and is_uniform)
-        unsure_of_points = has_commas or (separator == ";" and not has_points)
-        ambiguous = ((comma & unsure_of_commas) | (point & unsure_of_points)) & ~grouping
-        read = np.where(np.isnan(with_point) | (comma & ~grouping), with_comma, with_point)
+        read, ambiguous = _with_evident_mark(text, typed, separator, is_uniform)
     percent = typed.str.ends_with("%").to_numpy()
     unreadable = np.isnan(read) & ~is_unanswered(typed).to_numpy()
     return Numbers(
@@ -117,6 +101,43 @@ def parse_numbers(column: pl.Series, separator: str | None, decimal: str | None,
         np.flatnonzero(unreadable[codes]),
         np.flatnonzero(ambiguous[codes]),
     )
+
+
+def _without_decoration(typed: pl.Series) -> pl.Series:
+    """Without a currency or percent sign, and without spaces or apostrophes between thousands."""
+    text = typed.str.replace_all(_DECORATION, "${1}").str.strip_chars()
+    is_grouped = text.str.contains(_GROUPED.format(mark=r"\s'’", point=".,"))
+    return text.str.replace_all(r"[\s'’]", "").zip_with(is_grouped, text)
+
+
+def _with_stated_mark(text: pl.Series, decimal: str) -> Floats:
+    with_point = _read(text, ".", ",")
+    if decimal == ".":
+        return with_point
+    # With a decimal comma, 0.5 still has only one reading.
+    with_comma = _read(text, ",", ".")
+    return np.where(np.isnan(with_comma), with_point, with_comma)
+
+
+def _with_evident_mark(
+    text: pl.Series, typed: pl.Series, separator: str | None, is_uniform: bool
+) -> tuple[Floats, Mask]:
+    """The numbers, and which are ambiguous. Cells that have only one reading show which decimal mark the file uses."""
+    with_point, with_comma = _read(text, ".", ","), _read(text, ",", ".")
+    # A workbook's number cells always have points, so they show nothing of how its text was typed.
+    was_typed = text.str.contains(",", literal=True).to_numpy() | (separator != WORKBOOK)
+    has_decimal_commas = (np.isnan(with_point) & ~np.isnan(with_comma)).any()
+    has_decimal_points = (np.isnan(with_comma) & ~np.isnan(with_point) & was_typed).any()
+
+    is_english = (separator == "," or (separator != ";" and has_decimal_points)) and not has_decimal_commas
+    comma_groups = is_english | typed.str.contains("[$£]").to_numpy()
+    commas_are_unsure = has_decimal_points or not (has_decimal_commas and is_uniform)
+    points_are_unsure = has_decimal_commas or (separator == ";" and not has_decimal_points)
+
+    like_1_comma_234, like_1_point_234 = (text.str.contains(_EITHER.format(mark=mark)).to_numpy() for mark in ",.")
+    is_unsure = (like_1_comma_234 & commas_are_unsure) | (like_1_point_234 & points_are_unsure)
+    takes_comma = np.isnan(with_point) | (like_1_comma_234 & ~comma_groups)
+    return np.where(takes_comma, with_comma, with_point), is_unsure & ~comma_groups
 
 
 def _read(text: pl.Series, point: str, mark: str) -> Floats:

@@ -81,7 +81,7 @@ def require_columns(dumps: Sequence[Table], others: Sequence[Table], words: Voca
     """A misspelt name must not leave figures unread. A file that needs no statement need not have their columns."""
     found = {column for table in (*dumps, *others) for column in table.described.values()}
     absent = [each for each in words.columns if each not in found and each.role not in ("sample", "ignore")]
-    for table in (each for each in dumps if absent and (each.wide or each.published)):
+    if absent and (table := next((each for each in dumps if each.wide or each.published), None)):
         names = table.wide.sheet.frame.columns if table.wide else table.frame["target"].unique().drop_nulls().to_list()
         advice = suggestion(absent[0].name, [name for name in names if name not in table.described])
         what = "column" if table.wide else "question"

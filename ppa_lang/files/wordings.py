@@ -110,7 +110,7 @@ class _ConditionReader:
         complaint = self.branches(split).complaint(branch_name, f"a branch of {shown(self.splits.known[split])}")
         if any(name.startswith(branch_name) and "&" in name for name in self.branches(split).known):
             return complaint + " Put a name that holds `&` in quotes."
-        return complaint + " Join conditions with `&`." * ("=" in branch_name.lstrip("<>="))
+        return f"{complaint} Join conditions with `&`." if "=" in branch_name.lstrip("<>=") else complaint
 
     def _not_a_condition(self, text: str) -> str:
         if not text:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 from ppa_lang.errors import DumpError
-from ppa_lang.files.drafts.spelling import braces, comment
+from ppa_lang.files.drafts.spelling import as_spec, braces, comment
 from ppa_lang.files.drafts.target_kinds import Drafted, Scales, target_lines
 from ppa_lang.files.formats.cells import Grid, Sheet
 from ppa_lang.files.formats.data_frames import as_labels
@@ -53,7 +53,7 @@ def draft_from_bank(file: Opened, scales: Scales, runs: Sequence[str]) -> str:
             raise DumpError(f"{printable(sheet.name)}:{each.line}: {shown(name)} is {shown(each.kind)}, {fault}")
     splits = {name: each for name, each in questions.items() if each.kind == "split"}
     targets = [
-        Drafted(name, each.kind, tuple(each.options), wording=each.text * (each.text != name))
+        Drafted(name, each.kind, tuple(each.options), wording="" if each.text == name else each.text)
         for name, each in questions.items()
         if name not in splits
     ]
@@ -64,9 +64,9 @@ def draft_from_bank(file: Opened, scales: Scales, runs: Sequence[str]) -> str:
     if not splits:
         head += comment("It has no split, so nothing can be checked yet. Add one, or give a question the kind `split`.")
     head += [f"runs {', '.join(map(spelled, runs))}"] if runs else []
-    lattice = [f"lattice main: {', '.join(map(spelled, splits))} depth 1"] * (len(splits) > 1)
+    lattice = [f"lattice main: {', '.join(map(spelled, splits))} depth 1"] if len(splits) > 1 else []
     sections = head, [_split(*each) for each in splits.items()], list(target_lines(targets, set())), lattice
-    return re.sub(r"\n{3,}", "\n\n", "\n\n".join("\n".join(lines) for lines in sections if lines)).rstrip() + "\n"
+    return as_spec(sections)
 
 
 def _split(name: str, question: _Question) -> str:

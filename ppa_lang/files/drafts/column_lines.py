@@ -20,7 +20,7 @@ def column_lines(roles: Roles, kinds: Mapping[str, str], in_percent: set[str]) -
         is_plain = fold(name) in (fold(f"{figure.target}.{figure.outcome}"), fold(figure.target or "value"))
         if figure.given or not is_plain or figure.target in in_percent:
             meaning = _meaning(figure, kinds.get(figure.target, ""))
-            yield f"column {spelled(name)}: {meaning}{' percent' * (figure.target in in_percent)}"
+            yield f"column {spelled(name)}: {meaning}{' percent' if figure.target in in_percent else ''}"
 
 
 def lines_to_fill_in(names: list[str], why: str) -> Iterator[str]:

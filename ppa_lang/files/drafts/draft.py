@@ -1,6 +1,5 @@
 """Drafts a spec that fits a dump."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -13,7 +12,7 @@ from ppa_lang.files.columns import as_text, numbers, texts
 from ppa_lang.files.drafts.column_lines import column_lines, lines_to_fill_in
 from ppa_lang.files.drafts.coverage import Coverage, Demographic, coverage, demographic_questions
 from ppa_lang.files.drafts.guesses import Guesser
-from ppa_lang.files.drafts.spelling import comment
+from ppa_lang.files.drafts.spelling import as_spec, comment
 from ppa_lang.files.drafts.structures import Splits, structure_lines
 from ppa_lang.files.drafts.target_kinds import BARE, Scales, draft_targets, target_lines
 from ppa_lang.files.formats.opening import Opened
@@ -75,7 +74,7 @@ class Draft:
             structure_lines(self._orders),
             [*dict.fromkeys(self._column_lines()), *self._lines_to_fill_in(tests_nothing)],
         ]
-        return re.sub(r"\n{3,}", "\n\n", "\n\n".join("\n".join(lines) for lines in sections if lines)).rstrip() + "\n"
+        return as_spec(sections)
 
     def _notes(self, tests_nothing: bool, often_fails: bool) -> Iterator[str]:
         has_shares = self._rows.select(_KIND.is_in(SIZES).any()).item() or self._demographics

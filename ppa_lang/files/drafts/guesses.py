@@ -62,6 +62,6 @@ class Guesser:
 def _measures(columns: SheetColumns) -> list[str]:
     """The columns of numbers that are no labels, and have no meaning of their own."""
     is_tidy = bool({"target", "outcome"} & {*map(fold, columns.labels.columns)})
-    taken = {*ABOUT_FIGURES, "sample", *columns.of_runs, *["value"] * is_tidy}
+    taken = {*ABOUT_FIGURES, "sample", *columns.of_runs, *(["value"] if is_tidy else [])}
     spare = [name for name in columns.numeric if name not in columns.keys and fold(name) not in taken]
     return [name for name in spare if not has_word(name, OF_LABELS | OF_RUNS) or not columns.is_whole(name)]

@@ -20,6 +20,8 @@ from ppa_lang.text import shown
 
 BARE = "\0bare"
 """The name of a column that says which values came without a percent sign."""
+_STRAY = 0.1
+"""Percentages may have this fraction of their values outside 0 to 100, as slips."""
 _OF_A_RATE = re.compile(r"%|pct|percent|rate|share|prob|chance|^p[_( ]", re.IGNORECASE)
 _SELECT_ALL = re.compile(
     r"all that apply|(select|choose|check|tick|mark) (all|any|up to)|multiple (answers|responses)", re.IGNORECASE
@@ -50,8 +52,8 @@ class Scales(NamedTuple):
         answers = {*map(fold, known)}
         # An answer may hold a comma itself.
         wanted = [each for text in self.excluding for each in ([text] if fold(text) in answers else text.split(","))]
-        for each in (each for each in wanted if fold(each) not in answers):
-            cause = f"no question has the answer {shown(each)}. {suggestion(each, known)}"
+        if unknown := [each for each in wanted if fold(each) not in answers]:
+            cause = f"no question has the answer {shown(unknown[0])}. {suggestion(unknown[0], known)}"
             raise OptionError(f"{option('excluding')}: {cause}")
         for target in (each for each in targets if each.kind == "nominal" and (self.ordinal or wanted)):
             off_scale = tuple(each for each in target.outcomes if fold(each) in map(fold, wanted))
@@ -101,13 +103,16 @@ def _target(row: dict[str, Any], published: bool, expects_percent: bool, options
         return replace(_with_outcomes(name, outcomes, row, published, 100 if in_percent else 1), in_percent=in_percent)
     outside, lowest, highest = (float(row[key] or 0) for key in ("outside", "lowest", "highest"))
     is_percentage = in_percent and (expects_percent or _OF_A_RATE.search(name))
-    if (lowest >= 0 and highest <= (100 if is_percentage else 1)) or (
-        is_percentage and options.skip_invalid and outside < 0.1
-    ):
-        note = "Its values are taken for percentages. If they are means, make it `numeric`."
-        return Drafted(name, "probability", note=note * bool(in_percent and not options.percent), in_percent=in_percent)
-    advice = f" If they are percentages, draft again with --percent{' --skip-invalid' * (outside > 0)}."
-    return Drafted(name, "numeric", note=f"Its values are taken for means.{advice * (outside < 0.1)}")
+    is_in_range = lowest >= 0 and highest <= (100 if is_percentage else 1)
+    has_few_outside = outside < _STRAY
+    if is_in_range or (is_percentage and options.skip_invalid and has_few_outside):
+        is_guessed = in_percent and not options.percent
+        note = "Its values are taken for percentages. If they are means, make it `numeric`." if is_guessed else ""
+        return Drafted(name, "probability", note=note, in_percent=in_percent)
+    note = "Its values are taken for means."
+    if has_few_outside:
+        note += f" If they are percentages, draft again with --percent{' --skip-invalid' if outside else ''}."
+    return Drafted(name, "numeric", note=note)
 
 
 def _with_outcomes(name: str, outcomes: tuple[str, ...], row: dict[str, Any], published: bool, unit: int) -> Drafted:
@@ -130,12 +135,7 @@ def _span(least: float, most: float) -> str:
 
 def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
     """`taken` are names that a split of those who were asked cannot have."""
-    filters: dict[str, str] = {}
-    for target in (each for each in targets if each.asked_of and fold(each.asked_of) not in filters):
-        name = target.asked_of
-        while fold(name) in map(fold, taken):
-            name = f"asked {name}"
-        filters.setdefault(fold(target.asked_of), name)
+    filters, lists = _splits_of_those_asked(targets, taken), _lists_of_outcomes(targets)
     if filters:
         yield from comment(
             "Some questions seem to have been put only to some respondents, among whom the subgroups' shares differ. "
@@ -143,11 +143,6 @@ def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
             "repair leaves them out. Do the same for any other such question."
         )
         yield from (*(braces(f"split {spelled(name)}", ["yes", "no"]) for name in filters.values()), "")
-    uses = Counter(target.outcomes for target in targets if len(target.outcomes) > 2)
-    lists = {
-        outcomes: f"answers{index + 1}"
-        for index, outcomes in enumerate(each for each, count in uses.items() if count > 1)
-    }
     for outcomes, name in lists.items():
         yield from (braces(f"outcomes {name}", outcomes), "")
     if any(target.kind == "nominal" for target in targets):
@@ -157,14 +152,40 @@ def target_lines(targets: list[Drafted], taken: set[str]) -> Iterator[str]:
         )
     plain = Drafted("", "")
     for before, target, after in zip([plain, *targets], targets, [*targets[1:], plain]):
-        head = f"target {spelled(target.name)}: {target.kind}"
-        tail = f" excluding {{ {', '.join(map(spelled, target.excluding))} }}" if target.excluding else ""
-        tail += f" within {spelled(filters[fold(target.asked_of)])}=yes" if target.asked_of else ""
-        tail += f" as {quote(target.wording)}" if target.wording else ""
-        if target.outcomes and target.outcomes not in lists:
-            line = braces(head, target.outcomes, tail)
-        else:
-            line = f"{head}{f' {lists[target.outcomes]}' if target.outcomes else ''}{tail}"
+        statement = _statement(target, filters, lists)
         # A note holds for the targets that follow it, up to a blank line.
-        opens, closes = (target.note != other.note or "\n" in line for other in (before, after))
-        yield from (*[""] * opens, *comment(target.note * opens), line, *[""] * closes)
+        opens, closes = (target.note != other.note or "\n" in statement for other in (before, after))
+        if opens:
+            yield from ("", *comment(target.note))
+        yield statement
+        if closes:
+            yield ""
+
+
+def _splits_of_those_asked(targets: list[Drafted], taken: set[str]) -> dict[str, str]:
+    """A name for each, by the folded words that say who was asked."""
+    filters: dict[str, str] = {}
+    for target in targets:
+        if target.asked_of and fold(target.asked_of) not in filters:
+            name = target.asked_of
+            while fold(name) in map(fold, taken):
+                name = f"asked {name}"
+            filters[fold(target.asked_of)] = name
+    return filters
+
+
+def _lists_of_outcomes(targets: list[Drafted]) -> dict[tuple[str, ...], str]:
+    """A name for each that several targets have."""
+    uses = Counter(target.outcomes for target in targets if len(target.outcomes) > 2)
+    shared = (outcomes for outcomes, count in uses.items() if count > 1)
+    return {outcomes: f"answers{number}" for number, outcomes in enumerate(shared, 1)}
+
+
+def _statement(target: Drafted, filters: dict[str, str], lists: dict[tuple[str, ...], str]) -> str:
+    head = f"target {spelled(target.name)}: {target.kind}"
+    tail = f" excluding {{ {', '.join(map(spelled, target.excluding))} }}" if target.excluding else ""
+    tail += f" within {spelled(filters[fold(target.asked_of)])}=yes" if target.asked_of else ""
+    tail += f" as {quote(target.wording)}" if target.wording else ""
+    if target.outcomes in lists:
+        return f"{head} {lists[target.outcomes]}{tail}"
+    return braces(head, target.outcomes, tail) if target.outcomes else f"{head}{tail}"

@@ -28,10 +28,9 @@ class Document:
     def lines_of(self, text: bytes, count: int) -> Ints:
         """The lines on which the text stands, if it does `count` times; else the numbers from 1."""
         pieces = self.content.split(text)[:-1]
-        lines: Ints = 1 + np.cumsum(
-            [piece.count(b"\n") for piece in pieces] if len(pieces) == count else [0, *[1] * count][:count],
-            dtype=np.int64,
-        )
+        if len(pieces) != count:
+            return np.arange(1, count + 1)
+        lines: Ints = 1 + np.cumsum([piece.count(b"\n") for piece in pieces], dtype=np.int64)
         return lines
 
 

@@ -39,7 +39,7 @@ def open_file(path: StrPath, options: ReadOptions, in_percent: bool = False) -> 
         return _parquet(content, name)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(content, name, options.sheet, in_percent)
-    for other in (other for other, start in _OTHER_FORMATS.items() if re.match(start, content)):
+    if other := next((other for other, start in _OTHER_FORMATS.items() if re.match(start, content)), None):
         raise FileError(f"{printable(name)}: this is a file of {other}, which ppa cannot read. Export it as CSV.")
     if options.encoding:
         content = decode(content, name, encoding_advice, encoding=options.encoding).encode()

@@ -38,43 +38,53 @@ def margin_columns(header: Sequence[str]) -> MarginColumns | None:
     return MarginColumns(split, branch, size, "share" if share else "count")
 
 
+class _Size(NamedTuple):
+    line: int
+    branch: str
+    text: str | None
+
+
 def margins_table(sheet: Sheet, columns: MarginColumns, words: Vocabulary) -> Table:
-    labels = [as_labels(sheet.frame[name]).to_list() for name in columns[:2]]
-    groups: dict[str, list[tuple[int, str, str | None]]] = {}
-    for line, split, branch, size in zip(
-        sheet.lines.tolist(), *labels, as_values(sheet.frame[columns.size]).cast(pl.String)
-    ):
-        if split or branch:
-            groups.setdefault(split or "", []).append((line, branch or "", size))
     rows: list[Row] = []
-    for text, group in groups.items():
-        split = words.split(text) or _split_with([branch for _, branch, _ in group], words) or text
-        catches_rest = words.branch(words.split(split), UNLISTED) is not None
-        rest = [each for each in group if catches_rest and not words.branch(split, each[1])]
-        # Values go to the rest only if every listed branch is there. Otherwise one may be a branch, misspelt.
-        if (
-            rest
-            and len({words.branch(split, branch) for _, branch, _ in group} - {None, UNLISTED})
-            < len(words.splits[split].branches) - 1
-        ):
-            rest = []
-        if rest and columns.target == "count":
-            sizes = parse_numbers(pl.Series([size for _, _, size in rest], dtype=pl.String), sheet.separator, None)
-            if len(sizes.unreadable) or len(sizes.ambiguous):
-                raise DumpError(
-                    f"{printable(sheet.name)}:{rest[0][0]}: write the counts of values that the spec lacks as "
-                    f"plain digits"
-                )
-            group = [*group, (rest[0][0], UNLISTED, f"{sizes.value.sum():.15g}")]
+    for name, sizes in _by_split(sheet, columns).items():
+        split = words.split(name) or _split_with([each.branch for each in sizes], words) or name
+        unlisted = _unlisted(split, sizes, words)
+        sizes = [each for each in sizes if each not in unlisted]
         # The share of the rest needs no row: it is what the others leave.
-        for line, branch, size in (each for each in group if each not in rest):
+        if unlisted and columns.target == "count":
+            sizes.append(_Size(unlisted[0].line, UNLISTED, _total(unlisted, sheet)))
+        for line, branch, size in sizes:
             condition = words.condition(split, branch)
-            rows.append(
-                (line, "share", "", condition, size)
-                if columns.target == "share"
-                else (line, "count", condition, "", size)
-            )
+            given, outcome = ("", condition) if columns.target == "share" else (condition, "")
+            rows.append((line, columns.target, given, outcome, size))
     return table_of(sheet.name, rows, sheet.separator)
+
+
+def _by_split(sheet: Sheet, columns: MarginColumns) -> dict[str, list[_Size]]:
+    splits, branches = (as_labels(sheet.frame[name]).to_list() for name in (columns.split, columns.branch))
+    sizes, found = as_values(sheet.frame[columns.size]).cast(pl.String), dict[str, list[_Size]]()
+    for line, split, branch, size in zip(sheet.lines.tolist(), splits, branches, sizes):
+        if split or branch:
+            found.setdefault(split or "", []).append(_Size(line, branch or "", size))
+    return found
+
+
+def _unlisted(split: str, sizes: list[_Size], words: Vocabulary) -> list[_Size]:
+    """The values that the spec lacks, if all its own branches are there. Otherwise one may be a branch, misspelt."""
+    if words.branch(words.split(split), UNLISTED) is None:
+        return []
+    found = {words.branch(split, each.branch) for each in sizes} - {None, UNLISTED}
+    if len(found) < len(words.splits[split].branches) - 1:
+        return []
+    return [each for each in sizes if not words.branch(split, each.branch)]
+
+
+def _total(counts: list[_Size], sheet: Sheet) -> str:
+    read = parse_numbers(pl.Series([each.text for each in counts], dtype=pl.String), sheet.separator, None)
+    if len(read.unreadable) or len(read.ambiguous):
+        place = f"{printable(sheet.name)}:{counts[0].line}"
+        raise DumpError(f"{place}: write the counts of values that the spec lacks as plain digits")
+    return f"{read.value.sum():.15g}"
 
 
 def _split_with(branches: list[str], words: Vocabulary) -> str | None:

@@ -96,7 +96,7 @@ def _given(combination: Any, words: Vocabulary) -> str:
 def _answers(answer: Any, options: list[str], target: Target | None, place: str) -> list[tuple[str, Any]]:
     if not isinstance(answer, list) or (len(answer) == 1 and len(options) != 1):
         value = answer[0] if isinstance(answer, list) else answer
-        outcome = "mean" * bool(target and target.kind == "numeric")
+        outcome = "mean" if target and target.kind == "numeric" else ""
         return [] if value is None and (options or (target and target.outcomes)) else [(outcome, value)]
     outcomes = options or (target.entries if target else [str(index + 1) for index in range(len(answer))])
     if answer and len(answer) != len(outcomes):

@@ -102,12 +102,13 @@ def _figure(name: str, figure: Figure, of_row: str, outcome: str, words: Vocabul
     """A cell's target, its outcome and its column's conditions, or what is wrong with them."""
     named = figure.target or of_row or (next(iter(words.targets), UNNAMED) if len(words.targets) < 2 else "")
     if fold(named) in SIZES:
-        return fold(named), figure.outcome or outcome * (not figure.target), figure.given, ""
+        return fold(named), figure.outcome or ("" if figure.target else outcome), figure.given, ""
     if (target := words.target(named)) is None:
         fault = words.no_target(named) if named else f"nothing says which target {shown(name)} is a figure of."
         return named, figure.outcome or outcome, figure.given, fault if words.spec else ""
-    outcome = figure.outcome or words.outcome(target, outcome) * bool(target.outcomes or not figure.target)
-    outcome, fault = outcome or "mean" * (target.kind == "numeric"), ""
+    # A column that is a probability or a mean on its own has no use for the row's outcome.
+    of_row = words.outcome(target, outcome) if target.outcomes or not figure.target else ""
+    outcome, fault = figure.outcome or of_row or ("mean" if target.kind == "numeric" else ""), ""
     if figure.target and not outcome and target.outcomes:
         example = shown(f"{name}.{target.entries[0]}")
         fault = f"{shown(target.name)} has outcomes, so it takes a column for each, such as {example}."

@@ -132,7 +132,8 @@ class _Contents:
         return frame.with_columns(self._subgroups.numbered(frame["given"])).drop("given")
 
     def _note(self, kept: int, whole: int, what: str) -> None:
-        self.left_out += [f"It has {kept:,} of the {whole:,} {what}."] * (kept < whole)
+        if kept < whole:
+            self.left_out.append(f"It has {kept:,} of the {whole:,} {what}.")
 
 
 def _with_methods(rows: pl.DataFrame) -> pl.DataFrame:

@@ -67,7 +67,7 @@ def _as_the_spec_has_them(rows: pl.DataFrame, estimates: Estimates) -> pl.DataFr
         given = "" if fold(given) == "all" else given
         if (own := words.target(target)) is None:
             return as_listed(fold(target), given, outcome)
-        return own.name, given, words.outcome(own, outcome) or "mean" * (own.kind == "numeric")
+        return own.name, given, words.outcome(own, outcome) or ("mean" if own.kind == "numeric" else "")
 
     distinct, renamed = rows.select(spelling).unique(), [f"{name} named" for name in spelling]
     names = pl.DataFrame(

@@ -65,7 +65,7 @@ class Overview:
             "run",
             "target",
             level=pl.when(pl.col("level") > 0).then(of_tree).otherwise(pl.lit("direct estimate")),
-            outcome=pl.coalesce(*[outcomes] * bool(entries), pl.concat_list(pl.col("outcome").fill_null(""))),
+            outcome=pl.coalesce(outcomes if entries else None, pl.concat_list(pl.col("outcome").fill_null(""))),
             value="aggregate",
         )
         rows = rows.explode("outcome", "value", empty_as_null=False)
@@ -91,7 +91,7 @@ class Overview:
         cases = self.listing.cases.join(self.levels, ["run", "target"], "semi", maintain_order="left").head(CHARTED)
         for run, target in cases["run", "target"].iter_rows():
             own, label = self.levels.filter(run=run, target=target), run_label(self.report.runs, run)
-            yield f"levels: {target}{f' ({label})' * bool(label)}", charts.levels(own, own["outcome"].n_unique() > 1)
+            yield f"levels: {target}{f' ({label})' if label else ''}", charts.levels(own, own["outcome"].n_unique() > 1)
 
     def _truth_charts(self) -> Iterator[tuple[str, Chart]]:
         if not self.alignment:

@@ -38,7 +38,8 @@ def findings(shown: Overview) -> list[str]:
         )
     own = [] if shown.checked.given_tolerance else [each for each in shown.spec.targets.values() if each.tolerance]
     rule = f"A check is violated when its distance reaches the tolerance, which is {report.tolerance:g}"
-    rule += f", or {own[0].tolerance:g} for {own[0].name}" if len(own) == 1 else ", or a target's own" * bool(own)
+    if own:
+        rule += f", or {own[0].tolerance:g} for {own[0].name}" if len(own) == 1 else ", or a target's own"
     rule += ". Probabilities are compared by their log-odds (`--log-odds`)." if leeway.log_odds else "."
     if leeway.step:
         rule += (
@@ -79,7 +80,7 @@ def repair_summary(shown: Overview) -> list[str]:
     if isinstance(repair := shown.repair, str):
         return [f"There is no repair: {repair}"]
     moved, whole = repair.rows.frame.select((pl.col("change") != 0).sum(), pl.count("value")).row(0)
-    sentences = [f"It moves {moved:,} of {counted(whole, 'figure')}."] * bool(whole)
+    sentences = [f"It moves {moved:,} of {counted(whole, 'figure')}."] if whole else []
     for (reason,), own in repair.left_out_rows.frame.group_by("reason", maintain_order=True):
         sentences.append(f"A target is left out of it {counted(own.height, 'time')} because {reason}.")
     return sentences
@@ -90,7 +91,9 @@ def _worst(shown: Overview) -> str:
     name = ": ".join(filter(None, [check["target"], check["outcome"]]))
     words = target_words(shown.spec, check["target"])
     where = [f"“{words}” (`{name}`)" if words else f"`{name}`"]
-    where += [f"for the subgroup “{Subgroups(shown.spec).in_words(check['given'])}”"] * bool(check["given"])
-    where += [f"in the run `{run_label(shown.report.runs, check['run'])}`"] * (shown.report.reading.runs > 1)
+    if check["given"]:
+        where.append(f"for the subgroup “{Subgroups(shown.spec).in_words(check['given'])}”")
+    if shown.report.reading.runs > 1:
+        where.append(f"in the run `{run_label(shown.report.runs, check['run'])}`")
     size = f"That is {figure(math.floor(round(10 * check['times'], 2)) / 10)} times the tolerance."
     return f"The largest violation is in {', '.join(where)}. {check['finding']} {size}"

@@ -64,7 +64,8 @@ def _conflict(conflict: Row) -> Part:
 def _changes(changes: list[Row], effect: str) -> Part:
     ways = len({each["explanation"] for each in changes})
     sentence = f"The suspects: {counted(len(changes) // ways, 'change')} would {effect}."
-    sentence += f" There are {ways:,} equally small ways, each with its number." * (ways > 1)
+    if ways > 1:
+        sentence += f" There are {ways:,} equally small ways, each with its number."
     return _part(sentence, changes)
 
 
@@ -75,7 +76,8 @@ def _no_changes(conflict: Row) -> Part:
 
 
 def _part(sentence: str, rows: list[Row]) -> Part:
-    sentence += f" These are the first {_MOST_ROWS} of {len(rows):,} rows." * (len(rows) > _MOST_ROWS)
+    if len(rows) > _MOST_ROWS:
+        sentence += f" These are the first {_MOST_ROWS} of {len(rows):,} rows."
     return printable(sentence), [*map(_figure, rows[:_MOST_ROWS])]
 
 

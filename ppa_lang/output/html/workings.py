@@ -81,7 +81,8 @@ def working(check: Row, checked: Checked, events: Relations) -> Working:
     """`check` has its `terms`. One that passed has no finding."""
     target = checked.estimates.graph.spec.targets.get(check["target"])
     _, relations, rows, terms = arithmetic(check, events, MOST_TERMS)
-    rows += [["", f"and {terms - MOST_TERMS:,} more terms", "", ""]] * (terms > MOST_TERMS)
+    if terms > MOST_TERMS:
+        rows.append(["", f"and {terms - MOST_TERMS:,} more terms", "", ""])
     if relations and ", but " in relations[0]:
         finding, relations = f"{relations[0]}.", relations[1:]
     elif check["stated"] is None or check["implied"] is None:
@@ -101,14 +102,16 @@ def working(check: Row, checked: Checked, events: Relations) -> Working:
 def _lead(check: Row) -> str:
     """The figure that a conflict is about, which may be a related target's."""
     first = next((each for each in check["terms"] if each["value"]), None)
-    return f"`{first['role']}`" + f" for `{first['given']}`" * bool(first["given"]) if first else "It"
+    if first is None:
+        return "It"
+    return f"`{first['role']}` for `{first['given']}`" if first["given"] else f"`{first['role']}`"
 
 
 def _measure(check: Row, target: Target | None, checked: Checked) -> str:
     """How the stated and the implied figure come to the distance."""
     distance, stated, implied = check["discrepancy"], check["stated"], check["implied"]
     if check["kind"] == "joint":
-        least = "at least " * (not check["terms"])
+        least = "" if check["terms"] else "at least "
         return (
             f"The distance, {least}{figure(distance)}, is the least tolerance at which a population has them all. "
             "A figure near 0 or 1 may move by less than the tolerance."
@@ -177,4 +180,4 @@ def _divisor(check: Row, sides: tuple[float, float], target: Target) -> tuple[fl
 
 
 def _capped(quotient: float) -> str:
-    return figure(quotient) + ", which is capped at 1" * (quotient > 1)
+    return f"{figure(quotient)}, which is capped at 1" if quotient > 1 else figure(quotient)

@@ -43,7 +43,7 @@ def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
     name, words, rows, terms = arithmetic(check, Relations(spec), _TERMS)
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
     where += f" ({run})" if run else ""
-    at_least = "at least " * (not check["terms"])
+    at_least = "" if check["terms"] else "at least "
     return [
         printable(f"  {name}, {check['kind']}, off by {at_least}{figure(check['discrepancy'])}: {where}"),
         *(f"      {line}" for line in words),

@@ -46,7 +46,7 @@ def write_json(summary: dict[str, object], lists: Mapping[str, Iterable[pl.DataF
         file.write(f',\n"{key}": ['.encode())
         for index, piece in enumerate(piece for frame in frames for piece in frame.iter_slices(_PIECE)):
             piece.write_json(text := io.BytesIO())
-            file.write(b"," * (index > 0))
+            file.write(b"," if index else b"")
             file.write(text.getbuffer()[1:-1])
         file.write(b"]")
     file.write(b"}\n")

@@ -50,7 +50,7 @@ def diagnosis_text(diagnosis: DiagnosisTables) -> str:
         and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts" + see("--format json", "`conflicts`"), 0)
     )
     sections += _without_a_conflict(diagnosis, suspects.filter(clears="local checks"))
-    sections.append([_BRANCHED] * bool(diagnosis.radius_rows.frame["shares_held"].any()))
+    sections.append([_BRANCHED] if diagnosis.radius_rows.frame["shares_held"].any() else [])
     return as_page(sections)
 
 
@@ -204,7 +204,7 @@ def _clash(found: BoundTables) -> list[list[str]]:
     if found.clash is None:
         return []
     radius = figure(float(found.rows.frame["radius"].to_numpy().max()))
-    held = ", with the shares held" * bool(found.rows.frame["shares_held"].any())
+    held = ", with the shares held" if found.rows.frame["shares_held"].any() else ""
     verb = "conflict" if found.clash.violated else "do not fit exactly"
     head = [
         f"The estimates {verb}: no population has them below tolerance {radius}{held}.",

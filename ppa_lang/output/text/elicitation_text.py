@@ -41,12 +41,13 @@ def elicitation_text(done: Elicitation, replaced: int, is_whole: bool) -> str:
             f"{counted(replaced, 'figure')} of the same runs, from other settings, left the dump, but not the log.",
         ),
     ):
-        lines += [line] * bool(count)
+        if count:
+            lines.append(line)
     return as_page([[*lines, *_stated(done), *_mass(done)], _used(done)])
 
 
 def _stated(done: Elicitation) -> list[str]:
-    return [f"{counted(done.stated, 'answer')} cannot be a letter, and so are stated figures."] * bool(done.stated)
+    return [f"{counted(done.stated, 'answer')} cannot be a letter, and so are stated figures."] if done.stated else []
 
 
 def _mass(done: Elicitation) -> list[str]:
@@ -71,4 +72,4 @@ def _tokens(rows: list[tuple[str, int, int, float | None]]) -> list[str]:
     ]
     if has_costs and len(rows) > 1:
         cells.append(["all", "", "", figure(sum(cost or 0 for *_, cost in rows))])
-    return table([["model", "tokens read", "written", "cost" * has_costs], *cells], [1, 2, 3])
+    return table([["model", "tokens read", "written", "cost" if has_costs else ""], *cells], [1, 2, 3])

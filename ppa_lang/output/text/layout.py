@@ -25,7 +25,7 @@ def figures(values: Sequence[float] | None) -> str:
     if len(values) == 1:
         return figure(values[0])
     shown = [f"{value:.3f}" if abs(value) <= 1 else figure(value) for value in values[:_LONGEST_VECTOR]]
-    return f"[{' '.join(shown)}{' ...' * (len(values) > _LONGEST_VECTOR)}]"
+    return f"[{' '.join(shown)}{' ...' if len(values) > _LONGEST_VECTOR else ''}]"
 
 
 def clipped(name: str, width: int = 48) -> str:
@@ -59,7 +59,7 @@ def lines_of(places: Iterable[str], at_most: int = 4) -> str:
     parts = []
     for file, group in groupby((place.rpartition(":") for place in places), key=lambda place: place[0]):
         words = stretches(int(line) for _, _, line in group)
-        parts.append(f"{file}:{','.join(words[:at_most])}{',...' * (len(words) > at_most)}")
+        parts.append(f"{file}:{','.join(words[:at_most])}{',...' if len(words) > at_most else ''}")
     return listed(parts, at_most=2)
 
 

@@ -15,45 +15,51 @@ _LISTED = 3
 
 
 def reading_notes(result: CheckTables | RepairTables) -> list[str]:
+    return [*_not_used(result), *_counts(result), *_filled(result), *_unreached(result)]
+
+
+def _not_used(result: CheckTables | RepairTables) -> list[str]:
     reading, notes = result.reading, []
     if reading.invalid:
         notes.append(f"  {counted(reading.invalid, 'invalid row')} skipped:")
         rows = [[f"{file}:{line}", cause] for file, line, cause in result.invalid.head(_LISTED).iter_rows()]
         notes += [*table(rows, indent=4), *and_more(reading.invalid, _LISTED, indent=4)]
     if reading.unused:
-        columns = f"column{'s' * (len(reading.unused) > 1)} {listed([*map(shown, reading.unused)])}"
+        columns = f"{'columns' if len(reading.unused) > 1 else 'column'} {listed([*map(shown, reading.unused)])}"
         notes.append(f"  not read, as the spec has no such target: the {columns}")
     if silent := reading.silent_runs:
-        names = listed(
-            [shown(run_label(result.runs, run)) for run in silent[:_LISTED]] + [""] * (len(silent) - _LISTED),
-            at_most=_LISTED,
-        )
-        notes.append(f"  {counted(len(silent), 'run')} without a valid answer: {names}")
-    for count, noun, fate in (
+        names = [shown(run_label(result.runs, run)) if place < _LISTED else "" for place, run in enumerate(silent)]
+        notes.append(f"  {counted(len(silent), 'run')} without a valid answer: {listed(names, at_most=_LISTED)}")
+    return notes
+
+
+def _counts(result: CheckTables | RepairTables) -> list[str]:
+    reading = result.reading
+    with_margins = reading.with_margins if isinstance(result, CheckTables) else 0
+    fates = [
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
-        (
-            reading.with_margins * isinstance(result, CheckTables),
-            "figure",
-            "with a margin: distances are what lies beyond it",
-        ),
+        (with_margins, "figure", "with a margin: distances are what lies beyond it"),
         (reading.unanswered, "row", "without an answer"),
         (reading.incomplete, "row", "in distributions that lack several outcomes, which only the joint check uses"),
         (reading.replaced, "row", "replaced by the known shares"),
-    ):
-        if count:
-            notes.append(f"  {counted(count, noun)} {fate}")
-    if count := result.filled_rows.frame.height:
-        notes.append(f"  {counted(count, 'absent entry', 'absent entries')} filled in, so that the sum is 1:")
-        notes += _some(result, result.filled_rows, "value")
-    if count := result.unreached_rows.frame.height:
-        fate = (
-            "only the joint check uses them"
-            if isinstance(result, CheckTables)
-            else "kept as given unless their shares are known"
-        )
-        notes.append(f"  {counted(count, 'estimate')} that no tree or lattice of the spec reaches ({fate}):")
-        notes += _some(result, result.unreached_rows, "row")
-    return notes
+    ]
+    return [f"  {counted(count, noun)} {fate}" for count, noun, fate in fates if count]
+
+
+def _filled(result: CheckTables | RepairTables) -> list[str]:
+    if not (count := result.filled_rows.frame.height):
+        return []
+    head = f"  {counted(count, 'absent entry', 'absent entries')} filled in, so that the sum is 1:"
+    return [head, *_some(result, result.filled_rows, "value")]
+
+
+def _unreached(result: CheckTables | RepairTables) -> list[str]:
+    if not (count := result.unreached_rows.frame.height):
+        return []
+    is_checked = isinstance(result, CheckTables)
+    fate = "only the joint check uses them" if is_checked else "kept as given unless their shares are known"
+    head = f"  {counted(count, 'estimate')} that no tree or lattice of the spec reaches ({fate}):"
+    return [head, *_some(result, result.unreached_rows, "row")]
 
 
 def _some(result: CheckTables | RepairTables, entries: RunFrame, last: str) -> list[str]:

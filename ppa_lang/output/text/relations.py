@@ -99,7 +99,9 @@ def _of_two(ways: _Ways, one: Stated, other: Stated) -> list[str]:
         return [f"{first} is {figure(higher.value)}, but cannot be likelier than {second}, {figure(lower.value)}"]
     if not ways.both and total > 1:
         return [f"{pair}, but they cannot both hold, so they add up to at most 1"]
-    return [f"{pair}, but one of them must hold, so they add up to at least 1"] * (not ways.neither and total < 1)
+    if not ways.neither and total < 1:
+        return [f"{pair}, but one of them must hold, so they add up to at least 1"]
+    return []
 
 
 def _needed(logic: Logic, events: list[Event]) -> list[Law]:

@@ -24,7 +24,9 @@ def repair_text(repair: RepairTables, destination: str | None) -> str:
         if destination
         else f"{moved:,} of {written} move."
     )
-    heads = [head, *[f"Filled in {counted(repair.added, 'figure')} that the others determine."] * bool(repair.added)]
+    heads = [head]
+    if repair.added:
+        heads.append(f"Filled in {counted(repair.added, 'figure')} that the others determine.")
     if repair.by_kl:
         which = counted(repair.by_kl, "target or set of shares", "targets or sets of shares")
         heads.append(f"{which} took the KL projection, as least squares would have moved a figure to 0 or 1.")
@@ -63,7 +65,7 @@ def _moves(repair: RepairTables) -> list[str]:
             clipped(outcome),
             figure(elicited),
             figure(value),
-            "+" * (change > 0) + figure(change),
+            f"+{figure(change)}" if change > 0 else figure(change),
             run_label(repair.runs, index),
         ]
         for target, given, outcome, value, elicited, change, index in _largest_moves(repair).iter_rows()
