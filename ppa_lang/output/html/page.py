@@ -21,7 +21,22 @@ from ppa_lang.output.text import check_text
 from ppa_lang.output.text.commands import Commands
 from ppa_lang.text import StrPath, printable, write_file
 
-_SCRIPTS = ("elements", "data", "links", "tables", "charts", "checks", "map", "truth", "sections", "search", "main")
+_SCRIPTS = (
+    "elements",
+    "data",
+    "links",
+    "tables",
+    "charts",
+    "checks",
+    "map",
+    "truth",
+    "findings",
+    "standings",
+    "figures",
+    "sections",
+    "search",
+    "main",
+)
 
 
 class Page:
