@@ -55,8 +55,9 @@ def reads_dumps(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_them_together(**given: Any) -> None:
         own = {name: given.pop(name) for name in given.keys() & _READING.keys()}
-        lists = {name: joined(own[name]) for name in own.keys() & {"by", "ignore"}}
-        command(**given, reading=read_options(**own | lists))
+        for name in own.keys() & {"by", "ignore"}:
+            own[name] = joined(own[name])
+        command(**given, reading=read_options(**own))
 
     return with_options(with_them_together, _READING, "Reading the dump")
 
