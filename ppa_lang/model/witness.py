@@ -92,9 +92,10 @@ class Tally:
 
     def _base(self, claims: Claims) -> Floats:
         """Over [claim, case], what each claim divides by: the mass of its condition, its subgroup or one member."""
-        nodes = self.node[claims.base]
+        nodes: Ints = self.node[claims.base]
         if claims.condition is not None:
-            return self.total(claims.condition)[nodes, 0]
+            of_condition: Floats = self.total(claims.condition)[nodes, 0]
+            return of_condition
         is_count = claims.base[:, None] == ONE_PERSON
         return np.where(is_count, self.witness.person, self.mass[nodes])
 
