@@ -58,7 +58,7 @@ class Model:
         return 0, 1 if claims.source in (Source.SHARE, Source.KNOWN_SHARE) else np.inf
 
     def take(self, cases: Ints) -> Model:
-        if len(cases) == self.cases:
+        if np.array_equal(cases, np.arange(self.cases)):
             return self
         claims = [each.take(cases) for each in self.claims]
         return replace(take_columns(self, cases), group=self.group.take(cases), claims=claims)

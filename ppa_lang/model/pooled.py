@@ -46,7 +46,7 @@ class Fitted:
         return Fitted(events, population.mass.take(runs, axis=1), population.drift.take(runs, axis=1), ratios)
 
     def take(self, cases: Ints) -> Fitted:
-        if len(cases) == self.mass.shape[1]:
+        if np.array_equal(cases, np.arange(self.mass.shape[1])):
             return self
         return replace(take_columns(self, cases), ratios=take_columns(self.ratios, cases))
 
@@ -83,7 +83,7 @@ class Pooled:
     """Shaped like `estimate`: how far a figure may lie from it at no cost, as it may within an interval."""
 
     def take(self, cases: Ints) -> Pooled:
-        return self if len(cases) == self.weight.shape[1] else take_columns(self, cases)
+        return self if np.array_equal(cases, np.arange(self.weight.shape[1])) else take_columns(self, cases)
 
     def only(self, kept: Mask) -> Pooled:
         """With just the estimates of these nodes, over [node, case]."""
