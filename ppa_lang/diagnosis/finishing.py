@@ -15,9 +15,7 @@ from ppa_lang.files.read_options import ReadOptions
 from ppa_lang.repairs.decimals import rounded
 from ppa_lang.repairs.repair_tables import RepairTables
 from ppa_lang.repairs.stages import Repaired
-
-_LEAST_TOLERANCE = 1e-6
-"""What a repair passes before it is rounded."""
+from ppa_lang.repairs.tolerances import PROMISED_TOLERANCE
 
 
 def finished(
@@ -42,8 +40,11 @@ def finished(
 
 
 def _tolerance_passed(estimates: Estimates) -> float | None:
-    """The least of two digits. Raising it past the local distances lets the joint check be made, which may raise it."""
-    tolerance = _LEAST_TOLERANCE
+    """The least tolerance of two significant digits at which the figures pass.
+
+    The joint check is made only once the local ones pass, and may need more, so the tolerance is raised in rounds.
+    """
+    tolerance = PROMISED_TOLERANCE
     while tolerance <= 1:
         checked = run_checks(estimates, tolerance)
         if checked.verdicts.overall != INCONSISTENT:

@@ -11,16 +11,18 @@ from ppa_lang.model.groups import all_groups
 from ppa_lang.model.search import search
 from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
-from ppa_lang.repairs.group_repair import AS_GOOD_AS_EXACT
 from ppa_lang.repairs.stages import Repaired, run_stages
+from ppa_lang.repairs.tolerances import AS_GOOD_AS_EXACT
 from ppa_lang.repairs.trust import Trust
 from ppa_solvers.scoring import Score
 from ppa_solvers.solve import Solver
 
 _NO_GAIN = 1e-7
+"""A smaller sure gain may be the solver's error, so a population with the stated figures is sought."""
 _OF_A_CERTAINTY = 0.01
 """The most that reading one stated 0 or 1 as 0.001 or 0.999 can cost figures that fit, with room to spare."""
 _UNMOVED = 1e-8
+"""A figure that moves by less than this part of its distance from 0 or 1 is kept as stated."""
 
 
 def repaired_by_score(estimates: Estimates, score: Score, solver: Solver, effort: float) -> Repaired:

@@ -17,8 +17,8 @@ from ppa_lang.repairs.figures import Placement, settled
 from ppa_lang.repairs.inputs import Inputs
 from ppa_solvers.problem import ROUNDED_TO_ZERO
 
-_CERTAIN = 1e-9
-"""A probability that ends nearer than this to 0 or 1, having come a thousand times nearer, is at that end."""
+_CERTAIN, _FAR_NEARER = 1e-9, 1e-3
+"""A probability is at 0 or 1 if it ends within the first of that end, and within the second × its stated distance."""
 
 
 class Centres(NamedTuple):
@@ -105,6 +105,6 @@ def _made_certain(placement: Placement, value: Floats) -> Mask:
     if not isinstance(placement.panel.kind, Probability):
         return np.zeros(value.shape[-1], np.bool_)
     stated, (low, high) = placement.centre, placement.interval
-    near_0 = value < np.minimum(_CERTAIN, 1e-3 * stated)
-    near_1 = 1 - value < np.minimum(_CERTAIN, 1e-3 * (1 - stated))
+    near_0 = value < np.minimum(_CERTAIN, _FAR_NEARER * stated)
+    near_1 = 1 - value < np.minimum(_CERTAIN, _FAR_NEARER * (1 - stated))
     return np.asarray(((near_0 & (low > 0) & (stated < 1)) | (near_1 & (high < 1) & (stated > 0))).any(axis=(0, 1)))

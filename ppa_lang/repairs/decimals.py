@@ -6,6 +6,10 @@ import numpy as np
 
 from ppa_arrays.grouping import Floats, Ints, add_by, offsets
 from ppa_lang.repairs.stages import Repaired
+from ppa_lang.repairs.tolerances import PROMISED_TOLERANCE
+
+_GUARD_DIGITS = 6
+"""Scaled figures are first rounded to so many decimals, or 100 × 0.57 would be rounded down to 56."""
 
 
 def rounded(repaired: Repaired, decimals: int) -> Repaired:
@@ -31,9 +35,10 @@ def rounded_figures(value: Floats, decimals: int, distribution: bool) -> Floats:
 
 def _apportioned(value: Floats, sets: Ints, decimals: int) -> Floats:
     """Largest remainders: all are rounded down, then those that lost most up. NaN for a set that does not sum to 1."""
-    count, scaled = int(sets.max(initial=-1)) + 1, np.round(value * 10**decimals, 6)
+    count, scaled = int(sets.max(initial=-1)) + 1, np.round(value * 10**decimals, _GUARD_DIGITS)
     floor = np.floor(scaled)
     order = np.lexsort((np.nan_to_num(floor - scaled), np.broadcast_to(sets[:, None], value.shape)), axis=0)
     rank = np.argsort(order, axis=0) - offsets(np.bincount(sets, minlength=count))[sets, None]
     raised = floor + (rank < (10**decimals - add_by(sets, floor, count))[sets])
-    return np.where((np.abs(add_by(sets, value, count) - 1) < 1e-6)[sets], raised / 10**decimals, np.nan)
+    sums_to_one = np.abs(add_by(sets, value, count) - 1) < PROMISED_TOLERANCE
+    return np.where(sums_to_one[sets], raised / 10**decimals, np.nan)

@@ -16,14 +16,16 @@ from ppa_lang.model.mixtures import RECOMPUTED
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.tolerances import FLOAT_NOISE, UNCHANGED
 from ppa_lang.repairs.trust import weight_of_error
 from ppa_solvers.problem import Observations
 
-_UNCHANGED = 4e-9
-"""Estimates that are consistent to 1e-9 would move by no more than this, and come back as they are."""
-_FLOAT_NOISE = 1e-13
 _RARE = 4e-3
-"""For a rarer figure, those two shrink in proportion. A stated 0 or 1 counts as its case's rarest."""
+"""For a rarer figure, `UNCHANGED` and `FLOAT_NOISE` shrink in proportion. A 0 or 1 counts as its case's rarest."""
+_LEAST_UNIT = 1e-4
+"""Of a case's largest figure. A mean near 0 is measured against this, or any move of it would look large."""
+_LEAST_STIFFNESS = 1e-12
+"""Under `levels` a subgroup weighs by its share, but an estimate with a weight of 0 would count as absent."""
 
 
 class Placement:
@@ -129,7 +131,7 @@ class Placement:
         if trust.policy == "samples" or self.inputs.estimates.dump.options.noise:
             weight *= np.nan_to_num(self.member.of_cases(trust.weights(repeats())))
         if trust.policy == "levels":
-            stiffness = np.maximum(ratio(mass, mass[self.root], 1), 1e-12)
+            stiffness = np.maximum(ratio(mass, mass[self.root], 1), _LEAST_STIFFNESS)
             weight *= stiffness[self.node]
         each = Observations(self.node, value, weight, np.full(len(value), self.panel.kind.divergence))
         return pooled(self.fitted, each, self._tiers(stated), stiffness)
@@ -177,17 +179,17 @@ class Placement:
             nearness = np.fmax(np.minimum(values, 1 - values), rarest(values))
             return np.asarray(np.minimum(nearness / _RARE, 1))
         return np.asarray(
-            np.fmin(np.maximum(np.abs(values), 1e-4 * self.largest), self.member.of_cases(self.panel.scale))
+            np.fmin(np.maximum(np.abs(values), _LEAST_UNIT * self.largest), self.member.of_cases(self.panel.scale))
         )
 
 
 def is_unchanged(given: Floats, repaired: Floats, unit: Floats | float) -> Mask:
-    moved = np.abs(repaired - given) > _UNCHANGED * unit + np.finfo(np.float64).eps * np.abs(given)
+    moved = np.abs(repaired - given) > UNCHANGED * unit + np.finfo(np.float64).eps * np.abs(given)
     return np.asarray(~moved.reshape(-1, given.shape[-1]).any(axis=0))
 
 
 def settled(given: Floats, repaired: Floats, unit: Floats | float) -> Floats:
     """A case that hardly moved comes back as it was given, and so does an entry that moved only by float noise."""
     return np.where(
-        is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= _FLOAT_NOISE * unit), given, repaired
+        is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= FLOAT_NOISE * unit), given, repaired
     )

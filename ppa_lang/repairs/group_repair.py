@@ -18,15 +18,15 @@ from ppa_lang.repairs.centre_stage import repair_centres
 from ppa_lang.repairs.figures import Placement
 from ppa_lang.repairs.inputs import Inputs
 from ppa_lang.repairs.open_splits import fit_open_splits
+from ppa_lang.repairs.tolerances import AS_GOOD_AS_EXACT, PROMISED_TOLERANCE
 from ppa_lang.repairs.variance_stage import nearest_by_moments, repair_variances
 
-AS_GOOD_AS_EXACT = 1e-7
-"""In log-odds, so that it is relative for a rare figure."""
 _SLIGHT = 2e-3
+"""Where the objective is nearly flat, a smaller move may be a solver's error."""
 _SD_ROUNDS = 2
 """Variances are solved in units of their own size, so those that had to grow much are exact only the second time."""
-_PROMISED = 5e-7
-"""Half the tolerance that a repaired file is promised to pass."""
+_CONFIRMED_AT = PROMISED_TOLERANCE / 2
+"""The tolerance at which a doubtful repair is checked."""
 _WITH_TINY_MASSES = 1e-4
 """The same where a repair leaves a condition next to no members, which a program cannot tell from none."""
 
@@ -62,7 +62,7 @@ class GroupRepair:
             if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
                 is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
                 doubtful[cases] |= ~is_sure | group.coupled
-        self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)), _PROMISED)
+        self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)), _CONFIRMED_AT)
         self._confirm(np.flatnonzero(self._has_conditionals & ~doubtful & np.any(self.done, axis=0)), _WITH_TINY_MASSES)
         self._keep_if_consistent(
             has_shares, doubtful | group.coupled | fitted.drift.any(axis=0) | (fitted.events.joint is not None)

@@ -9,6 +9,7 @@ from ppa_lang.repairs.figures import Placement
 _LEAST_SHARE = 1e-4
 """A branch that has estimates has members."""
 _FITS = 1e-11
+"""Of the largest gap between a branch and its parent: a mixture that misses by less needs no repair."""
 _SUM_WEIGHT = 1e4
 """So heavy that the shares add up to 1, although that is only one more row of the least squares."""
 

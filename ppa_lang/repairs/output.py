@@ -9,6 +9,7 @@ from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import wording_texts
 from ppa_lang.repairs.stages import Repaired
+from ppa_lang.repairs.tolerances import FLOAT_NOISE
 
 
 def values_by_row(repaired: Repaired) -> tuple[Floats, Mask]:
@@ -51,7 +52,7 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         # What was said of a figure with an interval is the nearest point of that.
         half_width = mean_by(item, dump.margins.half_width[rows.origin], len(first))
         elicited = np.where(half_width > 0, np.clip(value, elicited - half_width, elicited + half_width), elicited)
-    value = np.where(np.abs(value - elicited) <= 1e-13 * np.abs(elicited), elicited, value)
+    value = np.where(np.abs(value - elicited) <= FLOAT_NOISE * np.abs(elicited), elicited, value)
     if not done.all():
         kept = done[first]
         first, value, elicited = first[kept], value[kept], elicited[kept]

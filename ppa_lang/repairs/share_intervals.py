@@ -15,6 +15,7 @@ from ppa_lang.model.stating import Leeway, models
 from ppa_lang.model.totals import PERSON
 
 _CLEARLY_NEARER = 1e-8
+"""Radii that differ by less may differ only by the solver's error, and then the midpoints are kept."""
 
 
 def with_exact_shares(estimates: Estimates, effort: float) -> Estimates:

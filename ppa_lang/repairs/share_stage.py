@@ -14,17 +14,14 @@ from ppa_lang.model.shares.masses import EMPTY, Ratios
 from ppa_lang.model.shares.population import Population, fit_population
 from ppa_lang.repairs.counts import NO_TIER, Links, count_links, written_counts
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.tolerances import FLOAT_NOISE, UNCHANGED
 from ppa_lang.repairs.trust import weight_of_error
 
 _KNOWN = -1
 """The tier of known shares, which are fitted before any other."""
-_UNCHANGED = 4e-9
-"""Shares that are consistent to 1e-9 would move by no more than this, and come back as they are."""
-_NOISE = 1e-13
-"""A move that only rounding made."""
 _COMMON, _RAREST = 0.04, 4e-6
-"""Weights are ratios of shares, so between these sizes the two tolerances above shrink with the share. At the end they
-are still far below `EMPTY`.
+"""Weights are ratios of shares, so between these sizes `UNCHANGED` and `FLOAT_NOISE` shrink with the share. At the
+end they are still far below `EMPTY`.
 """
 
 
@@ -130,8 +127,8 @@ def _written_shares(inputs: Inputs, population: Population) -> Floats:
         return np.clip(size, _RAREST, _COMMON) / _COMMON
 
     move = np.abs(fitted - given)
-    changed = (move > _UNCHANGED * unit(np.minimum(given, 1 - given))).any(axis=0)
-    return np.where(changed & (move > _NOISE * unit(given)), fitted, given)
+    changed = (move > UNCHANGED * unit(np.minimum(given, 1 - given))).any(axis=0)
+    return np.where(changed & (move > FLOAT_NOISE * unit(given)), fitted, given)
 
 
 def _link_moves(inputs: Inputs, population: Population, links: Links | None) -> Floats:

@@ -13,6 +13,7 @@ from ppa_lang.files.layouts.table import WideCells
 from ppa_lang.language.names import fold
 from ppa_lang.repairs.output import values_by_row
 from ppa_lang.repairs.stages import Repaired
+from ppa_lang.repairs.tolerances import FLOAT_NOISE
 
 _DIGITS = 15
 """So that 100 × 0.57 is 57."""
@@ -57,7 +58,7 @@ class RepairedSheet:
 
     def _figures(self) -> dict[str, Floats]:
         rows, cells, (value, done) = self._dump.rows, self._cells, values_by_row(self._repaired)
-        value = np.where(np.abs(value - rows.value) <= 1e-13 * np.abs(value), rows.value, value)
+        value = np.where(np.abs(value - rows.value) <= FLOAT_NOISE * np.abs(value), rows.value, value)
         own = np.flatnonzero(~rows.known & done)
         figures = np.full((len(cells.roles.figures), cells.sheet.frame.height), np.nan)
         figures[cells.column[rows.origin[own]], cells.row[rows.origin[own]]] = value[own]

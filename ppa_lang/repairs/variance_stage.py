@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 _NOISE = 1e-11
 """What the solver may be off by, as a fraction of the largest variance."""
 _HARDLY_MOVED = 1e-8
+"""If no variance moves by more than this fraction of the largest, the sds may come back as they were given."""
+_LEAST_SD = 1e-5
+"""Of the largest mean or sd. Variances are measured against at least its square, as they may all be next to 0."""
+_BOUND_SLACK = 1e-12
+"""So that rounding does not put a variance that is exactly at its upper bound above it."""
 _INTERVAL_ROUNDS = 12
 
 
@@ -59,9 +64,9 @@ def _nearest(placement: Placement, means: Floats, sd: Floats, whole: bool, margi
     law = _law(placement, mean, own.estimated)
     least = least_variance(law.mean, whole)
     unit = np.fmax.reduce(np.concatenate([own.estimate[:, 0], law.between, least]), axis=0, initial=0)
-    unit = np.maximum(unit, (1e-5 * placement.largest) ** 2)
+    unit = np.maximum(unit, (_LEAST_SD * placement.largest) ** 2)
     unit[unit == 0] = 1
-    most = largest_variance(law.mean, *np.array(placement.member.bounds)) * (1 + 1e-12)
+    most = largest_variance(law.mean, *np.array(placement.member.bounds)) * (1 + _BOUND_SLACK)
     variance, solved = law.nearest(own, np.minimum(least, most), most, unit, placement.inputs.solver)
     variance[variance < _NOISE * unit] = 0
     variance = np.where(np.abs(variance - own.estimate[:, 0]) < _NOISE * unit, own.estimate[:, 0], variance)
