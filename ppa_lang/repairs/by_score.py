@@ -42,7 +42,7 @@ def repaired_by_score(estimates: Estimates, score: Score, solver: Solver, effort
     ]
     value = written(found.shares, estimates.shares.value, stays | estimates.shares.known[:, None])
     moved = replace(estimates, panels=panels, shares=replace(estimates.shares, value=value))
-    repaired = run_stages(moved, Trust("fractions"), solver, "l2", effort, unsolved)
+    repaired = run_stages(moved, Trust("fractions"), solver, distance="l2", effort=effort, given_up=unsolved)
     return replace(repaired, estimates=estimates)
 
 
@@ -51,10 +51,14 @@ def _is_consistent(statements: Statements, gain: Floats, score: Score) -> Mask:
     estimates, certainties = statements.estimates, np.isin(statements.value, (0, 1)).sum(axis=0)
     for panel in (each for each in estimates.panels if each.kind.is_fraction):
         np.add.at(certainties, panel.layout.run, np.isin(panel.value, (0, 1)).sum(axis=(0, 1)))
-    fits: Mask = gain <= _NO_GAIN + _OF_A_CERTAINTY * certainties * (score == "log")
+    of_certainties = _OF_A_CERTAINTY * certainties if score == "log" else 0
+    fits: Mask = gain <= _NO_GAIN + of_certainties
     for group in all_groups(estimates):
         group = replace(group, members=[each for each in group.members if each.panel.kind.is_fraction])
-        if (group.members or not group.family.keys) and len((group := group.take(fits[group.run])).run):
+        if group.family.keys and not group.members:
+            continue
+        group = group.take(fits[group.run])
+        if len(group.run):
             tolerance = np.full(len(group.run), AS_GOOD_AS_EXACT)
             fits[group.run[~search(statements, group, tolerance, Leeway(log_odds=True)).witnessed]] = False
     return fits

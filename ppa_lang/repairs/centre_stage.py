@@ -107,4 +107,7 @@ def _made_certain(placement: Placement, value: Floats) -> Mask:
     stated, (low, high) = placement.centre, placement.interval
     near_0 = value < np.minimum(_CERTAIN, _FAR_NEARER * stated)
     near_1 = 1 - value < np.minimum(_CERTAIN, _FAR_NEARER * (1 - stated))
-    return np.asarray(((near_0 & (low > 0) & (stated < 1)) | (near_1 & (high < 1) & (stated > 0))).any(axis=(0, 1)))
+    # A certainty is not new if the stated interval reaches it, or if the opposite one was stated.
+    made_0 = near_0 & (low > 0) & (stated < 1)
+    made_1 = near_1 & (high < 1) & (stated > 0)
+    return np.asarray((made_0 | made_1).any(axis=(0, 1)))

@@ -43,15 +43,20 @@ class Placement:
         if not (reached := view.reaches(self.panel.subgroup)).all():
             self.takes_part &= reached[:, None] | self._in_proportion
         self.moves: Mask = self.takes_part & ~fitted.empty[self.node]
-        self.lacking_shares = self.aside = self._lacking_shares()
-        """The estimates that overlap another whose size relative to theirs is not known."""
+        lacking = self._lacking_shares()
+        self.aside = self._set_aside(lacking)
+        """The estimates of splits without shares, which `fit_open_splits` fits once the others are repaired."""
+        self.lacking_shares: Mask = lacking & ~self.aside
+        """The other estimates that overlap one whose size relative to theirs is not known."""
         if self.aside.any():
-            # Where some split has its shares, the others wait for that, and do not hold the target up.
-            is_known = self.answered & self.moves & ~self.aside & (self.node != self.root)[:, None]
-            self.aside = self.aside & is_known.any(axis=0)
-            self.lacking_shares, self.takes_part, self.moves = (
-                each & ~self.aside for each in (self.lacking_shares, self.takes_part, self.moves)
-            )
+            self.takes_part, self.moves = self.takes_part & ~self.aside, self.moves & ~self.aside
+
+    def _set_aside(self, lacking: Mask) -> Mask:
+        """Where some split has its shares, those that lack theirs do not keep the target from being repaired."""
+        if not lacking.any():
+            return lacking
+        has_share = self.answered & self.moves & ~lacking & (self.node != self.root)[:, None]
+        return np.asarray(lacking & has_share.any(axis=0))
 
     def take(self, cases: Ints) -> Placement:
         if len(cases) == len(self.member.column):

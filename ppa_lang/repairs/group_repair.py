@@ -42,31 +42,20 @@ class GroupRepair:
         self.placements = [Placement(inputs, fitted, member) for member in group.members]
         self.lacking = [placement.lacking_shares.copy() for placement in self.placements]
         """Over [question, case], the estimates whose shares it would take."""
+        self.values = [placement.value for placement in self.placements]
+        self.done = [has_shares & (member.column >= 0) for member in group.members]
+        self.by_kl: Mask = np.zeros(len(group.run), np.bool_)
         if inputs.trust.policy == "fractions" and _only_fractions(inputs, group):
-            self.by_kl, self.values = np.zeros(len(group.run), np.bool_), [each.value for each in self.placements]
-            self.done = [has_shares & (member.column >= 0) for member in group.members]
+            # A score has repaired these figures already.
             self._confirm(np.flatnonzero(has_shares & self._has_conditionals), _WITH_TINY_MASSES)
             return
-        wanted = [
-            has_shares & (member.column >= 0) & ~own.any(axis=0) for member, own in zip(group.members, self.lacking)
-        ]
-        centres = repair_centres(inputs, group, self.placements, wanted)
-        self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
-        self.values = [
-            _with_sds(placement, fit_open_splits(placement, centre) if placement.aside.any() else centre)
-            for placement, centre in zip(self.placements, centres.values)
-        ]
-
-        doubtful = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
-        for index, placement in enumerate(self.placements):
-            if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
-                is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
-                doubtful[cases] |= ~is_sure | group.coupled
+        self._repair_centres(inputs)
+        has_kept = np.any([placement.kept.any(axis=0) for placement in self.placements], axis=0)
+        doubtful = has_kept | self._repair_all_sds()
         self._confirm(np.flatnonzero(doubtful & np.any(self.done, axis=0)), _CONFIRMED_AT)
         self._confirm(np.flatnonzero(self._has_conditionals & ~doubtful & np.any(self.done, axis=0)), _WITH_TINY_MASSES)
-        self._keep_if_consistent(
-            has_shares, doubtful | group.coupled | fitted.drift.any(axis=0) | (fitted.events.joint is not None)
-        )
+        has_open_cells = fitted.drift.any(axis=0) | (fitted.events.joint is not None)
+        self._keep_if_consistent(has_shares, is_delicate=doubtful | group.coupled | has_open_cells)
 
     @property
     def at_open_shares(self) -> int:
@@ -80,6 +69,24 @@ class GroupRepair:
         """A ratio of two tiny masses is inexact, so these cases are checked once they are repaired."""
         own = [each.answered.any(axis=0) & each.panel.layout.is_conditional for each in self.placements]
         return np.asarray(np.any(own, axis=0))
+
+    def _repair_centres(self, inputs: Inputs) -> None:
+        wanted = [done & ~lacking.any(axis=0) for done, lacking in zip(self.done, self.lacking)]
+        centres = repair_centres(inputs, self.group, self.placements, wanted)
+        self.by_kl, self.done = centres.by_kl, [own & centres.solved for own in wanted]
+        self.values = [
+            _with_sds(placement, fit_open_splits(placement, centre) if placement.aside.any() else centre)
+            for placement, centre in zip(self.placements, centres.values)
+        ]
+
+    def _repair_all_sds(self) -> Mask:
+        """Returns the cases whose sds may still be no population's."""
+        doubtful = np.zeros(len(self.group.run), np.bool_)
+        for index, placement in enumerate(self.placements):
+            if len(cases := np.flatnonzero(self.done[index] & placement.has_sds)):
+                is_sure = self._repair_sds(index, cases, self.values[index][:, SD : SD + 1, cases])
+                doubtful[cases] |= ~is_sure | self.group.coupled
+        return doubtful
 
     def _repair_sds(self, index: int, cases: Ints, sd: Floats) -> Mask:
         """Returns whether they are sure to be a population's."""
@@ -133,11 +140,10 @@ class GroupRepair:
         )
         left_out = np.any([~done & (member.column >= 0) for done, member in zip(self.done, self.group.members)], axis=0)
         is_fragile = np.any([placement.is_fragile for placement in self.placements], axis=0)
-        may_fit = (
-            (is_open & (move > 0))
-            | (is_delicate & (move > 0) & ((move < _SLIGHT) | is_fragile))
-            | ((is_open | is_delicate) & left_out)
-        )
+        may_be_error = is_delicate & ((move < _SLIGHT) | is_fragile)
+        doubtful_move = (move > 0) & (is_open | may_be_error)
+        doubtful_omission = left_out & (is_open | is_delicate)
+        may_fit = doubtful_move | doubtful_omission
         if len(cases := np.flatnonzero(has_shares & may_fit)):
             cases = cases[self._search(cases, stated, AS_GOOD_AS_EXACT, Leeway(log_odds=True)).witnessed]
             self.by_kl[cases] = False
@@ -158,9 +164,12 @@ class GroupRepair:
 
 def _only_fractions(inputs: Inputs, group: Group) -> bool:
     """Whether a score has seen all that bears on the group: no mean, and no rule that compares subgroups."""
-    has_means = any(axis.values is not None for axis in group.family.axes) and bool(group.family.rules)
-    has_means |= not all(member.panel.kind.is_fraction for member in group.members)
-    return not has_means and not any(rule.compares for rule in rules_of(inputs.estimates.graph, group.family))
+    family = group.family
+    if not all(member.panel.kind.is_fraction for member in group.members):
+        return False
+    if family.rules and any(axis.values is not None for axis in family.axes):
+        return False
+    return not any(rule.compares for rule in rules_of(inputs.estimates.graph, family))
 
 
 def _with_sds(placement: Placement, centre: Floats) -> Floats:

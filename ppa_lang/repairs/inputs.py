@@ -49,8 +49,17 @@ class Inputs:
 def set_up(estimates: Estimates, trust: Trust, solver: Solver, distance: Distance | None, effort: float) -> Inputs:
     # Generated cells can only confirm a repair under `l1`, so more are listed for it.
     cells = int(limits.JUDGED_CELLS * effort) if distance == "l1" else _LISTED_CELLS
-    events, statements = _events(estimates, cells, effort), Statements(estimates)
-    return Inputs(estimates, statements, events, trust, solver, distance or "l2", distance is None, effort, cells)
+    return Inputs(
+        estimates=estimates,
+        events=_events(estimates, cells, effort),
+        statements=Statements(estimates),
+        trust=trust,
+        solver=solver,
+        distance=distance or "l2",
+        avoids_certainty=distance is None,
+        effort=effort,
+        listed_cells=cells,
+    )
 
 
 def _events(estimates: Estimates, cells: int, effort: float) -> Events:

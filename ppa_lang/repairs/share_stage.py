@@ -87,17 +87,16 @@ def _fit(inputs: Inputs, weight: Floats, tier: Ints, links: Links | None) -> Pop
         from ppa_lang.model.laws_of_rules import laws_of_rules
 
         laws = laws_of_rules(inputs.events)
-    peopled = _counted_bases(inputs)
     return fit_population(
         inputs.events.sums,
         ratios,
         weight,
         tier,
         inputs.solver,
-        laws,
-        inputs.avoids_certainty,
-        peopled,
-        inputs.events.joint,
+        laws=laws,
+        avoids_certainty=inputs.avoids_certainty,
+        peopled=_counted_bases(inputs),
+        joint=inputs.events.joint,
     )
 
 

@@ -53,18 +53,10 @@ class Trust:
         height, covered = np.zeros(empty.shape, np.int16), np.zeros(empty.shape, np.bool_)
         for layer, _, _ in reversed(graph.identities.layers):
             child = layer.child
-            combine_at(
-                np.maximum,
-                height,
-                layer.parent,
-                layer.reduce(np.maximum, height[child] + (estimated[child] & ~covered[child])),
-            )
-            combine_at(
-                np.logical_or,
-                covered,
-                layer.parent,
-                layer.all(estimated[child] | covered[child] | empty[child]) & ~empty[layer.parent],
-            )
+            above_child = height[child] + (estimated[child] & ~covered[child])
+            combine_at(np.maximum, height, layer.parent, layer.reduce(np.maximum, above_child))
+            all_accounted_for = layer.all(estimated[child] | covered[child] | empty[child])
+            combine_at(np.logical_or, covered, layer.parent, all_accounted_for & ~empty[layer.parent])
         return np.where(covered, RECOMPUTED, height)[subgroups]
 
     def weights(self, repeats: Repeats) -> Floats:
