@@ -63,6 +63,11 @@ class Layout:
         wording, column = np.divmod(self.slot, len(self.run))
         return np.asarray((wording * self.entries + self.entry) * len(self.run) + column)
 
+    @property
+    def slot_entry(self) -> Ints:
+        """For each of `rows`, slot × entries + entry."""
+        return np.asarray(self.slot * self.entries + self.entry)
+
     def arranged(self, by_slot: Floats) -> Floats:
         """From [slot × entry] to [wording, entry, column]."""
         return np.ascontiguousarray(by_slot.reshape(len(self.wording), len(self.run), self.entries).transpose(0, 2, 1))
@@ -129,7 +134,7 @@ class Panel:
             or not (np.isnan(self.value[:, 0]).ravel()[layout.slot] & ~np.isnan(self.answers)).any()
         ):
             return self.value
-        answers = layout.arranged(mean_by(layout.slot * layout.entries + layout.entry, self.answers, self.value.size))
+        answers = layout.arranged(mean_by(layout.slot_entry, self.answers, self.value.size))
         return np.where(np.isnan(self.value), answers, self.value)
 
     @cached_property
@@ -165,7 +170,7 @@ class Panel:
     @cached_property
     def repeats(self) -> Repeats:
         layout = self.layout
-        flat = repeats_by(layout.slot * layout.entries + layout.entry, self.answers, self.value.size)
+        flat = repeats_by(layout.slot_entry, self.answers, self.value.size)
         return Repeats(*map(layout.arranged, flat))
 
 
@@ -298,7 +303,7 @@ def _as_distributions(value: Floats, samples: _Samples, layout: Layout, dump: Du
 
 
 def _margins(layout: Layout, rows: Margins, options: ReadOptions, kind: Kind) -> Margins:
-    entry, size = layout.slot * layout.entries + layout.entry, math.prod(layout.shape)
+    entry, size = layout.slot_entry, math.prod(layout.shape)
     centre = average_by(options.average, entry, rows.centre, size, kind.is_fraction)
     pooled = pooled_margins(rows, entry, centre, repeats_by(entry, rows.centre, size) if options.noise else None)
     centre, half_width, error, noise = map(layout.arranged, vars(pooled).values())

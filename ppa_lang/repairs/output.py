@@ -5,6 +5,7 @@ import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.estimates.averaging import average_by, mean_by
+from ppa_lang.estimates.estimates import Estimates
 from ppa_lang.estimates.listing import Filled, RunFrame, filled_outcomes, filled_shares
 from ppa_lang.files.columns import numbers
 from ppa_lang.files.wordings import wording_texts
@@ -20,39 +21,17 @@ def values_by_row(repaired: Repaired) -> tuple[Floats, Mask]:
     done[shares.answers.rows] = repaired.population.solved[rows.run[shares.answers.rows]]
     for panel, (values, columns) in zip(repaired.estimates.panels, repaired.panels):
         layout = panel.layout
-        value[layout.rows] = values.transpose(0, 2, 1).ravel()[layout.slot * layout.entries + layout.entry]
+        value[layout.rows] = values.transpose(0, 2, 1).ravel()[layout.slot_entry]
         done[layout.rows] = np.tile(columns, len(layout.wording))[layout.slot]
     return value, done
 
 
 def repaired_rows(repaired: Repaired) -> RunFrame:
     """A row for each distinct question, where it first stood; each filled-in entry follows a row of its set."""
-    estimates = repaired.estimates
-    dump, shares, rows = estimates.dump, estimates.shares, estimates.dump.rows
+    dump, rows = repaired.estimates.dump, repaired.estimates.dump.rows
     value, done = values_by_row(repaired)
-    extras = [_extra_shares(repaired)] if len(shares.filled_slot) else []
-    if len(repaired.vanished[1]):
-        extras.append(_vanished(repaired))
-    for panel, (values, columns) in zip(estimates.panels, repaired.panels):
-        if len(panel.completed):
-            filled = filled_outcomes(estimates, panel)
-            place = panel.layout.slot * panel.layout.entries + panel.layout.entry
-            extras.append(
-                _extra(filled, values, np.flatnonzero(~np.isin(panel.completed, place) & columns[filled.index[2]]))
-            )
-
-    item, first = dump.asked
-    elicited = rows.value
-    if len(first) < len(item):
-        # A known share stands as elicited only where the dump has no answer of its own.
-        answers = np.where(rows.known & ~rows.known[first][item], np.nan, elicited)
-        elicited = average_by(dump.options.average, item, answers, len(first), estimates.is_fraction)
-        value = mean_by(item, value, len(first))
-    if dump.margins is not None:
-        # What was said of a figure with an interval is the nearest point of that.
-        half_width = mean_by(item, dump.margins.half_width[rows.origin], len(first))
-        elicited = np.where(half_width > 0, np.clip(value, elicited - half_width, elicited + half_width), elicited)
-    value = np.where(np.abs(value - elicited) <= FLOAT_NOISE * np.abs(elicited), elicited, value)
+    value, elicited = _by_question(repaired.estimates, value)
+    first, extras = dump.asked[1], _extra_rows(repaired)
     if not done.all():
         kept = done[first]
         first, value, elicited = first[kept], value[kept], elicited[kept]
@@ -70,6 +49,37 @@ def repaired_rows(repaired: Repaired) -> RunFrame:
         beside, frame = beside[order], frame[order]
     frame = frame.with_columns(change=pl.col("value") - pl.col("elicited"))
     return RunFrame(rows.run[beside], frame)
+
+
+def _by_question(estimates: Estimates, value: Floats) -> tuple[Floats, Floats]:
+    """From each row's repaired value, each distinct question's repaired and elicited value."""
+    dump, rows = estimates.dump, estimates.dump.rows
+    item, first = dump.asked
+    elicited = rows.value
+    if len(first) < len(item):
+        # A known share stands as elicited only where the dump has no answer of its own.
+        answers = np.where(rows.known & ~rows.known[first][item], np.nan, elicited)
+        elicited = average_by(dump.options.average, item, answers, len(first), estimates.is_fraction)
+        value = mean_by(item, value, len(first))
+    if dump.margins is not None:
+        # What was said of a figure with an interval is the nearest point of that.
+        half_width = mean_by(item, dump.margins.half_width[rows.origin], len(first))
+        elicited = np.where(half_width > 0, np.clip(value, elicited - half_width, elicited + half_width), elicited)
+    return np.where(np.abs(value - elicited) <= FLOAT_NOISE * np.abs(elicited), elicited, value), elicited
+
+
+def _extra_rows(repaired: Repaired) -> list[tuple[Ints, pl.DataFrame]]:
+    """The rows that the dump does not have, each with the row of the dump that it follows."""
+    estimates = repaired.estimates
+    extras = [_extra_shares(repaired)] if len(estimates.shares.filled_slot) else []
+    if len(repaired.vanished[1]):
+        extras.append(_vanished(repaired))
+    for panel, (values, done) in zip(estimates.panels, repaired.panels):
+        if len(panel.completed):
+            filled = filled_outcomes(estimates, panel)
+            unasked = ~np.isin(panel.completed, panel.layout.slot_entry)
+            extras.append(_extra(filled, values, np.flatnonzero(unasked & done[filled.index[2]])))
+    return extras
 
 
 def _extra(filled: Filled, values: Floats, kept: Ints) -> tuple[Ints, pl.DataFrame]:
