@@ -8,6 +8,13 @@ from ppa_arrays.grouping import Floats, Ints, Mask, add_by, offsets, ratio
 from ppa_lang.files.read_options import Average
 from ppa_solvers.problem import ROUNDED_TO_ZERO
 
+SUM_DECIMALS = 12
+"""A sum is rounded to so many before it is compared with a limit, so that float noise does not decide."""
+_FILL_DECIMALS = 15
+"""So that what 0.7 leaves of 1 is 0.3."""
+_SUM_NOISE = 1e-14
+"""What adding up figures that were typed to sum to 1 can miss it by."""
+
 
 class Completion(NamedTuple):
     """For sets of entries that should sum to 1: which are usable, what an absent entry gets, and the sum then."""
@@ -19,13 +26,13 @@ class Completion(NamedTuple):
 
 def complete(total: Floats, absent: Ints) -> Completion:
     """One absent entry takes what is left of 1. Several are 0 if nothing is left, and otherwise cannot be known."""
-    fill = np.where(absent == 1, np.maximum(np.round(1 - total, 15), 0), 0)
-    return Completion((absent <= 1) | (np.round(total, 12) >= 1), fill, total + fill)
+    fill = np.where(absent == 1, np.maximum(np.round(1 - total, _FILL_DECIMALS), 0), 0)
+    return Completion((absent <= 1) | (np.round(total, SUM_DECIMALS) >= 1), fill, total + fill)
 
 
 def normalised(values: Floats, total: Floats) -> Floats:
     """Dividing by a sum that misses 1 only by float noise would turn a typed 0.3 into 0.30000000000000004."""
-    return ratio(values, np.where(np.abs(total - 1) < 1e-14, 1, total))
+    return ratio(values, np.where(np.abs(total - 1) < _SUM_NOISE, 1, total))
 
 
 def mean_by(groups: Ints, values: Floats, size: int) -> Floats:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Ints, Mask
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.audience import option
 from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import texts
@@ -49,6 +49,11 @@ class Origins:
         advice = f"Mend them, or go on without them with {option('skip_invalid', True)}."
         head = f"{counted(_lines(rejected), 'invalid row')}. {advice}"
         return DumpError("\n".join([head, *by_cause(rejected)]), rejected)
+
+
+def sum_texts(totals: Floats) -> pl.Series:
+    """As the cause of a rejection shows them."""
+    return pl.Series(totals).round(6).cast(pl.String).str.strip_suffix(".0")
 
 
 def by_cause(rejected: pl.DataFrame) -> list[str]:

@@ -6,12 +6,12 @@ from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, number, ratio
 from ppa_lang import limits
 from ppa_lang.errors import LimitError
-from ppa_lang.estimates.averaging import Repeats, average_by, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.averaging import SUM_DECIMALS, Repeats, average_by, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.invalid import sum_texts
 from ppa_lang.estimates.kinds import Distribution, Kind, Mean, Probability, kind_of, width_of
 from ppa_lang.estimates.margins import Margins, nearer_to_one, pooled_margins
 from ppa_lang.estimates.questions import FIRST_TARGET
@@ -22,6 +22,7 @@ from ppa_lang.language.spec import Condition, Target, TargetKind
 
 MEAN, SD, VARIANCE = range(3)
 MOST_OFF = 0.5
+"""A distribution whose sum is further from 1 answers another question, and is not normalised."""
 _Shape = tuple[TargetKind, tuple[bool, ...], tuple[Condition, ...], bool]
 
 
@@ -322,10 +323,10 @@ def _normalise(value: Floats, unit: Ints, answers: Floats, layout: Layout, dump:
     lacking = absent.sum(axis=1)
     usable, fill, total = complete(np.where(absent, 0, value).sum(axis=1), lacking)
     usable &= lacking < layout.entries
-    off = usable & (np.round(np.abs(total - 1), 12) > MOST_OFF)
+    off = usable & (np.round(np.abs(total - 1), SUM_DECIMALS) > MOST_OFF)
     if off.any():
         rows = np.flatnonzero(off[unit] & ~np.isnan(answers))
-        sums = pl.Series(total[unit[rows]]).round(6).cast(pl.String).str.strip_suffix(".0")
+        sums = sum_texts(total[unit[rows]])
         advice = ", not 1. A question that allows several answers is a `probability each`."
         dump.origins.reject(dump.rows.origin[layout.rows[rows]], "this distribution sums to " + sums + advice)
     usable &= ~off

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from ppa_arrays.grouping import Floats, Ints, Mask, add_by, find, number, offsets, ratio, spans
 from ppa_lang.estimates.averaging import Repeats, average_by, complete, mean_by, normalised, repeats_by
+from ppa_lang.estimates.invalid import sum_texts
 from ppa_lang.estimates.margins import Margins, nearer_to_one, pooled_margins
 from ppa_lang.estimates.panels import check_figures
 from ppa_lang.estimates.rows import Dump
@@ -17,6 +17,9 @@ from ppa_lang.graph.constraint_graph import ConstraintGraph
 from ppa_lang.graph.tables import including
 
 _LEVELS = 8
+"""The most rounds in which shares with margins are moved towards a sum of 1."""
+_SETTLED = 1e-15
+"""A round that moves no share by more has changed only last digits."""
 _CENSUS_MOST_OFF = {KNOWN: 0.05, KNOWN | COUNTED: 0.005}
 """What rounding can explain, in published shares and in published counts."""
 
@@ -122,14 +125,7 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
         room = mean_by(entry, margins.room[there], len(first)) * is_estimate[of_entry]
         samples = _giving_way(partitions, samples, room)
     row_of_entry = answers.rows[there[first]]
-
-    source = partitions.questions.source[partitions.first[samples.partition]]
-    known, most_off = (source & KNOWN) > 0, np.array([_CENSUS_MOST_OFF.get(each, np.inf) for each in range(4)])[source]
-    hopeless = samples.usable & ((samples.total == 0) | (np.abs(samples.total - 1) > most_off))
-    if len(bad := np.flatnonzero(hopeless[samples.instance_of_entry[entry]])):
-        sums = pl.Series(samples.total[samples.instance_of_entry[entry[bad]]]).round(6).cast(pl.String)
-        cause = "the shares of this partition sum to " + sums.str.strip_suffix(".0") + ", not 1"
-        dump.origins.reject(dump.rows.origin[answers.rows[there[bad]]], cause)
+    hopeless = _reject_sums(dump, samples, answers.rows[there], samples.instance_of_entry[entry])
     unit, question, value, beside = samples.normalised(hopeless)
 
     # Of the parts that the dump does not name, only those that were filled in become questions.
@@ -142,35 +138,55 @@ def average_shares(graph: ConstraintGraph, dump: Dump, answers: ShareRows) -> tu
     base = space.narrow(space.everyone(count), questions.given)[0]
     graph, subgroups = including(graph, np.concatenate([base, space.narrow(base, questions.outcome)[0]]))
 
-    scored = np.flatnonzero(samples.usable & ~hopeless & ~known)
-    place, total = samples.partition[scored] * runs + run_of_unit[samples.unit[scored]], samples.total[scored]
-    total, miss, whole = (
-        mean_by(place, each, len(partitions.first) * runs).reshape(-1, runs)
-        for each in (total, np.abs(total - 1), (samples.absent[scored] == 0).astype(np.float64))
-    )
+    sums = _sums(partitions, samples, hopeless, run_of_unit, runs, parts=renumbered[partitions.parts])
     pooled = mean_by(slot, value, count * runs).reshape(count, runs)
     if dump.options.average != "mean":
         other = _averaged(dump, slot, value, np.repeat(is_estimate[kept], runs)).reshape(count, runs)
-        pooled = _adding_up(other, pooled, renumbered[partitions.parts], partitions.size, ~np.isnan(miss))
+        pooled = _adding_up(other, pooled, sums.parts, sums.size, is_whole=~np.isnan(sums.miss))
+    slot_of_answer = answers.question * runs + run
     return graph, Shares(
-        questions,
-        subgroups[:count],
-        subgroups[count:],
-        pooled,
-        ShareSums(
-            partitions.first,
-            partitions.of_question,
-            partitions.size,
-            renumbered[partitions.parts],
-            total,
-            miss,
-            whole == 0,
-        ),
-        answers,
-        answers.question * runs + run,
-        slot[len(slot) - len(beside) :],
-        row_of_entry[beside],
-        margins and _margins(dump, margins, answers.question * runs + run, is_estimate[kept], (count, runs)),
+        questions=questions,
+        base=subgroups[:count],
+        part=subgroups[count:],
+        value=pooled,
+        sums=sums,
+        answers=answers,
+        slot=slot_of_answer,
+        filled_slot=slot[len(slot) - len(beside) :],
+        filled_beside=row_of_entry[beside],
+        margins=margins and _margins(dump, margins, slot_of_answer, is_estimate[kept], (count, runs)),
+    )
+
+
+def _reject_sums(dump: Dump, samples: _Samples, rows: Ints, instance_of_row: Ints) -> Mask:
+    """Rejects the rows of the instances that sum to 0, or in a census, too far from 1. Returns which those are."""
+    by_source = np.array([_CENSUS_MOST_OFF.get(source, np.inf) for source in range((KNOWN | COUNTED) + 1)])
+    too_far = np.abs(samples.total - 1) > by_source[samples.source]
+    hopeless: Mask = samples.usable & ((samples.total == 0) | too_far)
+    if len(bad := np.flatnonzero(hopeless[instance_of_row])):
+        cause = "the shares of this partition sum to " + sum_texts(samples.total[instance_of_row[bad]]) + ", not 1"
+        dump.origins.reject(dump.rows.origin[rows[bad]], cause)
+    return hopeless
+
+
+def _sums(
+    partitions: SharePartitions, samples: _Samples, dropped: Mask, run_of_unit: Ints, runs: int, parts: Ints
+) -> ShareSums:
+    """Of the dump's own shares. Known ones are not scored."""
+    scored = np.flatnonzero(samples.usable & ~dropped & ((samples.source & KNOWN) == 0))
+    place = samples.partition[scored] * runs + run_of_unit[samples.unit[scored]]
+
+    def mean(values: Floats) -> Floats:
+        return mean_by(place, values[scored], len(partitions.first) * runs).reshape(-1, runs)
+
+    return ShareSums(
+        question=partitions.first,
+        of_question=partitions.of_question,
+        size=partitions.size,
+        parts=parts,
+        total=mean(samples.total),
+        miss=mean(np.abs(samples.total - 1)),
+        filled=mean((samples.absent == 0).astype(np.float64)) == 0,
     )
 
 
@@ -184,7 +200,7 @@ def _giving_way(partitions: SharePartitions, samples: _Samples, room: Floats) ->
         moved = np.where(
             room > 0, nearer_to_one(typed, room, samples.instance_of_entry, total, samples.absent == 0), typed
         )
-        if np.allclose(moved, value, rtol=0, atol=1e-15):
+        if np.allclose(moved, value, rtol=0, atol=_SETTLED):
             break
         samples = _Samples(partitions, unit, question, value := moved)
     return samples
@@ -221,6 +237,7 @@ class _Samples:
         self.entries = unit, question, value
         self.instance_of_entry, self.first_entry = number(unit, partitions.of_question[question])
         self.unit, self.partition = unit[self.first_entry], partitions.of_question[question[self.first_entry]]
+        self.source = partitions.questions.source[partitions.first[self.partition]]
         size, count = partitions.size[self.partition], len(self.first_entry)
         check_figures(int(size.sum()), 1)
         self.instance, part = spans(offsets(partitions.size)[self.partition], size)
