@@ -11,7 +11,7 @@ from ppa_arrays.grouping import Ints, Mask, offsets
 from ppa_arrays.progress import begin
 from ppa_lang.errors import DumpError, OptionError
 from ppa_lang.estimates.panels import Panel, average_panel, lay_out
-from ppa_lang.estimates.questions import FIRST_TARGET, SHARE, Questions, target_names
+from ppa_lang.estimates.questions import FIRST_TARGET, SHARE, target_names
 from ppa_lang.estimates.rows import Dump, Rows, read_rows
 from ppa_lang.estimates.share_rows import share_rows
 from ppa_lang.estimates.shares import Shares, average_shares
@@ -116,7 +116,18 @@ def with_target(estimates: Estimates, target: int) -> Estimates:
     entry = np.arange(len(found.entries))
     everyone = np.full(len(entry), np.argmin(lengths(questions.wordings)))
     added = np.tile(len(questions.target) + entry, len(runs))
-    blank = Rows(0 * added, np.repeat(runs, len(entry)), added, 0 * added, np.full(len(added), np.nan), added < 0)
-    columns = (questions.target, 0 * entry + target), (questions.given, everyone), (questions.outcome, entry)
-    more = Questions(*(np.concatenate(pair) for pair in columns), questions.wordings, questions.subgroups)  # type: ignore[call-arg]
+    blank = Rows(
+        origin=np.zeros_like(added),
+        run=np.repeat(runs, len(entry)),
+        question=added,
+        sample=np.zeros_like(added),
+        value=np.full(len(added), np.nan),
+        known=np.zeros(len(added), np.bool_),
+    )
+    more = replace(
+        questions,
+        target=np.concatenate([questions.target, np.full(len(entry), target)]),
+        given=np.concatenate([questions.given, everyone]),
+        outcome=np.concatenate([questions.outcome, entry]),
+    )
     return averaged(estimates.graph, replace(dump, rows=dump.rows.plus(blank), questions=more))

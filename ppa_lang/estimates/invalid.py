@@ -73,10 +73,12 @@ def _examples(kind: pl.DataFrame) -> list[str]:
     for file, line, cause in distinct.iter_rows():
         advice = _FIRST_SENTENCE.sub("", cause)
         what = cause.removesuffix(advice)
-        lines.append(f"{'  ' * bool(lines)}{file}:{line}: {what}{advice * (advice not in given)}")
+        indent = "  " if lines else ""
+        lines.append(f"{indent}{file}:{line}: {what if advice in given else cause}")
         given.add(advice)
-    more = _lines(kind) - _lines(distinct)
-    return lines + [f"  ... and {counted(more, 'more row')} like these"] * (more > 0)
+    if more := _lines(kind) - _lines(distinct):
+        lines.append(f"  ... and {counted(more, 'more row')} like these")
+    return lines
 
 
 def _lines(rejected: pl.DataFrame) -> int:

@@ -170,16 +170,16 @@ def summarise(estimates: Estimates, replaced: int) -> Reading:
     invalid = int((~dump.origins.valid).sum())
     silent = np.flatnonzero(np.bincount(dump.rows.run[used], minlength=dump.run_count) == 0).tolist()
     return Reading(
-        rows,
-        dump.run_count - len(silent),
-        silent,
-        invalid,
-        rows - answers,
-        answers - distinct,
-        incomplete,
-        replaced,
-        _with_margins(estimates),
-        dump.unused,
+        rows=rows,
+        runs=dump.run_count - len(silent),
+        silent_runs=silent,
+        invalid=invalid,
+        unanswered=rows - answers,
+        repeats=answers - distinct,
+        incomplete=incomplete,
+        replaced=replaced,
+        with_margins=_with_margins(estimates),
+        unused=dump.unused,
     )
 
 

@@ -29,6 +29,7 @@ from ppa_lang.language.spec import SIZES
 from ppa_lang.text import listed, printable, shown
 
 SPELLING = ["target", "given", "outcome"]
+_OF_AN_ANSWER = (*SPELLING, "value", "sample")
 _BUILT_IN = ("file", ROW)
 """Every dump has these, unless a column of its own has the name."""
 
@@ -115,28 +116,18 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
             f"{printable(tables[0].name)}: there are no rows under the header, so there is nothing to check"
         )
     everything = [*tables, _only_sizes(census)] if census else tables
-    file = np.repeat(np.arange(len(everything), dtype=np.int32), [table.frame.height for table in everything])
-    origins = Origins([table.name for table in everything], file, np.concatenate([t.lines for t in everything]))
-    for table, start in zip(everything, np.searchsorted(file, np.arange(len(everything)))):
-        if table.causes is not None:
-            origins.reject(
-                start + table.causes.is_not_null().arg_true().to_numpy(), table.causes.drop_nulls().cast(pl.String)
-            )
+    origins = _origins(everything)
     frame = concatenated_tables(everything)
-    known = file >= len(tables)
+    known = origins.file >= len(tables)
 
     question, questions = read_questions(graph, frame, origins)
     reader = ValueReader(graph.spec, everything, questions, question, origins)
     values = reader.read(options, known)
     value = values.value
-    columns = [name for name in concatenated_tables(tables).columns if name not in DUMP_COLUMNS[:5]]
-    ignored = _find_columns(options.ignore, [*columns, *_BUILT_IN], option("ignore"), tables)
-    ignored += [name for name in columns if any(_is_ignored(name, table) for table in tables) and name not in ignored]
+    columns = [name for name in concatenated_tables(tables).columns if name not in _OF_AN_ANSWER]
+    ignored = _ignored_columns(options, columns, tables)
     run_columns = [name for name in _run_columns(graph, options, columns, tables) if name not in ignored]
-    if "file" not in map(fold, columns) and (len(tables) > 1 or "file" in [*ignored, *run_columns]):
-        frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(file))
-    if ROW not in map(fold, columns) and ROW in [*ignored, *run_columns]:
-        frame = frame.with_columns(as_labels(pl.Series(ROW, origins.line, pl.Int64)))
+    frame = _with_built_in_columns(frame, origins, columns, [*ignored, *run_columns], several_files=len(tables) > 1)
     about = [name for name in frame.columns if fold(name) in ABOUT_FIGURES and name not in (*run_columns, *ignored)]
     weights = [name for name in about if fold(name) == "weight"]
     margins = _read_margins(reader, values, frame, [name for name in columns if name in about], options)
@@ -156,23 +147,44 @@ def read_rows(graph: ConstraintGraph, tables: Sequence[Table], census: Table | N
         rows = rows.plus(served)
     if not origins.valid.all():
         rows = rows.take(origins.valid[rows.origin])
-    others = [name for name in frame.columns if name not in (*DUMP_COLUMNS[:5], *run_columns, *ignored, *about)]
+    others = [name for name in frame.columns if name not in (*_OF_AN_ANSWER, *run_columns, *ignored, *about)]
     _refuse_hidden_runs(rows, frame.select(others), run_columns, origins)
-    unused = [name for table in tables for name in table.unused if name in others]
     return Dump(
-        rows,
-        questions,
-        runs,
-        frame[SPELLING],
-        origins,
-        tables[0].wide if len(tables) == 1 else None,
-        unused,
-        weight,
-        margins,
-        options,
-        ignored,
-        values.units,
+        rows=rows,
+        questions=questions,
+        runs=runs,
+        spelling=frame[SPELLING],
+        origins=origins,
+        wide=tables[0].wide if len(tables) == 1 else None,
+        unused=[name for table in tables for name in table.unused if name in others],
+        weight=weight,
+        margins=margins,
+        options=options,
+        ignored=ignored,
+        units=values.units,
     )
+
+
+def _origins(tables: Sequence[Table]) -> Origins:
+    """With the rows rejected that their layouts found fault with."""
+    file = np.repeat(np.arange(len(tables), dtype=np.int32), [table.frame.height for table in tables])
+    origins = Origins([table.name for table in tables], file, np.concatenate([table.lines for table in tables]))
+    for table, start in zip(tables, np.searchsorted(file, np.arange(len(tables)))):
+        if table.causes is not None:
+            faulty = start + table.causes.is_not_null().arg_true().to_numpy()
+            origins.reject(faulty, table.causes.drop_nulls().cast(pl.String))
+    return origins
+
+
+def _with_built_in_columns(
+    frame: pl.DataFrame, origins: Origins, columns: list[str], wanted: list[str], several_files: bool
+) -> pl.DataFrame:
+    """`columns` are the dump's own, and `wanted` those that tell runs or repeats apart."""
+    if "file" not in map(fold, columns) and (several_files or "file" in wanted):
+        frame = frame.with_columns(file=pl.Series(origins.files, dtype=LABEL).gather(origins.file))
+    if ROW not in map(fold, columns) and ROW in wanted:
+        frame = frame.with_columns(as_labels(pl.Series(ROW, origins.line, pl.Int64)))
+    return frame
 
 
 def _read_margins(
@@ -231,6 +243,12 @@ def _run_columns(
     return _find_columns(wanted, [*columns, *_BUILT_IN], asker, tables)
 
 
+def _ignored_columns(options: ReadOptions, columns: list[str], tables: Sequence[Table]) -> list[str]:
+    """Those that the option names, then those that the spec does."""
+    named = _find_columns(options.ignore, [*columns, *_BUILT_IN], option("ignore"), tables)
+    return named + [name for name in columns if name not in named and any(_is_ignored(name, each) for each in tables)]
+
+
 def _is_ignored(name: str, table: Table) -> bool:
     return name in table.described and table.described[name].role == "ignore"
 
@@ -240,7 +258,7 @@ def _find_columns(wanted: Sequence[str], columns: list[str], asker: str, tables:
     for name in wanted:
         if (index := names.find(name)) is None:
             complaint = names.complaint(name, "one of its columns")
-            advice = f" For a single run, use {option('by', '')}." * ("runs" in asker)
+            advice = f" For a single run, use {option('by', '')}." if "runs" in asker else ""
             raise DumpError(f"{printable(tables[0].name)}: {asker} names a column, but {complaint}{advice}")
         found.append(names.known[index])
     return list(dict.fromkeys(found))
@@ -297,9 +315,10 @@ def _refuse_hidden_runs(rows: Rows, others: pl.DataFrame, run_columns: list[str]
     if differing:
         name, (index, one_value, other_value) = next(iter(differing.items()))
         rest = listed([shown(other_name) for other_name in differing][1:])
+        also = f" So too for {rest}." if rest else ""
         raise DumpError(
             f"{origins.place(later[index])}: this estimate is also at {origins.place(earlier[index])}, and the column "
             f"{shown(name)} tells the two apart ({shown(one_value)} and {shown(other_value)}). "
             f"Use {printable(option('by', ','.join([*run_columns, name])))} to keep them as separate runs, "
-            f"or {printable(option('ignore', name))} to average them as repeats." + f" So too for {rest}." * bool(rest)
+            f"or {printable(option('ignore', name))} to average them as repeats.{also}"
         )

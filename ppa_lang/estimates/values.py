@@ -21,6 +21,9 @@ from ppa_lang.text import printable, shown
 LARGEST = 1e100
 """Sums of squares of anything smaller stay finite."""
 _FLOAT_NOISE = 1e-12
+"""A probability that is outside [0, 1] by no more was computed so, and is taken to be at that end."""
+_WHOLE_NOISE = 1e-9
+"""What a subgroup's share of itself may miss 1 by, as it may have been summed from many parts."""
 
 
 class Units(NamedTuple):
@@ -84,12 +87,15 @@ class ValueReader:
             value = np.where(self.fraction, np.clip(value, 0, 1), value)
         if not bare.all():
             self._check_percent_signs(value, bare)
-        odd = np.flatnonzero(whole)[np.abs(value[whole] - 1) > 1e-9]
+        self._check_whole_shares(value, whole)
+        return Values(value, Units(bare, percent), half_width)
+
+    def _check_whole_shares(self, value: Floats, whole: Mask) -> None:
+        odd = np.flatnonzero(whole)[np.abs(value[whole] - 1) > _WHOLE_NOISE]
         is_long = np.array([table.causes is None for table in self.tables])[self.origins.file[odd]]
         cause = "must be 1: with no `outcome`, it is the share of `given` in itself. Name the subgroup in `outcome`."
         self._reject(odd[is_long], cause)
         self._reject(odd, "must be 1, as it is everyone's share: the row names no subgroup.")
-        return Values(value, Units(bare, percent), half_width)
 
     def _in_percent(self, options: ReadOptions, known: Mask, bare_fractions: Floats) -> Mask:
         """A census is from another hand, and a repaired dump from ours: they have percentages only if one shows it."""
@@ -97,14 +103,13 @@ class ValueReader:
         for table, start, end in zip(self.tables, self.starts, self.starts[1:]):
             if not options.percent and not np.any(table.percent):
                 continue
-            shows_it, is_long = (bare_fractions[start:end] > 1).any(), table.causes is None
-            if shows_it or not (table.is_ours or (known[start:end].any() and (options.percent or is_long))):
+            fractions, is_long = bare_fractions[start:end], table.causes is None
+            shows_it, is_census = (fractions > 1).any(), known[start:end].any()
+            must_show_it = table.is_ours or (is_census and (options.percent or is_long))
+            if shows_it or not must_show_it:
                 percent[start:end] = options.percent | table.percent
-            if (
-                is_long
-                and not (shows_it or options.percent)
-                and (bare_fractions[start:end] > 0)[percent[start:end]].any()
-            ):
+            only_the_spec_says_so = is_long and not shows_it and not options.percent
+            if only_the_spec_says_so and (fractions > 0)[percent[start:end]].any():
                 raise DumpError(
                     f"{printable(table.name)}: the spec says that `value` is in percent, but no figure is above 1. "
                     f"If they are percentages even so, use {option('percent', True)}. If not, remove `percent` from "
