@@ -60,22 +60,17 @@ def find_bounds(
     begin("Finding bounds")
     for group, member in _members(estimates, FIRST_TARGET + index):
         cases = np.arange(len(group.run))
-        asked = (
-            unanswered(member, len(estimates.graph.rows))
-            if subgroup is None
-            else Asked.of(member, 0 * cases + subgroup, cases)
-        )
+        if subgroup is None:
+            asked = unanswered(member, len(estimates.graph.rows))
+        else:
+            asked = Asked.of(member, np.full(len(cases), subgroup), cases)
         lower, upper, radius, room = _bounds(statements, group, member, asked, leeway, within)
         run, frame = asked.named(estimates, group, member, given and given.strip())
         held = any(rule.compares for rule in rules_of(estimates.graph, group.family))
-        parts.append(
-            RunFrame(
-                run,
-                frame.with_columns(
-                    lower=numbers(lower), upper=numbers(upper), within=room, shares_held=held, radius=radius
-                ),
-            )
+        frame = frame.with_columns(
+            lower=numbers(lower), upper=numbers(upper), within=room, shares_held=held, radius=radius
         )
+        parts.append(RunFrame(run, frame))
         clashing.append(group.take(np.unique(asked.case[radius > 0])))
     return BoundTables(estimates.dump.runs, concatenated(parts), _checks_of(estimates, clashing, leeway))
 
@@ -114,10 +109,8 @@ def _bounds(
         if not x.any(axis=1).all():
             cause = "no population has the known shares and obeys the spec's `require` rules"
             raise DumpError(f"{cause}. Run {command('check')}.")
-        radius, room = (
-            np.where(radius > PRECISION, radius, 0),
-            np.maximum(np.where(enough > PRECISION, enough, 0), within),
-        )
+        radius = np.where(radius > PRECISION, radius, 0)
+        room = np.maximum(np.where(enough > PRECISION, enough, 0), within)
         case, question = join(cases, asked.case)
         own = asked.take(question)._replace(case=case)
         found[:2, question] = _extremes(lowering, trials, member, own, room, unit[question])

@@ -4,7 +4,9 @@ Repair under `l1` says where figures would go, and moves few. Ever more of them 
 until the local checks pass. Then any that were not needed are taken back.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,11 @@ from ppa_lang.repairs.trust import Trust
 
 _FEW = 8
 """A longer list is not pruned."""
+_NOT_ZERO = 1e-300
+"""Added to a divisor, for a mean that is 0 and stays so."""
+
+_Test = tuple[int, list[int]]
+"""A case, and the figures of it to change."""
 
 
 class Changes(NamedTuple):
@@ -44,29 +51,38 @@ def clearing_changes(checked: Checked, group: Group) -> Changes:
     cases = _as_runs(checked.estimates, replace(rows, run=case), len(group.run))
     goal = _goal(checked, cases)
     figure, first = _figures(cases)
-    size = np.where(cases.is_fraction, 1, np.fmax(np.abs(rows.value), np.abs(goal)) + 1e-300)
-    move = np.zeros(len(first))
-    np.maximum.at(move, figure, np.nan_to_num(np.abs(goal - rows.value) / size) * ~rows.known)
-    ranked: list[list[int]] = [[] for _ in group.run]
-    for each in np.argsort(-move, kind="stable")[: np.count_nonzero(move)].tolist():
-        ranked[case[first[each]]].append(each)
-
-    def clear(tests: list[tuple[int, list[int]]]) -> Mask:
-        return _clear(checked, cases, figure, goal, tests)
-
-    tests = [(index, own[:count]) for index, own in enumerate(ranked) for count in _counts(len(own))]
-    chosen = dict(reversed([test for test, passes in zip(tests, clear(tests)) if passes]))
-    for position in reversed(range(_FEW)):
-        tests = [
-            (index, own[:position] + own[position + 1 :])
-            for index, own in chosen.items()
-            if position < len(own) <= _FEW and len(own) > 1
-        ]
-        chosen |= {index: own for (index, own), passes in zip(tests, clear(tests)) if passes}
+    ranked = _by_move(cases, goal, figure, first)
+    chosen = _fewest(ranked, partial(_clear, checked, cases, figure, goal))
     changed = np.flatnonzero(
         np.isin(figure, [each for own in chosen.values() for each in own]) & ~np.isnan(goal + rows.value)
     )
     return Changes(case[changed], figure[changed], rows.take(changed), goal[changed])
+
+
+def _by_move(cases: Estimates, goal: Floats, figure: Ints, first: Ints) -> list[list[int]]:
+    """For each case, the figures that would move, the furthest first. `first` is each figure's first row."""
+    rows = cases.dump.rows
+    size = np.where(cases.is_fraction, 1, np.fmax(np.abs(rows.value), np.abs(goal)) + _NOT_ZERO)
+    move = np.zeros(len(first))
+    np.maximum.at(move, figure, np.nan_to_num(np.abs(goal - rows.value) / size) * ~rows.known)
+    ranked: list[list[int]] = [[] for _ in range(cases.dump.run_count)]
+    for each in np.argsort(-move, kind="stable")[: np.count_nonzero(move)].tolist():
+        ranked[rows.run[first[each]]].append(each)
+    return ranked
+
+
+def _fewest(ranked: list[list[int]], clear: Callable[[list[_Test]], Mask]) -> dict[int, list[int]]:
+    """For each case that can be cleared, the shortest start of its list that does so, less any figure not needed."""
+    tests = [(case, own[:count]) for case, own in enumerate(ranked) for count in _counts(len(own))]
+    chosen = dict(reversed([test for test, passes in zip(tests, clear(tests)) if passes]))
+    for position in reversed(range(_FEW)):
+        tests = [
+            (case, own[:position] + own[position + 1 :])
+            for case, own in chosen.items()
+            if position < len(own) <= _FEW and len(own) > 1
+        ]
+        chosen |= {case: own for (case, own), passes in zip(tests, clear(tests)) if passes}
+    return chosen
 
 
 def _counts(figures: int) -> list[int]:
@@ -83,11 +99,13 @@ def _goal(checked: Checked, cases: Estimates) -> Floats:
     """For each row. Where repair lacks shares, a subgroup goes to the nearest figure that its children allow."""
     rows = cases.dump.rows
     try:
-        goal, done = values_by_row(run_stages(cases, Trust("equal"), "auto", "l1"))
+        goal, done = values_by_row(run_stages(cases, Trust("equal"), distance="l1"))
     except DumpError, LimitError:
         goal, done = rows.value, np.zeros(len(rows.run), np.bool_)
     goal = np.where(done, goal, rows.value)
-    for block in [] if done.all() else local_checks(Statements(cases), checked.given_tolerance, checked.leeway)[1]:
+    if done.all():
+        return goal
+    for block in local_checks(Statements(cases), checked.given_tolerance, checked.leeway)[1]:
         if block.kind == "hull":
             check, column = np.nonzero(block.status == VIOLATED)
             evidence = block.evidence(check, column)
@@ -111,7 +129,7 @@ def _figures(cases: Estimates) -> tuple[Ints, Ints]:
     return number(rows.run, questions.target[rows.question], questions.given[rows.question], entry)
 
 
-def _clear(checked: Checked, cases: Estimates, figure: Ints, goal: Floats, tests: list[tuple[int, list[int]]]) -> Mask:
+def _clear(checked: Checked, cases: Estimates, figure: Ints, goal: Floats, tests: list[_Test]) -> Mask:
     """For each test, whether its case passes the local checks with those figures changed."""
     passes = np.ones(len(tests), np.bool_)
     if not tests:

@@ -16,6 +16,8 @@ _SAME = 1e-6
 """Of its magnitude: a figure that cannot move by more is determined."""
 _NOBODY = 1e-6
 """Of its likely mass: a subgroup with less shows no figure."""
+_LEAST_MASS = 1e-3
+"""Of its likely mass: a move is measured against at least this, as a small subgroup magnifies the solver's error."""
 
 
 class Probe:
@@ -67,9 +69,8 @@ class Probe:
     def _observe(self, x: Floats) -> bool:
         """Returns whether it showed anything new."""
         top, mass = (row_values(rows, x, self.case) for rows in (self.top, self.base))
-        moved = self.candidate & (
-            np.abs(top - self.value * mass) > _SAME * self.unit * np.maximum(mass, 1e-3 * self.mass)
-        )
+        noise = _SAME * self.unit * np.maximum(mass, _LEAST_MASS * self.mass)
+        moved = self.candidate & (np.abs(top - self.value * mass) > noise)
         new = self.candidate & np.isnan(self.value) & (mass > _NOBODY * self.mass)
         self.candidate[moved], self.value[new], self.mass[new] = False, ratio(top, mass)[new], mass[new]
         return bool(moved.any() or new.any())

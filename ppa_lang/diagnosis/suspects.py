@@ -20,6 +20,9 @@ _SMALL = 500
 _FRACTIONS_TO_TRY = 60_000
 """The search for a case stops once its trials would hold more than this, though it always tries single items."""
 _NOTHING_LEFT = 1e-9
+"""If the changed shares of a partition leave less of 1, the others have no proportions to keep."""
+_TIED_DECIMALS = 6
+"""Radii and moves are compared to so many decimals, so that the solver's error does not rank the explanations."""
 
 
 class Search(NamedTuple):
@@ -105,7 +108,8 @@ class Suspects:
         most = order[np.diff(suspect[order], prepend=-1) > 0]
 
         test, of_test = own.trial[most], np.array([trial for trial, _ in tests], np.int64)
-        ranking = np.lexsort((add_by(test, move[most], len(tests)).round(6), remaining.round(6), of_test))
+        total_move = add_by(test, move[most], len(tests))
+        ranking = np.lexsort((total_move.round(_TIED_DECIMALS), remaining.round(_TIED_DECIMALS), of_test))
         rank = np.argsort(ranking) - np.searchsorted(of_test[ranking], of_test)
         fit = Fits(
             trial=of_test[test],
@@ -137,9 +141,10 @@ class Suspects:
         shares = np.flatnonzero(partition >= 0)
         shares = shares[self._normalised[partition[shares], of_test[own.trial[shares]]]]
         key = number(own.trial[shares], partition[shares])[0]
-        mate, changed = (
-            shares[each] for each in join(np.where(gone[shares], -1, key), np.where(gone[shares], key, -2))
-        )
+        # Each share that stays is paired with each changed one of its partition.
+        stays, goes = np.flatnonzero(~gone[shares]), np.flatnonzero(gone[shares])
+        of_stays, of_goes = join(key[stays], key[goes])
+        mate, changed = shares[stays[of_stays]], shares[goes[of_goes]]
         if not len(mate):
             return trials.keeping(~gone)
         left = 1 - add_by(mate, own.stated[changed], len(own))

@@ -16,8 +16,12 @@ from ppa_solvers.highs import Sparse
 
 SLACKS = (1e-11, 1e-9, 1e-7, 1e-5)
 """Figures that fit exactly do so only up to float noise. Each of these is tried where the last left no room."""
-_DIGITS, _FURTHER_DIGITS = 9, 3
-_NOISE, _SMALL = 1e-9, 1e-5
+_DIGITS, _NOISE = 9, 1e-9
+"""A linear program gets a figure right to so many digits of its magnitude, and so to this part of that."""
+_SMALL, _FURTHER_DIGITS = 1e-5, 3
+"""A figure below this part of the magnitude keeps so many more digits, unless it is no more than noise."""
+_RARE = 1e-3
+"""If all stated probabilities are nearer than this to 0 or 1, their magnitude shrinks in proportion."""
 
 
 class Asked(NamedTuple):
@@ -67,7 +71,7 @@ def magnitude(member: Member) -> Floats:
     """For each case, what its figures are exact against: its largest mean, or if all are rare, its likeliest."""
     stated = member.of_cases(member.panel.centre)
     if member.panel.kind.is_fraction:
-        stated = np.minimum(1e3 * np.minimum(stated, 1 - stated), 1)
+        stated = np.minimum((1 / _RARE) * np.minimum(stated, 1 - stated), 1)
     largest = np.fmax.reduce(np.abs(stated), axis=(0, 1), initial=0)
     return np.where(largest > 0, largest, 1)
 
@@ -75,7 +79,6 @@ def magnitude(member: Member) -> Floats:
 def without_noise(values: Floats, magnitude: Floats) -> Floats:
     """Rounded to as many digits of the magnitude as a linear program gets right."""
     decimals = _DIGITS - np.ceil(np.log10(magnitude)).astype(np.int64)
-    # A figure far smaller than the others keeps a few digits of its own, unless it is no more than noise.
     is_small = (np.abs(values) > _NOISE * magnitude) & (np.abs(values) < _SMALL * magnitude)
     decimals += _FURTHER_DIGITS * is_small
     return np.array([round(value, places) + 0.0 for value, places in zip(values.tolist(), decimals.tolist())])

@@ -16,6 +16,8 @@ from ppa_lang.model.shares.statements import Statements
 from ppa_lang.model.stating import Leeway
 
 LOWER_IS_BETTER = ("distance", "radius", "arbitrage")
+_ARBITRAGE_DECIMALS = 10
+"""Later digits are the solver's noise."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ def measure(estimates: Estimates, metric: str, tolerance: float | None, leeway: 
     if metric == "arbitrage":
         from ppa_lang.model.arbitrage import arbitrage
 
-        value = arbitrage(statements, "log", leeway.effort).value.round(10)
+        value = arbitrage(statements, "log", leeway.effort).value.round(_ARBITRAGE_DECIMALS)
         return Tallies.of_runs(estimates, value, np.isnan(value))
     blocks = excused(statements, local_checks(statements, tolerance, leeway)[1], tolerance, leeway)
     if metric == "distance":
@@ -92,4 +94,6 @@ def _radius(statements: Statements, tolerance: float | None, leeway: Leeway) -> 
         found = search(statements, group, group.tolerances(statements.graph.spec, tolerance), leeway, radii=True)
         np.maximum.at(low, group.run, found.at_least)
         np.maximum.at(high, group.run, np.minimum(found.at_most, leeway.largest_radius))
-    return Tallies.of_runs(statements.estimates, low * (low > NO_RADIUS), high - low > COARSE_PRECISION)
+    return Tallies.of_runs(
+        statements.estimates, np.where(low > NO_RADIUS, low, 0), unsettled=high - low > COARSE_PRECISION
+    )

@@ -17,6 +17,8 @@ _DRAWS, _ENTRIES_AT_ONCE = 2_000, 2_000_000
 LEAST_QUESTIONS = 10
 """With fewer, a bootstrap's intervals are far too narrow, so none is given."""
 _LEVEL = 0.95
+_TIED_DECIMALS = 12
+"""Values are compared to so many decimals, so that the order of a sum does not break a tie."""
 _PAIR: dict[str, Any] = dict.fromkeys(("one", "other", "questions"), pl.Int64)
 _PAIR |= dict.fromkeys(("difference", "low", "high"), pl.Float64)
 
@@ -65,7 +67,7 @@ def rank(tallies: Tallies, runs: pl.DataFrame, columns: Sequence[str], lower_is_
     answers, sign = _answers(tallies, model, _in_order(runs.drop(columns), len(model))), -1 if lower_is_better else 1
     answered = answers.count > 0
     is_shared = np.asarray(answered[:, answered.any(axis=0)].all(axis=1) & answered.any())
-    used = answers.where((is_shared | ~is_shared.any())[:, None])
+    used = answers.where(is_shared[:, None]) if is_shared.any() else answers
     best = np.argsort(-sign * used.value, kind="stable")
     pairs = pl.DataFrame(list(_pairs(answers.of_models(best), seed)), _PAIR, orient="row").fill_nan(None)
     pairs = pairs.with_columns(supported=((pl.col("low") > 0) | (pl.col("high") < 0)).fill_null(False))
@@ -97,7 +99,7 @@ def _answers(tallies: Tallies, model: Ints, question: Ints) -> _Answers:
 def _table(answers: _Answers, sign: int, seed: int) -> pl.DataFrame:
     total, count = answers.by_question()
     (low, high), questions = _intervals(_drawn(total, count, seed)), np.count_nonzero(count, axis=0)
-    ordered = -sign * answers.value.round(12)
+    ordered = -sign * answers.value.round(_TIED_DECIMALS)
     table = {
         "rank": 1 + np.searchsorted(ordered, ordered),
         "value": numbers(answers.value),
@@ -141,7 +143,7 @@ def _pairs(answers: _Answers, seed: int) -> Iterator[tuple[int, int, int, float,
         own = answers.of_models(models).where(shared[:, None])
         total, count = own.by_question()
         draws, sizes = _drawn(total, count, seed), [len(count)] * len(pairs)
-        ends = np.round(_intervals(draws[:, one] - draws[:, other]), 12)
+        ends = np.round(_intervals(draws[:, one] - draws[:, other]), _TIED_DECIMALS)
         yield from zip(models[one].tolist(), models[other].tolist(), sizes, own.value[one] - own.value[other], *ends)
 
 
