@@ -12,7 +12,7 @@ def of_whole(breakdown: Breakdown, estimate: Floats, truth: Floats) -> dict[str,
     """The Brier and log scores are for a truth that is an outcome."""
     is_outcome = np.isin(truth, (0, 1)).all(axis=0) & breakdown.kind.is_fraction
     given = (estimate * truth).sum(axis=0) if len(truth) > 1 else 1 - np.abs(estimate - truth)[0]
-    surprise = -np.log(np.where(given > 0, given, ROUNDED_TO_ZERO)) + 0 * given
+    surprise = -np.log(np.where(given <= 0, ROUNDED_TO_ZERO, given)) + 0.0  # Not -0.0 for a certainty that came true.
     return {
         "log_score": np.where(is_outcome, surprise, np.nan),
         "error": breakdown.kind.error(estimate[None], truth[None])[0],

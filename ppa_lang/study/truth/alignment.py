@@ -93,7 +93,8 @@ class _Aligner:
         repeated = self.samples is not None and len(self.samples[1]) > estimates.dump.run_count
         levels = [f"level={depth}" for depth in range(1, len(estimates.graph.views[()].by_depth))]
         of_subgroups = ["leaves", "root", *levels, "levels"] if levels else []
-        for trust in ("equal", *of_subgroups, *["samples"] * repeated):
+        of_repeats = ["samples"] if repeated else []
+        for trust in ("equal", *of_subgroups, *of_repeats):
             repaired = run_stages(estimates, Trust.parse(trust, estimates.graph))
             if (result := RepairTables(repaired)).rows.frame["value"].count():
                 back = read_back(repaired, result)
@@ -157,7 +158,8 @@ class _Aligner:
         owner = matching_columns(breakdown, sampled, self.samples[1])
         of_each = [breakdown.kind.error(each.aggregate[None], truth[None, :, owner])[0] for each in layers]
         for step, error in enumerate(of_each):
-            paired = np.column_stack([error + 0 * of_each[0], of_each[0] + 0 * error])
+            paired = np.column_stack([error, of_each[0]])
+            paired[np.isnan(paired).any(axis=1)] = np.nan
             errors[step] = mean_by(owner, paired, truth.shape[1]).T
         by_owner = np.split(np.argsort(owner, kind="stable"), np.cumsum(np.bincount(owner))[:-1])
         for column, at in enumerate(by_owner):

@@ -12,6 +12,9 @@ from ppa_lang.study.truth.pairing import Layer
 
 DRAWS = 1_000
 NO_ERROR = 1e-12
+"""An error, or a difference of errors, that is only float noise."""
+_ENDS = 0.05, 0.95
+_ENTRIES_AT_ONCE = 2_000_000
 
 
 def gain(error: Floats, direct: Floats) -> Floats:
@@ -21,7 +24,7 @@ def gain(error: Floats, direct: Floats) -> Floats:
 def interval(gains: Floats) -> tuple[float, float]:
     """A draw with a direct error of 0 has no gain."""
     gains = gains[~np.isnan(gains)]
-    low, high = np.quantile(gains, [0.05, 0.95]) if len(gains) else (np.nan, np.nan)
+    low, high = np.quantile(gains, _ENDS) if len(gains) else (np.nan, np.nan)
     return float(low), float(high)
 
 
@@ -30,7 +33,7 @@ def _drawn_sums(run: Ints, one: Floats, other: Floats, seed: int) -> tuple[Float
     run, first = number(run)
     random, size = np.random.default_rng(seed), len(first)
     one, other = add_by(run, one, size), add_by(run, other, size)
-    step = max(1, min(DRAWS, 2_000_000 // size))
+    step = max(1, min(DRAWS, _ENTRIES_AT_ONCE // size))
     draws = (random.integers(size, size=(min(step, DRAWS - done), size)) for done in range(0, DRAWS, step))
     sums = np.hstack([(one[each].sum(axis=1), other[each].sum(axis=1)) for each in draws])
     return sums[0], sums[1]
@@ -56,9 +59,8 @@ def by_sample(estimates: Estimates) -> tuple[Estimates, Ints] | None:
     served, row = join(own.run[first], known.run)
     split = replace(own, run=run).plus(replace(known.take(row), run=served))
     runs = pl.DataFrame({"sample": np.arange(len(first))})
-    return averaged(estimates.graph, replace(dump, rows=replace(split, sample=0 * split.sample), runs=runs)), own.run[
-        first
-    ]
+    split = replace(split, sample=np.zeros_like(split.sample))
+    return averaged(estimates.graph, replace(dump, rows=split, runs=runs)), own.run[first]
 
 
 def over_samples(

@@ -85,13 +85,9 @@ class Records:
             value = _position(text, domain.names)
             blank, inside = blank & value.is_null(), value.is_not_null()
         else:
-            within = [
-                value.is_between(float(low), float(high), (("left", "both"), ("none", "right"))[after_low][after_high])
-                for (low, after_low), (high, after_high) in domain.values.intervals()
-            ]
-            inside = pl.any_horizontal(within) & (
-                value == value.floor() if domain.kind == "integer" and not dtype.is_integer() else True
-            )
+            inside = _is_in_ranges(value, domain.values)
+            if domain.kind == "integer" and not dtype.is_integer():
+                inside &= value == value.floor()
         default = None if attribute.default == "missing" and domain.values.missing else attribute.default
         if default is not None:
             value = value.fill_null(domain.names.index(default) if domain.kind == "listed" else float(default))
@@ -119,6 +115,15 @@ class Records:
 
 def _column_of(attribute: Attribute) -> str:
     return attribute.column or attribute.name
+
+
+def _is_in_ranges(value: pl.Expr, values: ValueSet) -> pl.Expr:
+    ranges = []
+    for (low, is_open_below), (high, is_closed_above) in values.intervals():
+        above = value > float(low) if is_open_below else value >= float(low)
+        below = value <= float(high) if is_closed_above else value < float(high)
+        ranges.append(above & below)
+    return pl.any_horizontal(ranges)
 
 
 def _as_numbers(file: RecordFile, cells: pl.Series) -> pl.Series:

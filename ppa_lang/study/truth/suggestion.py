@@ -19,6 +19,12 @@ from ppa_lang.study.truth.variables import figures_of, of_target
 from ppa_lang.text import shown
 
 _MOST_BINS = 128
+_NOISE = 1e-12
+"""Of the variance or of the total weight: what rounding can add to a sum."""
+_NOBODY = 1e-13
+"""Of the total weight. A side with less is empty, but for the rounding in a difference of sums."""
+_CLEARLY_MORE = 1e-9
+"""A later candidate must explain more by this part, so that rounding does not choose among equals."""
 
 
 class _Binned(NamedTuple):
@@ -49,14 +55,11 @@ def suggest_tree(
     sums = np.column_stack([weight, weight[:, None] * figures])
     node: Ints = np.zeros(len(weight), np.int64)
     explained = 0.0
-    taken, splits, lines = (
-        {fold(each) for each in (*spec.splits, *spec.attributes, *spec.targets, *(s.name for s in spec.structures))},
-        [],
-        [],
-    )
+    taken = {fold(each) for each in (*spec.splits, *spec.attributes, *spec.targets, *(s.name for s in spec.structures))}
+    splits, lines = [], []
     for _ in range(depth):
         best = max((_best(each, node, sums, min_share) for each in candidates), key=lambda choice: choice.explained)
-        if best.explained <= explained + 1e-12 * variance:
+        if best.explained <= explained + _NOISE * variance:
             lines.append("# No further split that is balanced enough explains any more.\n")
             break
         side, explained = best.inside[best.binned.bin], best.explained
@@ -145,12 +148,14 @@ def _best(binned: _Binned, node: Ints, sums: Floats, min_share: float) -> _Choic
             inside = below[start + 1 :] - below[start] + blanks * table[bins]
             # The between-group variance is Σ (Σ weight × value)² / Σ weight, as the figures are centred.
             explained = sum(
-                np.where(side[..., 0] > 1e-13, ratio((side[..., 1:] ** 2).sum(axis=2), side[..., 0], 0), 0).sum(axis=1)
+                np.where(side[..., 0] > _NOBODY, ratio((side[..., 1:] ** 2).sum(axis=2), side[..., 0], 0), 0).sum(
+                    axis=1
+                )
                 for side in (inside, whole - inside)
             )
             share = inside[..., 0].sum(axis=1)
-            scores = np.where(np.minimum(share, 1 - share) >= max(min_share - 1e-12, 1e-12), explained, 0)
-            if scores.max() > best.explained * (1 + 1e-9):
+            scores = np.where(np.minimum(share, 1 - share) >= max(min_share - _NOISE, _NOISE), explained, 0)
+            if scores.max() > best.explained * (1 + _CLEARLY_MORE):
                 chosen = np.isin(np.arange(bins), order[start : start + 1 + scores.argmax()])
                 best = _Choice(float(scores.max()), binned, np.append(chosen, blanks))
     return best
@@ -168,12 +173,15 @@ def _values(choice: _Choice) -> str:
         items = [f">= {low}" if last else f"< {high}"]
     else:
         items = [f"{low}..{int(high) - 1}" if domain.kind == "integer" else f"[{low}, {high})"]
-    return " | ".join(items + ["missing"] * int(choice.inside[-1]))
+    if choice.inside[-1]:
+        items.append("missing")
+    return " | ".join(items)
 
 
 def _unused(stem: str, taken: set[str]) -> str:
-    name = next(
-        each for count in range(1, len(taken) + 2) if fold(each := stem + f"_{count}" * (count > 1)) not in taken
-    )
+    name, count = stem, 1
+    while fold(name) in taken:
+        count += 1
+        name = f"{stem}_{count}"
     taken.add(fold(name))
     return spelled(name)

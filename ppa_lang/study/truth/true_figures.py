@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from itertools import accumulate, chain
 from operator import mul
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Floats, ratio
+from ppa_arrays.grouping import Floats, Ints, ratio
 from ppa_arrays.progress import begin
 from ppa_lang.errors import DumpError
 from ppa_lang.estimates.kinds import Mean, kind_of
@@ -28,6 +28,8 @@ from ppa_lang.text import shown
 
 _STRETCHES_AT_ONCE = 2_000
 """Targets share a pass over the records while their stretches combine in no more ways than this."""
+_LOST_WEIGHT = 1e-11
+"""Of the total weight: more than rounding explains, if the branches of a split lack it."""
 
 Measured = tuple[Target, int, Variable]
 
@@ -40,7 +42,8 @@ def true_figures(graph: ConstraintGraph, source: Any, options: ReadOptions) -> p
     plain = [target for target in spec.targets.values() if not target.definition]
     measured = [(target, *each) for target in plain for each in enumerate(of_target(spec, target))]
     related = [own for own in map(TrueEvents, logics(spec)) if own.targets]
-    passes = [*_passes(measured), *([(own.targets[0], 0, each) for each in own.variables] for own in related)]
+    plain_passes = list(_passes(measured))
+    passes = [*plain_passes, *([(own.targets[0], 0, each) for each in own.variables] for own in related)]
     check_figures(len(graph.rows) * sum(len(target.entries) for target in spec.targets.values()), 1)
     variables = [*sorter.variables.values(), *(variable for own in passes for _, _, variable in own)]
     records = Records(spec, source, [each.attribute for each in variables], options)
@@ -52,53 +55,74 @@ def true_figures(graph: ConstraintGraph, source: Any, options: ReadOptions) -> p
 
     held = [sorter.conditions(table) for table in tables]
     mass = sorter.totals(held[0], tables[0][WEIGHT].to_numpy()[:, None], wordings)[:, 0]
-    if not mass[0] > 0:
-        raise DumpError(f"{records.name}: no record has any weight")
-    lost = np.flatnonzero(
-        mass[graph.identities.parent] - graph.identities.sum(mass[graph.identities.child]) > 1e-11 * mass[0]
-    )
-    if len(lost := lost[graph.split[lost] >= 0]):
-        raise DumpError(
-            f"{records.name}: {shown(space.splits[graph.split[lost[0]]].name)} is blank in some records that "
-            f"it should split"
-        )
+    _check_masses(graph, mass, records)
 
+    tallies = [_Tally(graph, sorter, records, table, conditions) for table, conditions in zip(tables, held)]
     parts: dict[str, list[pl.DataFrame]] = {name: [] for name in spec.targets}
-    for table, conditions, events in zip(tables[::-1], held[::-1], related[::-1]):
-        weight, stretches = table[WEIGHT].to_numpy()[:, None], range(len(events.variables))
-        for target, *holds in events.figures([table[f"target {index}"].to_numpy() for index in stretches]):
-            view, sums = graph.views[target.within], np.where(weight > 0, weight * np.column_stack(holds), 0)
-            totals = _known(sorter.totals(conditions, sums, view.canonical[-1]), records, "a column", target)
-            parts[target.name].append(_rows(graph, view, target, 0, np.minimum(ratio(totals[:, 1:], totals[:, :1]), 1)))
-    for table, conditions, own in zip(tables, held, passes[: len(passes) - len(related)]):
-        weight, spreads = table[WEIGHT].to_numpy()[:, None], _spreads(table, own)
-        for index, (target, option, variable) in enumerate(own):
-            view, stretch = graph.views[target.within], table[f"target {index}"].to_numpy()
-            figures = spreads[index].mean[:, None] if index in spreads else figures_of(target, variable, stretch)
-            sums = np.hstack([weight, np.where(weight > 0, weight * figures, 0)])
-            totals = _known(
-                sorter.totals(conditions, sums, view.canonical[-1]), records, shown(variable.column), target
-            )
-            value = ratio(totals[:, 1:], totals[:, :1])
-            if index in spreads:
-                squares = sorter.squares(conditions, weight[:, 0], spreads[index], value[:, 0], view.canonical[-1])
-                value = np.column_stack([np.clip(value[:, 0], *target.bounds), np.sqrt(ratio(squares, totals[:, 0]))])
-            parts[target.name].append(
-                _rows(graph, view, target, option, value if index in spreads else np.minimum(value, 1))
-            )
+    for tally, events in zip(reversed(tallies), reversed(related)):
+        for target, frame in tally.of_events(events):
+            parts[target.name].append(frame)
+    for tally, own in zip(tallies, plain_passes):
+        for target, frame in tally.of_targets(own):
+            parts[target.name].append(frame)
     subgroups = np.flatnonzero(reached)[1:]
     shares = {"outcome": wording_texts(space, wordings[subgroups]), "value": np.minimum(mass[subgroups] / mass[0], 1)}
     of_shares = pl.DataFrame(shares).select(pl.lit("share").alias("target"), pl.lit("").alias("given"), pl.all())
     return pl.concat([part for part in (*chain(*parts.values()), of_shares) if part.height])
 
 
-def _known(totals: Floats, records: Records, column: str, target: Target) -> Floats:
-    if np.isnan(totals).any():
-        raise DumpError(
-            f"{records.name}: {column} is blank in some records that {shown(target.name)} is about. "
-            "Tie it to an attribute with a `default`, or put the target `within` those who answered."
-        )
-    return totals
+def _check_masses(graph: ConstraintGraph, mass: Floats, records: Records) -> None:
+    """`mass` is each subgroup's weight."""
+    if not mass[0] > 0:
+        raise DumpError(f"{records.name}: no record has any weight")
+    in_no_branch = mass[graph.identities.parent] - graph.identities.sum(mass[graph.identities.child])
+    lost = np.flatnonzero(in_no_branch > _LOST_WEIGHT * mass[0])
+    if len(lost := lost[graph.split[lost] >= 0]):
+        name = shown(graph.space.splits[graph.split[lost[0]]].name)
+        raise DumpError(f"{records.name}: {name} is blank in some records that it should split")
+
+
+class _Tally(NamedTuple):
+    """One pass over the records: a row of `table` for each cell, and the conditions that hold in it."""
+
+    graph: ConstraintGraph
+    sorter: Sorter
+    records: Records
+    table: pl.DataFrame
+    held: Ints
+
+    def of_events(self, events: TrueEvents) -> Iterator[tuple[Target, pl.DataFrame]]:
+        weight = self.table[WEIGHT].to_numpy()[:, None]
+        stretches = [self.table[f"target {index}"].to_numpy() for index in range(len(events.variables))]
+        for target, *holds in events.figures(stretches):
+            totals = self._totals(np.where(weight > 0, weight * np.column_stack(holds), 0), "a column", target)
+            value = np.minimum(ratio(totals[:, 1:], totals[:, :1]), 1)
+            yield target, _rows(self.graph, self.graph.views[target.within], target, 0, value)
+
+    def of_targets(self, measured: list[Measured]) -> Iterator[tuple[Target, pl.DataFrame]]:
+        weight, spreads = self.table[WEIGHT].to_numpy()[:, None], _spreads(self.table, measured)
+        for index, (target, option, variable) in enumerate(measured):
+            view, stretch = self.graph.views[target.within], self.table[f"target {index}"].to_numpy()
+            figures = spreads[index].mean[:, None] if index in spreads else figures_of(target, variable, stretch)
+            sums = np.hstack([weight, np.where(weight > 0, weight * figures, 0)])
+            totals = self._totals(sums, shown(variable.column), target)
+            value = ratio(totals[:, 1:], totals[:, :1])
+            if index in spreads:
+                squares = self.sorter.squares(self.held, weight[:, 0], spreads[index], value[:, 0], view.canonical[-1])
+                value = np.column_stack([np.clip(value[:, 0], *target.bounds), np.sqrt(ratio(squares, totals[:, 0]))])
+            else:
+                value = np.minimum(value, 1)
+            yield target, _rows(self.graph, view, target, option, value)
+
+    def _totals(self, sums: Floats, column: str, target: Target) -> Floats:
+        """From the cells to the target's subgroups."""
+        totals = self.sorter.totals(self.held, sums, self.graph.views[target.within].canonical[-1])
+        if np.isnan(totals).any():
+            raise DumpError(
+                f"{self.records.name}: {column} is blank in some records that {shown(target.name)} is about. "
+                "Tie it to an attribute with a `default`, or put the target `within` those who answered."
+            )
+        return totals
 
 
 def _passes(measured: list[Measured]) -> Iterator[list[Measured]]:
