@@ -136,8 +136,10 @@ def clash_of_rules(rules: list[tuple[str, Span]], source: Source) -> tuple[Code,
     *earlier, (_, last) = rules
     places = [f"{shown('require ' + text, 200)} (line {source.position(span.start)[0]})" for text, span in earlier]
     others = listed(list(dict.fromkeys(places)), at_most=20)
-    message = f"no population meets this `require`{' together with ' * bool(others)}{others}"
-    return Code.CLASHING_RULES, last, message, "Loosen or remove one of them." if others else "Loosen or remove it."
+    message = "no population meets this `require`"
+    if not others:
+        return Code.CLASHING_RULES, last, message, "Loosen or remove it."
+    return Code.CLASHING_RULES, last, f"{message} together with {others}", "Loosen or remove one of them."
 
 
 class SpecError(PpaError):

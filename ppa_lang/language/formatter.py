@@ -34,38 +34,44 @@ def formatted(findings: Findings) -> str:
     comments = list(lex_comments(text))
     places = [span_of(each).start for each in comments]
     lines = [line for tokens in statements(lex(text)) for line in _statement(with_signs_apart(tokens), places)]
-    firsts = [span_of(line.tokens[0]).start for line in lines]
-    lines.append(_Line([], ""))
-    for comment, place in zip(comments, places):
+    lines.append(_Line([], ""))  # It takes the comments after the last statement.
+    _attach(comments, lines, text)
+    return "".join(f"{each}\n" for each in _written(lines))
+
+
+def _attach(comments: list[Token], lines: list[_Line], text: str) -> None:
+    """A comment goes with the line that it stands in or beside, else with the next. Only the last can trail it."""
+    firsts = [span_of(line.tokens[0]).start for line in lines[:-1]]
+    for comment in comments:
+        place = span_of(comment).start
         before = bisect.bisect_right(firsts, place) - 1
         trails = bool(text[text.rfind("\n", 0, place) + 1 : place].strip())
         within = before >= 0 and span_of(lines[before].tokens[-1]).start > place
         line = lines[before if trails or within else before + 1]
-        line.comments += [line.trailing] if line.trailing else []
-        line.comments += [] if trails else [comment]
+        if line.trailing:
+            line.comments.append(line.trailing)
+        if not trails:
+            line.comments.append(comment)
         line.trailing = comment if trails else None
 
+
+def _written(lines: list[_Line]) -> list[str]:
     written: list[str] = []
     last = 0
     for line in lines:
-        for index, (tokens, words) in enumerate(
-            [*(([each], each.rstrip()) for each in line.comments), (line.tokens, line.text)]
-        ):
-            if not tokens:
-                continue
+        indent = "  " if line.inside else ""
+        pieces = [([comment], indent + comment.rstrip()) for comment in line.comments]
+        if line.tokens:
+            ending = f"  {line.trailing.rstrip()}" if line.trailing else ""
+            pieces.append((line.tokens, ("" if line.tokens[0] == "}" else indent) + line.text + ending))
+        for tokens, words in pieces:
             # An author's blank line between statements is kept.
-            if (
-                written
-                and not line.inside
-                and (min(tokens[0].line or 0, line.tokens[0].line or 0) if line.tokens else tokens[0].line or 0)
-                > last + 1
-            ):
+            first = min(token.line or 0 for token in (tokens[0], *line.tokens[:1]))
+            if written and not line.inside and first > last + 1:
                 written.append("")
-            is_comment = index < len(line.comments)
-            ending = f"  {line.trailing.rstrip()}" if line.trailing and not is_comment else ""
-            written.append("  " * (line.inside and (is_comment or tokens[0] != "}")) + words + ending)
+            written.append(words)
             last = max(last, tokens[-1].line or 0)
-    return "".join(f"{each}\n" for each in written)
+    return written
 
 
 def _statement(tokens: list[Token], comments: list[int]) -> list[_Line]:
@@ -104,17 +110,18 @@ def _joined(tokens: list[Token], is_rule: bool, has_events: bool) -> str:
     for index, (before, token) in enumerate(pairwise(tokens)):
         depth += (before == "(") - (before == ")")
         in_conditions = depth > 0 if is_rule else in_conditions or before == "within"
-        tight = (
-            token in _NO_SPACE_BEFORE
-            or before in ("(", "[")
-            or ((in_conditions or has_events) and "=" in (before, token))
-            or (
-                ".." in (before, token)
-                and "NUMBER" in (before.type, token.type)
-                and not (before == ".." and token[0] == ".")
-            )
-            or (is_rule and token == "(" and index > 0 and is_function(before))
-            or (is_rule and before == "-" and token.type != "NUMBER" and (index == 1 or tokens[index - 1] in _SIGNS))
-        )
+        at_punctuation = token in _NO_SPACE_BEFORE or before in ("(", "[")
+        in_condition = (in_conditions or has_events) and "=" in (before, token)
+        opens_call = is_rule and token == "(" and index > 0 and is_function(before)
+        after_minus = is_rule and before == "-" and token.type != "NUMBER"
+        is_negated = after_minus and (index == 1 or tokens[index - 1] in _SIGNS)
+        tight = at_punctuation or in_condition or _in_range(before, token) or opens_call or is_negated
         words.append(token if tight else f" {token}")
     return "".join(words)
+
+
+def _in_range(before: Token, token: Token) -> bool:
+    """`.. .5` keeps its space, or it would have three dots."""
+    if before == "..":
+        return token.type == "NUMBER" and token[0] != "."
+    return token == ".." and before.type == "NUMBER"

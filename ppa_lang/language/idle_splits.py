@@ -38,7 +38,7 @@ def check_splits(statements: Sequence[syntax.Statement], spec: Spec, findings: F
 
 def _walk(spec: Spec, structure: Structure, roots: set[tuple[bool, str]]) -> list[tuple[str, Code, str, str]]:
     splits, found = [spec.splits[name] for name in structure.splits], []
-    is_tree, place = structure.kind == "tree", f"in the {structure.kind} {shown(structure.name)}"
+    is_tree, place = structure.kind == "tree", f"the {structure.kind} {shown(structure.name)}"
     cut: dict[tuple[bool, str], list[Split]] = {}
     present = set() if is_tree else {each.axis for each in splits}
 
@@ -56,31 +56,21 @@ def _walk(spec: Spec, structure: Structure, roots: set[tuple[bool, str]]) -> lis
             else []
         )
         idle, clash = _against(split, rivals) if rivals and structure.depth > 1 else (False, None)
-        never = f"{shown(split.name)} never divides anything {place}"
+        never = f"{shown(split.name)} never divides anything in {place}"
         if absent:
-            advice = (
-                f"It lies within a branch of {shown(absent.split)}. Put that split "
-                f"{'before it' if is_tree else 'in too'}."
-            )
+            where = "before it" if is_tree else "in too"
+            advice = f"It lies within a branch of {shown(absent.split)}. Put that split {where}."
             found.append((split.name, Code.IDLE_SPLIT, never, advice))
         elif len({spec.splits[each.split].axis for each in unmet}) >= structure.depth:
-            found.append(
-                (split.name, Code.IDLE_SPLIT, never, "The subgroup that it lies within needs a greater `depth`.")
-            )
+            advice = "The subgroup that it lies within needs a greater `depth`."
+            found.append((split.name, Code.IDLE_SPLIT, never, advice))
         elif idle and is_tree:
-            found.append(
-                (split.name, Code.IDLE_SPLIT, never, "The levels above already settle it. Move it up, or remove it.")
-            )
+            advice = "The levels above already settle it. Move it up, or remove it."
+            found.append((split.name, Code.IDLE_SPLIT, never, advice))
         elif clash:
+            message = f"nobody is in {shown(clash)}, so it is left out of {place}"
             advice = f"If that is meant, as with states in regions, write `# ppa: ignore {Code.PRUNED.value}`."
-            found.append(
-                (
-                    split.name,
-                    Code.PRUNED,
-                    f"nobody is in {shown(clash)}, so it is left out {place.replace('in', 'of', 1)}",
-                    advice,
-                )
-            )
+            found.append((split.name, Code.PRUNED, message, advice))
         earlier.append(split)
         present.add(split.axis)
     return found
