@@ -67,20 +67,20 @@ def elicitation(ledger: Ledger, prices: Mapping[str, Price], pending: int | None
     faults = Counter(each.fault for each in states.values() if isinstance(each, Answer) and each.fault)
     plan = ledger.plan
     return Elicitation(
-        _dump(ledger, states),
-        len(states),
-        len(unasked) if pending is None else pending,
-        ledger.log.added,
-        dict(faults.most_common()),
-        len(unasked),
-        _usage(ledger, unasked, prices),
-        sum(not plan.prompt(job.index).by_letter for job in states) if plan.by_letter else 0,
+        estimates=_dump(ledger, states),
+        answers=len(states),
+        pending=len(unasked) if pending is None else pending,
+        requests=ledger.log.added,
+        unanswered=dict(faults.most_common()),
+        unasked=len(unasked),
+        usage=_usage(ledger, unasked, prices),
+        stated=sum(not plan.prompt(job.index).by_letter for job in states) if plan.by_letter else 0,
     )
 
 
 def _dump(ledger: Ledger, states: Mapping[Job, Answer | Request]) -> pl.DataFrame:
     plan, frames = ledger.plan, []
-    style = plan.prompter.name + " by logprobs" * plan.by_letter
+    style = f"{plan.prompter.name} by logprobs" if plan.by_letter else plan.prompter.name
     outcomes = [each.outcomes for each in plan.questions] * len(plan.runs)
     for who in ledger.respondents:
         labels = {

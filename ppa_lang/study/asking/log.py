@@ -51,7 +51,7 @@ class ReplyLog:
 
     def prepare(self) -> None:
         """Fails before anything is paid for, if the log cannot be written."""
-        self._append("\n" * self._torn)
+        self._append("\n" if self._torn else "")
         self._torn = False
 
     def _keep(self, key: str, reply: Reply) -> None:

@@ -68,7 +68,7 @@ class Prompter:
             context["options"] = [self._part(each, target.attribute) or _plain(each.name) for each in target.outcomes]
         if by_letter and question.kind == "probability":
             context["options"] = ["no", "yes"] if question.no_first else ["yes", "no"]
-        context["letters"] = ascii_uppercase[: len(context["options"]) * by_letter]
+        context["letters"] = ascii_uppercase[: len(context["options"])] if by_letter else ""
         try:
             return self._template.render(context).strip()
         except (TemplateError, TypeError, ValueError, ArithmeticError) as error:
@@ -124,7 +124,9 @@ class Prompter:
             ]
         else:
             words = [_interval(low, high, domain.kind == "integer") for low, high in values.intervals()]
-        return f"{_plain(attribute)} is {', or '.join(words + ['not applicable'] * values.missing)}"
+        if values.missing:
+            words.append("not applicable")
+        return f"{_plain(attribute)} is {', or '.join(words)}"
 
 
 def _interval(low: Cut, high: Cut, whole: bool) -> str:

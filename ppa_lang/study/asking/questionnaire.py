@@ -71,7 +71,7 @@ class Question(NamedTuple):
     def options(self, by_letter: bool) -> int:
         """How many its prompt lists."""
         if self.kind == "probability":
-            return 2 * by_letter
+            return 2 if by_letter else 0
         return 0 if self.is_mean else len(self.keys)
 
 

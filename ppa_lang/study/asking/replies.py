@@ -37,7 +37,10 @@ def read_letters(reply: Reply, question: Question) -> tuple[tuple[float, ...], f
     if not sum(masses) >= _LEAST_MASS or _PROSE.match(reply.text):
         raise ReplyError("no letter")
     values = tuple(each / sum(masses) for each in masses)
-    return (values[question.no_first],) if question.kind == "probability" else values, min(sum(masses), 1)
+    if question.kind == "probability":
+        yes = 1 if question.no_first else 0
+        values = (values[yes],)
+    return values, min(sum(masses), 1)
 
 
 def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[float, ...]:
@@ -92,10 +95,12 @@ def _sum(cells: list[Any]) -> float:
 
 def _number(cell: object, is_probability: bool) -> float:
     match = _NUMBER.fullmatch(cell.strip()) if isinstance(cell, str) else None
-    divisor = 1.0 if not match else 100.0 if match[2] else float(match[3] or 1)
-    if not match or not divisor or (match[2] and not is_probability):
-        raise ReplyError("not one number")
-    return float(match[1]) / divisor
+    if match:
+        digits, percent_sign, denominator = match.groups()
+        divisor = 100.0 if percent_sign else float(denominator or 1)
+        if divisor and (is_probability or not percent_sign):
+            return float(digits) / divisor
+    raise ReplyError("not one number")
 
 
 def _squeezed(text: str) -> str:

@@ -58,7 +58,7 @@ class Request:
     def body(self) -> dict[str, Any]:
         settings = dict(self.respondent.settings)
         system, extra = settings.pop("system", None), settings.pop("extra_body", {})
-        messages = [{"role": "system", "content": system}] * bool(system)
+        messages = [{"role": "system", "content": system}] if system else []
         body = {"model": self.respondent.model, "messages": [*messages, {"role": "user", "content": self.prompt.text}]}
         if self.prompt.by_letter:
             settings = {"logprobs": True, "top_logprobs": limits.LETTERS, "max_tokens": _TOKENS_FOR_A_LETTER} | settings
