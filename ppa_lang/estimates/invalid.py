@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from ppa_arrays.grouping import Ints, Mask
+from ppa_arrays.grouping import Floats, Ints, Mask
 from ppa_lang.audience import option
 from ppa_lang.errors import DumpError
 from ppa_lang.files.columns import texts
@@ -51,6 +51,11 @@ class Origins:
         return DumpError("\n".join([head, *by_cause(rejected)]), rejected)
 
 
+def sum_texts(totals: Floats) -> pl.Series:
+    """As the cause of a rejection shows them."""
+    return pl.Series(totals).round(6).cast(pl.String).str.strip_suffix(".0")
+
+
 def by_cause(rejected: pl.DataFrame) -> list[str]:
     """A few examples of each kind of cause. Two are of one kind if only their names and numbers differ."""
     wording = pl.col("cause").str.replace_all(r"`[^`]*`|[\d.,]*\d", "").str.extract(r"^(.*?)(?:\. |\.?$)")
@@ -68,10 +73,12 @@ def _examples(kind: pl.DataFrame) -> list[str]:
     for file, line, cause in distinct.iter_rows():
         advice = _FIRST_SENTENCE.sub("", cause)
         what = cause.removesuffix(advice)
-        lines.append(f"{'  ' * bool(lines)}{file}:{line}: {what}{advice * (advice not in given)}")
+        indent = "  " if lines else ""
+        lines.append(f"{indent}{file}:{line}: {what if advice in given else cause}")
         given.add(advice)
-    more = _lines(kind) - _lines(distinct)
-    return lines + [f"  ... and {counted(more, 'more row')} like these"] * (more > 0)
+    if more := _lines(kind) - _lines(distinct):
+        lines.append(f"  ... and {counted(more, 'more row')} like these")
+    return lines
 
 
 def _lines(rejected: pl.DataFrame) -> int:

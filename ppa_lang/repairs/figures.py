@@ -16,14 +16,16 @@ from ppa_lang.model.mixtures import RECOMPUTED
 from ppa_lang.model.pooled import Fitted, Pooled, pooled, rarest
 from ppa_lang.model.shares.population import same_drift
 from ppa_lang.repairs.inputs import Inputs
+from ppa_lang.repairs.tolerances import FLOAT_NOISE, UNCHANGED
 from ppa_lang.repairs.trust import weight_of_error
 from ppa_solvers.problem import Observations
 
-_UNCHANGED = 4e-9
-"""Estimates that are consistent to 1e-9 would move by no more than this, and come back as they are."""
-_FLOAT_NOISE = 1e-13
 _RARE = 4e-3
-"""For a rarer figure, those two shrink in proportion. A stated 0 or 1 counts as its case's rarest."""
+"""For a rarer figure, `UNCHANGED` and `FLOAT_NOISE` shrink in proportion. A 0 or 1 counts as its case's rarest."""
+_LEAST_UNIT = 1e-4
+"""Of a case's largest figure. A mean near 0 is measured against this, or any move of it would look large."""
+_LEAST_STIFFNESS = 1e-12
+"""Under `levels` a subgroup weighs by its share, but an estimate with a weight of 0 would count as absent."""
 
 
 class Placement:
@@ -41,18 +43,23 @@ class Placement:
         if not (reached := view.reaches(self.panel.subgroup)).all():
             self.takes_part &= reached[:, None] | self._in_proportion
         self.moves: Mask = self.takes_part & ~fitted.empty[self.node]
-        self.lacking_shares = self.aside = self._lacking_shares()
-        """The estimates that overlap another whose size relative to theirs is not known."""
+        lacking = self._lacking_shares()
+        self.aside = self._set_aside(lacking)
+        """The estimates of splits without shares, which `fit_open_splits` fits once the others are repaired."""
+        self.lacking_shares: Mask = lacking & ~self.aside
+        """The other estimates that overlap one whose size relative to theirs is not known."""
         if self.aside.any():
-            # Where some split has its shares, the others wait for that, and do not hold the target up.
-            is_known = self.answered & self.moves & ~self.aside & (self.node != self.root)[:, None]
-            self.aside = self.aside & is_known.any(axis=0)
-            self.lacking_shares, self.takes_part, self.moves = (
-                each & ~self.aside for each in (self.lacking_shares, self.takes_part, self.moves)
-            )
+            self.takes_part, self.moves = self.takes_part & ~self.aside, self.moves & ~self.aside
+
+    def _set_aside(self, lacking: Mask) -> Mask:
+        """Where some split has its shares, those that lack theirs do not keep the target from being repaired."""
+        if not lacking.any():
+            return lacking
+        has_share = self.answered & self.moves & ~lacking & (self.node != self.root)[:, None]
+        return np.asarray(lacking & has_share.any(axis=0))
 
     def take(self, cases: Ints) -> Placement:
-        if len(cases) == len(self.member.column):
+        if np.array_equal(cases, np.arange(len(self.member.column))):
             return self
         return Placement(self.inputs, self.fitted.take(cases), replace(self.member, column=self.member.column[cases]))
 
@@ -129,7 +136,7 @@ class Placement:
         if trust.policy == "samples" or self.inputs.estimates.dump.options.noise:
             weight *= np.nan_to_num(self.member.of_cases(trust.weights(repeats())))
         if trust.policy == "levels":
-            stiffness = np.maximum(ratio(mass, mass[self.root], 1), 1e-12)
+            stiffness = np.maximum(ratio(mass, mass[self.root], 1), _LEAST_STIFFNESS)
             weight *= stiffness[self.node]
         each = Observations(self.node, value, weight, np.full(len(value), self.panel.kind.divergence))
         return pooled(self.fitted, each, self._tiers(stated), stiffness)
@@ -176,17 +183,17 @@ class Placement:
         if self.panel.kind.is_fraction:
             nearness = np.fmax(np.minimum(values, 1 - values), rarest(values))
             return np.asarray(np.minimum(nearness / _RARE, 1))
-        magnitude: Floats = np.maximum(np.abs(values), 1e-4 * self.largest)
+        magnitude: Floats = np.maximum(np.abs(values), _LEAST_UNIT * self.largest)
         return np.fmin(magnitude, self.member.of_cases(self.panel.scale))
 
 
 def is_unchanged(given: Floats, repaired: Floats, unit: Floats | float) -> Mask:
-    moved = np.abs(repaired - given) > _UNCHANGED * unit + np.finfo(np.float64).eps * np.abs(given)
+    moved = np.abs(repaired - given) > UNCHANGED * unit + np.finfo(np.float64).eps * np.abs(given)
     return np.asarray(~moved.reshape(-1, given.shape[-1]).any(axis=0))
 
 
 def settled(given: Floats, repaired: Floats, unit: Floats | float) -> Floats:
     """A case that hardly moved comes back as it was given, and so does an entry that moved only by float noise."""
     return np.where(
-        is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= _FLOAT_NOISE * unit), given, repaired
+        is_unchanged(given, repaired, unit) | (np.abs(repaired - given) <= FLOAT_NOISE * unit), given, repaired
     )
