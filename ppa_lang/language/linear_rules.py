@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 from ppa_lang.language import syntax
 from ppa_lang.language.codes import Code
@@ -16,13 +16,35 @@ from ppa_lang.text import shown
 
 _FUNCTIONS = ("P", "mean", "share")
 _LONGEST = 2_000
+_DEEPEST = 200
+_LARGEST = 10**100
+"""A number that is further than this factor from 1 would overflow or vanish in the solvers' floats."""
+
+
+class _Sum(NamedTuple):
+    """Σ coefficient × quantity + constant, in exact arithmetic. No coefficient is 0."""
+
+    terms: dict[Quantity, Fraction]
+    constant: Fraction
+
+    def times(self, factor: Fraction) -> _Sum:
+        terms = {quantity: coefficient * factor for quantity, coefficient in self.terms.items() if factor}
+        return _Sum(terms, self.constant * factor)
+
+    def plus(self, other: _Sum) -> _Sum:
+        sums = {each: self.terms.get(each, 0) + other.terms.get(each, Fraction(0)) for each in self.terms | other.terms}
+        return _Sum({quantity: total for quantity, total in sums.items() if total}, self.constant + other.constant)
+
+    def minus(self, other: _Sum) -> _Sum:
+        return self.plus(other.times(Fraction(-1)))
 
 
 class RequirementResolver:
     def __init__(self, logic: LogicResolver, targets: Mapping[str, Target]) -> None:
         self.logic, self.splits, self.targets, self._fault = logic, logic.splits, targets, logic.fault
         self.unasked: dict[str, Target] = {}
-        self._symbols: dict[Quantity, Any] = {}
+        self._place: dict[Quantity, int] = {}
+        """Terms stand in the order in which the spec first names their quantities."""
 
     def resolve(self, typed: syntax.Require) -> Iterator[Requirement]:
         try:
@@ -35,53 +57,52 @@ class RequirementResolver:
         except Invalid:
             return
 
-    def _linear(self, left: Any, right: Any, sign: str, span: Span) -> Requirement:
-        parts = (right - left if sign[0] == "<" else left - right).expand().as_coefficients_dict()
-        terms = tuple(
-            (quantity, float(parts[symbol])) for quantity, symbol in self._symbols.items() if parts.get(symbol)
-        )
-        if not terms:
-            raise self._fault(
-                Code.NOT_LINEAR,
-                span,
-                "this rule says nothing about any figure",
-                "Compare a P(...), mean(...) or share(...).",
-            )
-        if (
-            all(quantity.target == "share" for quantity, _ in terms)
-            and len({frozenset(quantity.given) for quantity, _ in terms}) > 1
-        ):
+    def _linear(self, left: _Sum, right: _Sum, sign: str, span: Span) -> Requirement:
+        excess = right.minus(left) if sign[0] == "<" else left.minus(right)
+        quantities = sorted(excess.terms, key=self._place.__getitem__)
+        if not quantities:
+            advice = "Compare a P(...), mean(...) or share(...)."
+            raise self._fault(Code.NOT_LINEAR, span, "this rule says nothing about any figure", advice)
+        only_shares = all(each.target == "share" for each in quantities)
+        if only_shares and len({frozenset(each.given) for each in quantities}) > 1:
             message = "shares of different subgroups are ratios with different divisors, so this rule is not linear"
             raise self._fault(Code.NOT_LINEAR, span, message, "Compare shares of one subgroup, or of everyone.")
-        return Requirement(terms, float(parts.get(1, 0)), sign == "=", self.logic.text(span), span)
+        numbers = [abs(each) for each in (*excess.terms.values(), excess.constant) if each]
+        if max(numbers) > _LARGEST or min(numbers) * _LARGEST < 1:
+            message = "multiplied out, this rule has a number above 1e100 or below 1e-100"
+            raise self._fault(
+                Code.BAD_NUMBER, span, message, "Scale both sides, so that their numbers are nearer to 1."
+            )
+        terms = tuple((each, float(excess.terms[each])) for each in quantities)
+        return Requirement(terms, float(excess.constant), sign == "=", self.logic.text(span), span)
 
-    def _expression(self, typed: syntax.Expression, depth: int) -> Any:
-        import sympy
-
+    def _expression(self, typed: syntax.Expression, depth: int) -> _Sum:
         if isinstance(typed, syntax.Number):
-            return sympy.Rational(Fraction(typed.value))
+            return _Sum({}, Fraction(typed.value))
         if isinstance(typed, syntax.Call):
             quantity = self.quantity(typed)
-            return self._symbols.setdefault(quantity, sympy.Symbol(f"q{len(self._symbols)}"))
-        if depth > 200:
+            self._place.setdefault(quantity, len(self._place))
+            return _Sum({quantity: Fraction(1)}, Fraction(0))
+        if depth > _DEEPEST:
             raise self._fault(Code.TOO_LARGE, typed.span, "this rule is nested too deeply", "Multiply it out.")
         left, right = self._expression(typed.left, depth + 1), self._expression(typed.right, depth + 1)
-        if right.free_symbols and (typed.sign == "/" or (typed.sign == "*" and left.free_symbols)):
-            advice = (
-                "Multiply both sides by the divisor." if typed.sign == "/" else "Multiply a figure only by a number."
-            )
-            raise self._fault(Code.NOT_LINEAR, typed.span, "this rule is not linear", advice)
-        if typed.sign == "/" and right == 0:
-            raise self._fault(Code.BAD_NUMBER, typed.span, "this divides by 0", "Change the divisor.")
-        return (
-            left + right
-            if typed.sign == "+"
-            else left - right
-            if typed.sign == "-"
-            else left * right
-            if typed.sign == "*"
-            else left / right
-        )
+        if typed.sign == "+":
+            return left.plus(right)
+        if typed.sign == "-":
+            return left.minus(right)
+        return self._product(left, right, typed.span) if typed.sign == "*" else self._quotient(left, right, typed.span)
+
+    def _product(self, left: _Sum, right: _Sum, span: Span) -> _Sum:
+        if left.terms and right.terms:
+            raise self._fault(Code.NOT_LINEAR, span, "this rule is not linear", "Multiply a figure only by a number.")
+        return left.times(right.constant) if left.terms else right.times(left.constant)
+
+    def _quotient(self, left: _Sum, right: _Sum, span: Span) -> _Sum:
+        if right.terms:
+            raise self._fault(Code.NOT_LINEAR, span, "this rule is not linear", "Multiply both sides by the divisor.")
+        if not right.constant:
+            raise self._fault(Code.BAD_NUMBER, span, "this divides by 0", "Change the divisor.")
+        return left.times(1 / right.constant)
 
     def quantity(self, call: syntax.Call) -> Quantity:
         if (function := call.function.text) not in _FUNCTIONS:
@@ -135,7 +156,7 @@ class RequirementResolver:
     ) -> Quantity:
         wanted = "mean" if target.kind == "numeric" else "P"
         if condition or call.function.text != wanted or bool(outcome) != bool(target.outcomes):
-            form = f"{wanted}({target.name}{'=OUTCOME' * bool(target.outcomes)} | split=branch)"
+            form = f"{wanted}({target.name}{'=OUTCOME' if target.outcomes else ''} | split=branch)"
             message = f"this is not a figure of {shown(target.name)}"
             raise self._fault(Code.WRONG_KIND, call.span, message, f"Write {shown(form)}.")
         subgroup = self._subgroup([*(typed_condition(each, call.span) for each in target.within), *given])

@@ -149,3 +149,18 @@ def test_rounding_is_reported(command):
 def test_a_mean_without_a_range_can_exceed_one_of_any_size(unit):
     targets = f"target t: numeric\ntarget u: numeric {10 * unit:g}..{90 * unit:g}"
     assert len(ppa.parse(f"split a {{ y, n }}\n{targets}\nrequire mean(t) >= mean(u)").requirements) == 1
+
+
+@pytest.mark.parametrize("factor", ["1e-99", "1e99"])
+def test_a_rule_whose_numbers_leave_the_range_of_floats_is_refused(factor):
+    times = "*".join([factor] * 4)
+    with pytest.raises(ppa.SpecError, match="above 1e100 or below 1e-100"):
+        ppa.parse(f"target t: probability\nrequire {times} * P(t) <= {times} * 0.1")
+
+
+def test_a_rule_is_multiplied_out_exactly():
+    spec = ppa.parse(
+        "target a: probability\ntarget b: probability\nrequire (0.1 + 0.2) * P(a) / 3 <= 2 * (P(b) - P(a) + P(a)) - 1"
+    )
+    (rule,) = spec.requirements
+    assert ([(each.target, factor) for each, factor in rule.terms], rule.constant) == ([("a", -0.1), ("b", 2)], -1)
