@@ -97,7 +97,10 @@ class ShareChecks:
 
         estimated = (questions.source[sums.question] == 0)[:, None] & ~statements.replaced[sums.question]
         empty = statements.empty[self.shares.base[sums.question]]
-        lacking = (~(estimated & testable_partitions(statements)), NOT_MADE), (empty, IS_EMPTY)
+        # A group's share of itself is an invalid row unless it is 1, so its sum cannot fail.
+        of_itself = lengths(questions.outcome[sums.question]) == 0
+        is_made = estimated & testable_partitions(statements) & ~of_itself[:, None]
+        lacking = (~is_made, NOT_MADE), (empty, IS_EMPTY)
         outcome = np.column_stack([questions.outcome[sums.question], np.full(len(sums.question), -1)])
         split = np.append(self.graph.space.split_of, -1)[outcome[np.arange(len(outcome)), lengths(outcome) - 1]]
         distance = np.clip(np.nan_to_num(sums.miss) - sums.size[:, None] * self.half_step, 0, 1)

@@ -107,3 +107,9 @@ def test_the_arbitrage_is_proved_where_unstated_shares_vanish():
     rows = "t,,,0.51; t,a=y,,0.42; t,a=y & b=n,,0.43; t,a=n & b=y,,0.67; t,a=n & b=n,,0.65; "
     rows += "; ".join(f"t,a=y & b=y & c={name},,{each}" for name, each in zip("xyz", (0.44, 0.54, 0.48)))
     assert 0 < ppa.score(spec, dump(rows), metric="arbitrage").overall < 2e-4
+
+
+def test_stating_everyones_share_does_not_improve_a_mean_distance():
+    rows = "t,,,0.5; t,a=y,,0.4; t,a=n,,0.4; share,,a=y,0.5; share,,a=n,0.5"
+    for each in (rows, f"{rows}; share,,,1"):
+        assert ppa.score(ppa.parse(ONE_SPLIT), dump(each), metric="distance").overall == approx(0.1 / 2)
