@@ -149,7 +149,7 @@ def ingest(
 ) -> None:
     """Read the replies of a batch or another harness into a dump.
 
-    The exit status is 1 if some questions stay unanswered.
+    The exit status is 1 if some questions stay unanswered. In the example, replies.jsonl is your own file.
 
     $ ppa ingest tennis/tennis.ppa replies.jsonl --model my-model -o answers.csv
     """
@@ -193,8 +193,12 @@ def _fill(
         with progress_bar():
             done = run(log)
     except (PpaError, KeyboardInterrupt) as error:
-        if not isinstance(error, LogInUseError):
-            finish(so_far(log), is_whole=False)
+        if isinstance(error, LogInUseError):
+            raise
+        # A command that got no new answer has no reason to replace those that the dump has.
+        after = so_far(log)
+        if not (os.path.exists(output) and after.estimates.equals(before.estimates)):
+            finish(after, is_whole=False)
         raise
     finish(done, is_whole=True)
     raise typer.Exit(1 if done.unanswered or done.unasked else 0)

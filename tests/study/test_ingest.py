@@ -68,3 +68,10 @@ def test_a_harness_s_repeats_are_samples(plan, ingest):
 )
 def test_a_reply_that_does_not_fit_is_named(plan, ingest, change, message):
     assert message in ingest([plan()[0] | {"reply": "[[0.2]]"} | change]).err
+
+
+def test_a_command_that_fails_with_no_new_answer_leaves_the_dump(command, server):
+    assert command("elicit", "s.ppa", "--model", "m", "--samples", "3", "-o", "d.csv", s_ppa=ONE_SPLIT).status == 0
+    before = Path("d.csv").read_bytes()
+    done = command("ingest", "s.ppa", "absent.jsonl", "--model", "m", "-o", "d.csv")
+    assert (done.status, done.out, Path("d.csv").read_bytes()) == (2, "", before)
