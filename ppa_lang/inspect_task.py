@@ -16,7 +16,7 @@ _COLUMNS = pl.Schema({"target": pl.String(), "given": pl.String(), "outcome": pl
 
 @task
 def consistency(
-    spec: str, style: str = "third-person", shares_by: Any = "level", samples: int = 1, tolerance: float | None = None
+    spec: str, style: Any = "third-person", shares_by: Any = "level", samples: int = 1, tolerance: float | None = None
 ) -> Task:
     """Each question of the spec's plan is a sample. The metrics are ppa's scores of all the answers together."""
     with open(spec, encoding="utf-8") as file:

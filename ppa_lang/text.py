@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import IO
 
-from ppa_lang.errors import FileError
+from ppa_lang.errors import FileError, OptionError
 
 StrPath = str | os.PathLike[str]
 
@@ -23,8 +23,14 @@ def file_label(path: StrPath) -> str:
     return "<stdin>" if path == "-" else os.fspath(path)
 
 
+def check_path(path: object) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"a file's path belongs here, not {type(path).__name__}")
+
+
 def read_bytes(path: StrPath, at_most: int = -1) -> bytes:
     """The file's content, or standard input's for `-`."""
+    check_path(path)
     try:
         if path == "-":
             return sys.stdin.buffer.read(at_most)
@@ -96,6 +102,7 @@ def unwritable(path: StrPath, error: OSError) -> FileError:
 
 def write_file(path: StrPath, write: Callable[[IO[bytes]], object]) -> None:
     """The file appears whole or not at all, and keeps the permissions of one that it replaces."""
+    check_path(path)
     if path == "-":
         _write_to_standard_output(write)
         return
@@ -129,6 +136,9 @@ def _write_to_standard_output(write: Callable[[IO[bytes]], object]) -> None:
         write(sys.stdout.buffer)
         return
     write(content := io.BytesIO())
-    pieces = re.split("([\n\t])", content.getvalue().decode(errors="backslashreplace"))
-    pieces[::2] = map(printable, pieces[::2])
-    sys.stdout.write("".join(pieces))
+    sys.stdout.write(UNPRINTABLE.sub(_as_in_json, content.getvalue().decode(errors="backslashreplace")))
+
+
+def _as_in_json(match: re.Match[str]) -> str:
+    """So that JSON stays valid. Line ends and tabs lay the file out."""
+    return match[0] if match[0] in "\n\t" else f"\\u{ord(match[0]):04x}"

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from ppa_lang import limits
-from ppa_lang.api.options import Method, SharesBy, Style, check_choice, check_range
+from ppa_lang.api.options import Method, SharesBy, Style, check_choice, check_range, check_type
 from ppa_lang.api.specs import compiled
 from ppa_lang.audience import either, option
 from ppa_lang.errors import OptionError
@@ -268,6 +268,7 @@ def _planned(
     method: Method,
     shuffle_options: bool,
 ) -> Planned:
+    check_type("run", run, Mapping | None, '{"country": ["France", "Spain"]}')
     check_choice("shares_by", shares_by, SharesBy)
     check_choice("method", method, Method)
     graph = compiled(spec)
@@ -336,12 +337,13 @@ def _grid(run: Mapping[str, str | Sequence[str]], questions: int) -> list[dict[s
 
 def _names(given: object, what: str | None = None) -> list[str]:
     names = [str(each) for each in given] if isinstance(given, list | tuple | range) else [str(given)]
-    if not names or not all(each.strip() for each in names):
+    if given is None or not names or not all(each.strip() for each in names):
         raise OptionError(f"{what or option('model')} needs a value, and none may be empty")
     return list(dict.fromkeys(names))
 
 
 def _prices(price: Prices | None, model: Models) -> dict[str, Price]:
+    check_type("price", price, tuple | list | Mapping | None, "(2, 8)")
     by_model = price if isinstance(price, Mapping) else dict.fromkeys(_names(model), price) if price else {}
     for name, (read, written) in by_model.items():
         if name not in _names(model):

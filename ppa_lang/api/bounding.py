@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from ppa_lang.api.inputs import leeway_of, read
-from ppa_lang.api.options import Columns, Judging, check_range, read_options
+from ppa_lang.api.options import Columns, Judging, check_range, check_type, read_options
 from ppa_lang.diagnosis.bounds import BoundTables, find_bounds
 from ppa_lang.estimates.listing import with_runs
 from ppa_lang.files.read_options import Average, ReadOptions
@@ -92,5 +92,7 @@ def run_bounds(
     given: str | None,
     within: float,
 ) -> BoundTables:
+    check_type("target", target, str, '"cycles"')
+    check_type("given", given, str | None, '"age=young & region=north"')
     check_range("within", within, 0, 1)
     return find_bounds(read(spec, estimates, reading), target, given, within, leeway_of(judging))

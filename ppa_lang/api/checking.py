@@ -121,6 +121,10 @@ class Report:
         """Whether there are scores, and every one is at least this."""
         return self._tables.reaches(score)
 
+    def __bool__(self) -> bool:
+        """So that `assert` cannot pass on figures that are not consistent."""
+        return self.consistent
+
     def _repr_html_(self) -> str:
         return in_notebook(self, self.scores)
 

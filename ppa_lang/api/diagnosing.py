@@ -64,6 +64,10 @@ class Diagnosis:
         """The fewest figures whose change would mend the rest: each one's `value`, and the value that `fits`."""
         return with_runs(self._tables.runs, *self._tables.explained.suspects)
 
+    def __bool__(self) -> bool:
+        """So that `assert` cannot pass on figures that are not consistent."""
+        return self.consistent
+
     def _repr_html_(self) -> str:
         return in_notebook(self, self.radius)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from types import UnionType
 from typing import Any, Literal, get_args
 
 from ppa_lang.audience import either, option
@@ -71,7 +72,12 @@ def read_options(
 
 def column_names(columns: Columns | None) -> tuple[str, ...]:
     names = columns.split(",") if isinstance(columns, str) else columns or ()
-    return tuple(name for name in names if name.strip())
+    return tuple(str(name) for name in names if str(name).strip())
+
+
+def check_type(keyword: str, value: object, kind: type | UnionType, example: str) -> None:
+    if not isinstance(value, kind):
+        raise OptionError(f"{option(keyword)} must be like `{example}`, not {shown(repr(value))}")
 
 
 def check_number(keyword: str, value: object) -> None:

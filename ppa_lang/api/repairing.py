@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Integral
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from ppa_lang.api.options import (
     check_choice,
     check_effort,
     check_range,
+    check_type,
     read_options,
 )
 from ppa_lang.api.specs import compiled
@@ -156,6 +158,8 @@ class Repairing:
     effort: float
 
     def __post_init__(self) -> None:
+        check_type("trust", self.trust, str, '"leaves"')
+        check_type("decimals", self.decimals, Integral | None, "2")
         check_choice("solver", self.solver, Solver)
         if self.distance is not None:
             check_choice("distance", self.distance, Distance)

@@ -59,7 +59,7 @@ def format_spec(text: str, name: str = "<spec>") -> str:
     """
     from ppa_lang.language.formatter import formatted
 
-    _check_length(len(text), name)
+    _check_text(text, name)
     return formatted(Findings(Source.of(name, text)))
 
 
@@ -71,13 +71,19 @@ def spec_text(path: StrPath) -> str:
     return decode(content, file_label(path))
 
 
+def _check_text(text: object, name: str) -> None:
+    if not isinstance(text, str):
+        raise OptionError(f"a spec's text belongs here, not {type(text).__name__}. `ppa.load` reads a file.")
+    _check_length(len(text), name)
+
+
 def _check_length(length: int, name: str) -> None:
     if length > limits.SPEC_BYTES:
         raise LimitError(f"{printable(name)}: a spec may have at most {limits.SPEC_BYTES:,} bytes. Is this a dump?")
 
 
 def analyse(text: str, name: str) -> tuple[Spec, tuple[Diagnostic, ...]]:
-    _check_length(len(text), name)
+    _check_text(text, name)
     findings = Findings(Source.of(name, text))
     spec = resolve(statements := parser.parse(findings), findings)
     try:

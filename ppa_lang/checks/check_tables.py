@@ -46,6 +46,12 @@ class CheckTables:
         return self._checked.verdicts.overall == CONSISTENT
 
     @property
+    def allowed_for(self) -> list[str]:
+        """What has been taken off the distances."""
+        has_margins = self.reading.with_margins > 0
+        return [name for name, is_on in (("rounding", self._checked.leeway.step), ("margins", has_margins)) if is_on]
+
+    @property
     def pooled_runs(self) -> pl.DataFrame:
         return self._pooled[1]
 

@@ -95,7 +95,7 @@ def _sides_and_distance(
     on_left = np.append(coefficients > 0, rule.constant > 0)
     left, right = terms[on_left].sum(axis=0), -terms[~on_left].sum(axis=0)
     miss = np.abs(left - right) if rule.equal else np.maximum(right - left, 0)
-    if means := [(each.mean, abs(factor)) for each, factor in zip(figures, coefficients) if each.mean]:
+    if means := [(each.mean, float(abs(factor))) for each, factor in zip(figures, coefficients) if each.mean]:
         larger_side = np.maximum(np.abs(terms[on_left]).sum(axis=0), np.abs(terms[~on_left]).sum(axis=0))
         return left, right, relative(miss, _divisor(means, larger_side))
     # A share that follows from counts has the errors of its own count and of the total.

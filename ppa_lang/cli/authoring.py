@@ -36,8 +36,9 @@ def init(
     with progress_bar():
         from ppa_lang.api.drafting import run_draft
         from ppa_lang.files.drafts.draft import OFTEN_FAILS, TESTS_NOTHING
-        from ppa_lang.files.writing import write_new_spec
+        from ppa_lang.files.writing import check_not_input, write_new_spec
 
+        check_not_input(output, dumps)
         text = run_draft(dumps, reading, questions, ordinal, excluding or ())
     write_new_spec(output, text)
     if output != "-":

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcInvalidRequest, JsonRpcServerNotInitialized
+from pygls.exceptions import JsonRpcException, JsonRpcInvalidRequest, JsonRpcServerNotInitialized
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import LanguageServerProtocol
 from pygls.protocol.json_rpc import RPCRequest
@@ -22,7 +22,8 @@ class _Lifecycle(LanguageServerProtocol):
     is_initialized = is_shut_down = False
 
     def handle_message(self, message: Any) -> None:
-        method, error = getattr(message, "method", None), None
+        method = getattr(message, "method", None)
+        error: JsonRpcException | None = None
         if self.is_shut_down or (self.is_initialized and method == lsp.INITIALIZE):
             error = JsonRpcInvalidRequest()
         elif not self.is_initialized and method != lsp.INITIALIZE:

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -14,7 +15,7 @@ from ppa_lang.cli.options import complain
 from ppa_lang.errors import PpaError
 from ppa_lang.text import WIDTH, printable
 
-_SECTIONS = {
+_SECTIONS: dict[str, list[Callable[..., None]]] = {
     "Check and repair": [judging.check, judging.repair, judging.score],
     "Look closer": [judging.diagnose, judging.bounds, judging.report],
     "Write specs": [
@@ -58,7 +59,7 @@ def ppa(
 ) -> None:
     """Check and repair probability estimates of a population and its subgroups.
 
-    Each command has its own --help, whose examples run in a folder where you have run the first of these.
+    Each command has its own --help. Most of the examples use files that the first of these copies out.
 
     $ ppa examples .
     $ ppa check tennis/tennis.ppa tennis/estimates.csv

@@ -18,7 +18,7 @@ Records = Annotated[
 def reference(spec: SpecPath, records: Records, output: Output = "-", **options: Any) -> None:
     """Compute the true shares and figures from weighted survey records.
 
-    The spec says which columns of the records define its splits and targets.
+    The spec says which columns of the records define its splits and targets. In the example, both files are your own.
 
     $ ppa reference study.ppa records.csv -o truth.csv
     """
@@ -77,6 +77,8 @@ def suggest(
     **options: Any,
 ) -> None:
     """Add a tree to a spec that explains much of a target's variance.
+
+    In the example, the spec and the records are your own files.
 
     $ ppa suggest study.ppa records.csv --target cycles --depth 2 -o with_tree.ppa
     """

@@ -128,6 +128,13 @@ def test_printing_a_result_gives_the_text_of_its_command(command):
         (lambda: ppa.repair(SPEC, dump(ROWS), distance="log", trust="root"), ['`distance="log"`', "`trust`"]),
         (lambda: ppa.bounds(SPEC, dump(ROWS), "u"), ["`target`"]),
         (lambda: ppa.plan(SPEC, shares_by="tree"), ["`shares_by`"]),
+        (lambda: ppa.check(dump(ROWS), SPEC), ["path", "DataFrame"]),
+        (lambda: ppa.parse(ppa.example("tennis").spec), ["`ppa.load`"]),
+        (lambda: ppa.bounds(SPEC, dump(ROWS), "t", {"a": "y"}), ["`given`", "age=young"]),
+        (lambda: ppa.repair(SPEC, dump(ROWS), decimals=1.5), ["`decimals`"]),
+        (lambda: ppa.plan(SPEC, run="country=France"), ["`run`", '{"country"']),
+        (lambda: ppa.elicit(SPEC, "m", "log.jsonl", price="2,8", dry_run=True), ["`price`", "(2, 8)"]),
+        (lambda: ppa.batch(SPEC, None), ["`model`"]),
         (lambda: ppa.example("golf"), ["`tennis`"]),
     ],
 )
@@ -151,7 +158,7 @@ def test_a_list_of_dicts_reads_as_the_same_rows_in_a_file():
     rows = [
         {"target": "t", "value": np.float32(0.7)},
         {"target": "t", "given": "a=y", "value": "30%"},
-        {"target": "t", "given": "a=n", "outcome": None, "value": 0.5},
+        {"target": "t", "given": "a=n", "outcome": pd.NA, "value": 0.5},
         {"target": "share", "given": "", "outcome": "a=y", "value": 0.5},
     ]
     from_pandas = pd.read_csv(io.StringIO(dump(ROWS).write_csv())).to_dict("records")
@@ -165,3 +172,12 @@ def test_a_list_of_dicts_reads_as_the_same_rows_in_a_file():
 def test_a_row_that_is_no_dict_is_named():
     with pytest.raises(ppa.DumpError, match="<frame>:1: each row must be a dict, not list"):
         ppa.check(SPEC, [{"t": 0.5}, [0.5]])
+
+
+@pytest.mark.parametrize("judge", [ppa.check, ppa.diagnose])
+def test_a_result_is_true_only_if_the_figures_are_consistent(judge):
+    assert [bool(judge(SPEC, dump(each))) for each in (ROWS, ROWS.replace("0.7", "0.4"), "t,,,1")] == [
+        False,
+        True,
+        False,
+    ]

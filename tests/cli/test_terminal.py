@@ -106,7 +106,7 @@ def test_a_terminal_gets_no_escape_codes_and_a_program_gets_the_text(words, comm
     assert "\x9b31m" in command(words[0], "s.ppa", "d.csv", *words[1:], s_ppa=ONE_SPLIT, d_csv=rows).out
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     shown = command(words[0], "s.ppa", "d.csv", *words[1:]).out
-    assert "\\x9b31m" in shown and not re.search("[\x1b\x9b]", shown)
+    assert "\\u009b31m" in shown and not re.search("[\x1b\x9b]", shown)
 
 
 @pytest.mark.parametrize("kind", ["dot", "latex", "mermaid"])
@@ -121,7 +121,22 @@ def test_init_writes_the_spec_and_never_replaces_another(command):
     assert command("init", "d.csv", "-o", "s.ppa", d_csv=ROWS.replace("a=y", "a=é")).status == 0
     assert Path("s.ppa").read_bytes() == command("init", "d.csv").out.encode()
     assert command("init", "d.csv", "-o", "s.ppa").status == 0
-    for name in ("s.ppa", "d.csv"):
+    for name, cause in (("s.ppa", "it exists"), ("d.csv", "this is an input")):
         done = command("init", "d.csv", "-o", name, s_ppa=ONE_SPLIT, d_csv=ROWS)
-        assert done.status == 2 and "it exists" in done.err
+        assert done.status == 2 and cause in done.err
     assert (Path("s.ppa").read_text(), Path("d.csv").read_text()) == (ONE_SPLIT, ROWS)
+
+
+def test_long_run_labels_stand_once_under_their_table(command):
+    columns = "model,prompt_style,temperature,country_of_the_persona,"
+    rows = columns + ROWS.replace("\n", "\na-large-model,micro-to-macro,0.7,New Zealand,").rpartition("\n")[0]
+    options = ["--by", columns, "-o", "r.csv"]
+    lines = command("repair", "s.ppa", "d.csv", *options, s_ppa=ONE_SPLIT, d_csv=rows).out.splitlines()
+    assert [line.split()[-2:] for line in lines[4:7]] == [["run", "1"]] * 3
+    assert lines[7].startswith("  run 1: model=a-large-model, prompt_style=micro-to-macro, temperature=0.7,")
+
+
+def test_a_distance_says_what_was_taken_off_it(command):
+    done = command("check", "s.ppa", "d.csv", "--rounded", "1%", s_ppa=ONE_SPLIT, d_csv=ROWS)
+    # Half a step in the parent and in the children, and a hundredth of the weight on the wrong side of a gap of 0.2.
+    assert "off by 0.288 beyond rounding" in done.out

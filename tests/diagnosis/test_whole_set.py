@@ -75,7 +75,7 @@ def test_the_argument_and_equally_small_explanations(command):
     done = command("diagnose", "s.ppa", "d.csv", **files)
     assert done.status == 1
     assert "t for all is at most 0.52, but is stated as 0.6 (d.csv:2)" in done.out
-    assert "1 change would let one population have all the figures, in 3 equally small ways" in done.out
+    assert "1 change would let one population have all the figures, in any of 3 ways" in done.out
     suspects = json.loads(command("diagnose", "s.ppa", "d.csv", "--format", "json").out)["suspects"]
     assert {each["given"]: each["fits"] for each in suspects} == approx({"": 0.4, "a=y": 0.7, "a=n": 0.9}, abs=1e-5)
     assert suspects[0]["given"] == "" and all(each["tied"] for each in suspects)

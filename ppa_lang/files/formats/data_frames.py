@@ -50,10 +50,10 @@ def _from_dicts(rows: Sequence[Any], name: str) -> pl.DataFrame:
 
 
 def _cell_text(cell: object) -> str | None:
-    """pandas gives NaN for a blank cell, and 3.0 for the outcome 3 in a column that has a blank."""
+    """pandas gives NaN, NA or NaT for a blank cell, and 3.0 for the outcome 3 in a column that has a blank."""
     if isinstance(cell, float):
         return None if math.isnan(cell) else str(cell).removesuffix(".0")
-    return None if cell is None else str(cell)
+    return None if cell is None or type(cell).__name__ in ("NAType", "NaTType") else str(cell)
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -65,7 +65,7 @@ def _changes(changes: list[Row], effect: str) -> Part:
     ways = len({each["explanation"] for each in changes})
     sentence = f"The suspects: {counted(len(changes) // ways, 'change')} would {effect}."
     if ways > 1:
-        sentence += f" There are {ways:,} equally small ways, each with its number."
+        sentence += f" There are {ways:,} ways to do so, each with its number."
     return _part(sentence, changes)
 
 

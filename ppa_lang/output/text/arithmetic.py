@@ -35,17 +35,20 @@ def arithmetic(check: Row, relations: Relations, most: int) -> Arithmetic:
     rows, terms = _SPELLERS[check["kind"]](check, roles, most)
     target = relations.spec.targets.get(check["target"])
     if target and target.kind in ("ordinal", "nominal") and check["kind"] not in ("link", "require", "joint"):
-        rows.insert(0, ["", f"[{' '.join(target.entries[:12])}]", "", ""])
+        between = " | " if any(" " in each for each in target.entries) else " "
+        rows.insert(0, ["", f"[{between.join(target.entries[:12])}]", "", ""])
     return Arithmetic(name, words, rows, terms)
 
 
-def spell_out(check: Row, run: str, spec: Spec) -> list[str]:
+def spell_out(check: Row, run: str, spec: Spec, beyond: str) -> list[str]:
+    """`beyond` says what has been taken off the distance."""
     name, words, rows, terms = arithmetic(check, Relations(spec), _TERMS)
     where = f"{subgroup(check['given'])}{', split by ' + check['split'] if check['split'] else ''}"
     where += f" ({run})" if run else ""
     at_least = "" if check["terms"] else "at least "
+    size = "needs a tolerance of" if check["kind"] == "joint" else "off by"
     return [
-        printable(f"  {name}, {check['kind']}, off by {at_least}{figure(check['discrepancy'])}: {where}"),
+        printable(f"  {name}, {check['kind']}, {size} {at_least}{figure(check['discrepancy'])}{beyond}: {where}"),
         *(f"      {line}" for line in words),
         *_laid_out(rows),
         *and_more(terms, _TERMS, " terms", indent=6),

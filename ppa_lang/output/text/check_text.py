@@ -8,7 +8,7 @@ from ppa_lang.checks.block import KINDS
 from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.verdicts import NAMES
 from ppa_lang.output.text.arithmetic import spell_out
-from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.columns import table, table_of_runs
 from ppa_lang.output.text.layout import (
     and_more,
     as_page,
@@ -21,9 +21,11 @@ from ppa_lang.output.text.layout import (
     with_options,
 )
 from ppa_lang.output.text.notes import reading_notes
-from ppa_lang.text import counted, printable
+from ppa_lang.text import counted, printable, width_of
 
 _SCORE_LINES = 24
+_RUN_COLUMNS = 50
+"""Runs whose labels are no wider get a column for each of their values."""
 _WORST = 5
 _LEVEL_LINES = 16
 
@@ -55,9 +57,8 @@ def verdict(report: CheckTables) -> list[str]:
         if report.violated
         else f"{counted(made, 'check')} passed"
     )
-    read = (
-        f"{counted(report.reading.rows, 'row')}, {counted(report.reading.runs, 'run')}, tolerance {report.tolerance:g}"
-    )
+    figures, runs = counted(report.reading.rows, "figure"), counted(report.reading.runs, "run")
+    read = f"{figures}, {runs}, tolerance {report.tolerance:g}"
     if report.consistent and set(report.score_rows.frame.filter(pl.col("total") > 0)["kind"]) == {"sum"}:
         head += ", but only sums were tested"
     lines = [f"{head}; {checks}{f', {skipped:,} skipped' if skipped else ''} ({read})"]
@@ -97,19 +98,25 @@ def _scores(report: CheckTables) -> list[str]:
         )
         title += ", lowest first"
     kinds = [kind for kind in KINDS if kind in set(lines["kind"].explode())]
-    rows = [[*runs.columns, "target", *kinds]]
-    for index, target, *counts in lines.iter_rows():
+    groups, rows = lines["group"].to_list(), [["target", *kinds]]
+    for _, target, *counts in lines.iter_rows():
         cells = {kind: _score(passed, checked) for kind, passed, checked in zip(*counts)}
-        rows.append(
-            [*(runs.row(index) if runs.width else ()), clipped(target), *(cells.get(kind, "") for kind in kinds)]
-        )
+        rows.append([clipped(target), *(cells.get(kind, "") for kind in kinds)])
     rest = and_more(total, _SCORE_LINES, see("--format json", "`scores`"))
+    labels = ["", *(run_label(runs, each) for each in groups)]
+    if not runs.width or max(map(width_of, labels)) > _RUN_COLUMNS:
+        return [title, *table_of_runs([[*row, each] for row, each in zip(rows, labels)], range(1, len(rows[0]))), *rest]
+    rows = [[*values, *row] for values, row in zip([runs.columns, *map(runs.row, groups)], rows)]
     return [title, *table(rows, range(runs.width + 1, len(rows[0]))), *rest]
 
 
 def _score(passed: int, total: int) -> str:
     score = min(passed / max(total, 1), 1 if passed == total else 0.999)
     return f"{passed:,}/{total:,}{f' {score:.3f}' if total >= 100 else ''}" if total else "skipped"
+
+
+def beyond(report: CheckTables) -> str:
+    return f" beyond {' and '.join(report.allowed_for)}" if report.allowed_for else ""
 
 
 def violations(report: CheckTables) -> list[str]:
@@ -120,7 +127,7 @@ def violations(report: CheckTables) -> list[str]:
     lines, conflicts = ["Worst violations"], set()
     for index, check in zip(run.tolist(), worst.iter_rows(named=True)):
         if check["kind"] != "joint" or (index, *check["rows"]) not in conflicts:
-            lines += spell_out(check, run_label(report.runs, index), report.spec)
+            lines += spell_out(check, run_label(report.runs, index), report.spec, beyond(report))
         if check["kind"] == "joint":
             conflicts.add((index, *check["rows"]))
     return [*lines, *and_more(report.violated, _WORST, see("--all or --format csv", "`checks`"))]
@@ -146,7 +153,7 @@ def level_lines(report: CheckTables) -> list[str]:
         for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
     ]
     if measured.height:
-        title = "Levels: each one's aggregate, and its distance from the direct estimate"
+        title = f"Levels: each one's aggregate, and its distance from the direct estimate{beyond(report)}"
         return _levels(title, ["aggregate", "distance", ""], rows, levels.height)
     title = "Levels: each one's aggregate, with no direct estimate to compare"
     return _levels(title, ["aggregate", "", ""], rows, levels.height)
@@ -162,16 +169,16 @@ def _mean_levels(measured: pl.DataFrame) -> list[str]:
     levels = measured.group_by("target", "tree", "level", maintain_order=True)
     means = levels.agg(pl.mean("discrepancy"), runs=pl.count("discrepancy"))
     rows = [
-        [clipped(target), tree, str(level), figure(mean), f"{runs:,}"]
+        [clipped(target), tree, str(level), figure(mean), f"{runs:,}", ""]
         for target, tree, level, mean, runs in means.head(_LEVEL_LINES).iter_rows()
     ]
     title = "Levels: distance of each one's aggregate from the direct estimate"
-    return _levels(title, ["mean distance", "runs"], rows, means.height)
+    return _levels(title, ["mean distance", "runs", ""], rows, means.height)
 
 
 def _levels(title: str, header: list[str], rows: list[list[str]], total: int) -> list[str]:
     rest = and_more(total, _LEVEL_LINES, see("--format json", "`levels`"))
-    return [title, *table([["target", "tree", "level", *header], *rows], [2]), *rest]
+    return [title, *table_of_runs([["target", "tree", "level", *header], *rows], [2]), *rest]
 
 
 def _every_check(report: CheckTables) -> list[str]:
@@ -182,4 +189,4 @@ def _every_check(report: CheckTables) -> list[str]:
         [status, target, kind, subgroup(given), split or "", reason or figure(distance), labels[index]]
         for index, (status, target, kind, given, split, distance, reason) in zip(run.tolist(), columns.iter_rows())
     ]
-    return ["All checks", *table([["status", "target", "kind", "given", "split", "distance", ""], *rows])]
+    return ["All checks", *table_of_runs([["status", "target", "kind", "given", "split", "distance", ""], *rows])]

@@ -39,6 +39,17 @@ def table(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int 
     return lines
 
 
+def table_of_runs(rows: Sequence[Sequence[str]], right: Sequence[int] = (), indent: int = 2) -> list[str]:
+    """The last column names each row's run. If those names would squeeze the table, they stand once under it."""
+    labels = [label for label in dict.fromkeys(row[-1] for row in rows) if label]
+    widths = [max(map(width_of, cells)) for cells in zip(*rows)]
+    if indent + _total([each for each in widths if each]) <= WIDTH or widths[-1] <= _NARROWEST:
+        return table(rows, right, indent)
+    short = {label: f"run {number}" for number, label in enumerate(labels, 1)}
+    key = [printable(f"{' ' * indent}{name}: {label}") for label, name in short.items()]
+    return [*table([[*row[:-1], short.get(row[-1], "")] for row in rows], right, indent), *key]
+
+
 def _parts(columns: list[_Column], room: int) -> Iterator[tuple[list[_Column], list[_Column]]]:
     """Each part of a table that is too wide starts with the columns that name the rows."""
     if _total([each.least for each in columns]) <= room:

@@ -9,7 +9,7 @@ from ppa_lang.audience import option
 from ppa_lang.diagnosis.bounds import BoundTables
 from ppa_lang.diagnosis.diagnosis import DiagnosisTables
 from ppa_lang.output.text.check_text import level_lines, verdict, violations
-from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.columns import table, table_of_runs
 from ppa_lang.output.text.layout import (
     and_more,
     as_page,
@@ -22,7 +22,7 @@ from ppa_lang.output.text.layout import (
     with_options,
 )
 from ppa_lang.output.text.relations import Relations, Stated
-from ppa_lang.text import counted, printable
+from ppa_lang.text import counted, listed, printable
 
 _RADII, _CONFLICTS, _LINES, _BOUNDS = 12, 3, 16, 60
 _SOLVERS_NOISE = 1e-6
@@ -45,7 +45,7 @@ def diagnosis_text(diagnosis: DiagnosisTables) -> str:
             Stated(f"{e['target']} {e['outcome'] or ''}".strip(), e["given"], e["value"]) for e in row["estimates"]
         ]
         words = [f"  {line}." for line in Relations(diagnosis.report.spec).in_words(stated)]
-        sections.append([title, *words, *_argument(row), *_suspects(row, own)])
+        sections.append([title, *words, *_argument(row, diagnosis.report.allowed_for), *_suspects(row, own)])
     sections.append(
         and_more(diagnosis.with_a_conflict, _CONFLICTS, " conflicts" + see("--format json", "`conflicts`"), 0)
     )
@@ -70,7 +70,7 @@ def _radii(diagnosis: DiagnosisTables) -> list[str]:
     ]
     return [
         "Radius: the least tolerance at which a population has every figure",
-        *table(rows),
+        *table_of_runs(rows),
         *and_more(radii.height, _RADII),
     ]
 
@@ -111,7 +111,7 @@ def _name(row: dict[str, Any]) -> list[str]:
     return [clipped(row["target"]), subgroup(row["given"]), row["outcome"]]
 
 
-def _argument(conflict: dict[str, Any]) -> list[str]:
+def _argument(conflict: dict[str, Any], allowed_for: list[str]) -> list[str]:
     items, tolerance = conflict["estimates"], figure(conflict["tolerance"])
     rules = [printable(f"  The spec requires {rule}.") for rule in conflict["rules"][:_LINES]]
     if not items or items[0]["limit"] is None:
@@ -140,8 +140,9 @@ def _argument(conflict: dict[str, Any]) -> list[str]:
         f"is {side} {figure(first['limit'])}, but is stated as {figure(first['value'])} "
         f"({lines_of(first['rows']) or 'filled in'})."
     )
+    room = f"{listed([f'tolerance {tolerance}', *allowed_for])} {'allow' if allowed_for else 'allows'}"
     lead = [
-        f"  Even with each of these moved in its favour, as far as tolerance {tolerance} allows,",
+        f"  Even with each of these moved in its favour, as far as {room},",
         *table(rows, indent=4),
         *and_more(len(others), _LINES, indent=4),
     ]
@@ -171,7 +172,7 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
         return [f"  It takes at least {changes} to fit one population: too many to search for exactly."]
     head = f"  {changes} would {effect_of_changes(conflict)}:"
     if count > 1:
-        head = f"{head[:-1]}, in {count:,} equally small ways. Those that leave the smallest radius come first:"
+        head = f"{head[:-1]}, in any of {count:,} ways. The best come first, each with the radius that it leaves:"
     rows = [
         [
             f"{row['explanation']}.",
@@ -193,7 +194,9 @@ def bounds_text(found: BoundTables) -> str:
         [*_name(row), figure(row["lower"]), figure(row["upper"]), figure(row["within"]), run_label(runs, run)]
         for run, row in zip(np.asarray(bounds.run[:_BOUNDS]).tolist(), bounds.frame.head(_BOUNDS).iter_rows(named=True))
     ]
-    lines = table([["target", "given", "outcome", "lower", "upper", "estimates may move", ""], *rows], [3, 4], indent=0)
+    lines = table_of_runs(
+        [["target", "given", "outcome", "lower", "upper", "estimates may move", ""], *rows], [3, 4], indent=0
+    )
     lines += and_more(bounds.frame.height, _BOUNDS, see("--format csv", "`bounds`"), 0)
     lines += [_HELD] if bounds.frame["shares_held"].any() else []
     return as_page([*_clash(found), lines])

@@ -80,6 +80,7 @@ def _word(word: str) -> str:
 def _character(character: str) -> str:
     if character in _SPELLED:
         return _SPELLED[character]
-    letter, *marks = unicodedata.normalize("NFD", character)
+    decomposed = unicodedata.normalize("NFD", character)
+    letter, marks = decomposed[0], decomposed[1:]
     is_latin = letter.isascii() and character <= _LAST_LATIN and all(each in _ACCENTS for each in marks)
     return character if is_latin or character in _IN_EVERY_FONT else rf"\ppachar{{{ord(character):04X}}}{{{character}}}"

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.estimates.listing import RunFrame
-from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.columns import table, table_of_runs
 from ppa_lang.output.text.layout import and_more, clipped, figure, run_label, subgroup
 from ppa_lang.text import counted, listed, shown
 
@@ -39,7 +39,7 @@ def _counts(result: CheckTables | RepairTables) -> list[str]:
     fates = [
         (reading.repeats, "repeat", "averaged with another answer to the same question"),
         (with_margins, "figure", "with a margin: distances are what lies beyond it"),
-        (reading.unanswered, "row", "without an answer"),
+        (reading.unanswered, "question", "without an answer"),
         (reading.incomplete, "row", "in distributions that lack several outcomes, which only the joint check uses"),
         (reading.replaced, "row", "replaced by the known shares"),
     ]
@@ -73,4 +73,4 @@ def _some(result: CheckTables | RepairTables, entries: RunFrame, last: str) -> l
         ]
         for run, row in zip(entries.run[:_LISTED].tolist(), entries.frame.head(_LISTED).iter_rows(named=True))
     ]
-    return [*table(rows, indent=4), *and_more(entries.frame.height, _LISTED, indent=4)]
+    return [*table_of_runs(rows, indent=4), *and_more(entries.frame.height, _LISTED, indent=4)]

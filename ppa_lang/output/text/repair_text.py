@@ -5,7 +5,7 @@ import polars as pl
 from ppa_lang.audience import option
 from ppa_lang.files.columns import as_text
 from ppa_lang.language.spec import Spec
-from ppa_lang.output.text.columns import table
+from ppa_lang.output.text.columns import table_of_runs
 from ppa_lang.output.text.layout import and_more, as_page, clipped, figure, run_label, subgroup
 from ppa_lang.output.text.notes import reading_notes
 from ppa_lang.repairs.repair_tables import RepairTables
@@ -72,7 +72,7 @@ def _moves(repair: RepairTables) -> list[str]:
     ]
     return [
         "Largest moves",
-        *table([["target", "given", "outcome", "elicited", "repaired", "change", ""], *lines], [3, 4, 5]),
+        *table_of_runs([["target", "given", "outcome", "elicited", "repaired", "change", ""], *lines], [3, 4, 5]),
     ]
 
 

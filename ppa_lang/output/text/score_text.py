@@ -71,7 +71,7 @@ def _ranking(ranked: Ranking) -> list[str]:
         lines.append(f"An interval or a comparison needs at least {LEAST_QUESTIONS} questions.")
     if ranked.table["low"].count() or ranked.pairs["low"].count():
         lines.append(
-            "`better than` lists the rows that a paired bootstrap at 95% puts behind, on their shared questions."
+            "`better than` lists the rows that this one beats by more than chance (a paired bootstrap at 95%)."
         )
     if any(beaten < place for place, row in enumerate(ranked.table["better_than"]) for beaten in row):
         lines.append("Two of them may share more questions than all do, so a row can be better than one above it.")
