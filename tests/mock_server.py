@@ -52,9 +52,9 @@ def failed(status, message, **more):
     return status, {"error": {"message": message, **more}}
 
 
-def lettered(text="A", **masses):
+def lettered(text="A", finish="stop", **masses):
     tokens = [{"token": token, "logprob": math.log(mass)} for token, mass in masses.items()]
-    return said(text, logprobs={"content": [{"token": "A", "top_logprobs": tokens}]})
+    return said(text, finish, logprobs={"content": [{"token": "A", "top_logprobs": tokens}]})
 
 
 def evenly(request):

@@ -286,6 +286,11 @@ def test_logprobs_give_a_distribution_and_its_mass(elicit, server):
     assert pl.read_csv("d.csv")["mass"].to_list() == approx([0.8] * 5)
 
 
+def test_a_filtered_reply_gives_no_letter_in_any_letter_case(elicit, server):
+    server.answer = lambda _: lettered(finish="SAFETY", A=0.6, B=0.3)
+    assert "refused (4)" in elicit("--method", "logprobs").out
+
+
 def test_the_article_is_no_letter(elicit, server):
     server.answer = lambda _: lettered("A random adult", A=0.9, B=0.01)
     assert "no letter (4)" in elicit("--method", "logprobs").out

@@ -28,9 +28,13 @@ _UNFINISHED = dict.fromkeys(("length", "max_tokens", "model_length"), "cut short
 _UNFINISHED |= dict.fromkeys(("content_filter", "refusal", "safety", BLOCKED), "refused") | {ERROR: "server error"}
 
 
+def _why_unfinished(finish: str | None) -> str | None:
+    return _UNFINISHED.get((finish or "").lower())
+
+
 def read_letters(reply: Reply, question: Question) -> tuple[tuple[float, ...], float]:
     """The options' probabilities, given that the first word is one of their letters; and the probability of that."""
-    if _UNFINISHED.get(reply.finish or "") == "refused":
+    if _why_unfinished(reply.finish) == "refused":
         raise ReplyError("refused")
     letters = ascii_uppercase[: question.options(by_letter=True)]
     masses = [sum(math.exp(min(p, 0)) for token, p in reply.logprobs or () if bare(token) == each) for each in letters]
@@ -44,7 +48,7 @@ def read_letters(reply: Reply, question: Question) -> tuple[tuple[float, ...], f
 
 
 def read_reply(text: str, finish: str | None, form: Form, prompt: str) -> tuple[float, ...]:
-    if fault := _UNFINISHED.get((finish or "").lower()):
+    if fault := _why_unfinished(finish):
         raise ReplyError(fault)
     is_mean = form.kind == "numeric"
     text, found, end = _THINKING_STARTS.split(_THINKING_ENDS.split(text)[-1])[0], set(), 0
