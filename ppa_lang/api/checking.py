@@ -6,7 +6,7 @@ from functools import cached_property
 import polars as pl
 
 from ppa_lang.api.inputs import leeway_of, read
-from ppa_lang.api.options import Columns, Judging, column_names, read_options
+from ppa_lang.api.options import Columns, Judging, check_range, check_whole, column_names, read_options
 from ppa_lang.checks.check_tables import CheckTables
 from ppa_lang.checks.checker import run_checks
 from ppa_lang.estimates.listing import Reading, with_runs
@@ -115,10 +115,12 @@ class Report:
 
     def worst(self, count: int = 10) -> pl.DataFrame:
         """The `checks` that are violated by most, with the `terms` of their arithmetic."""
+        check_whole("count", count)
         return with_runs(self._tables.runs, *self._tables.worst_rows(count))
 
     def reaches(self, score: float) -> bool:
         """Whether there are scores, and every one is at least this."""
+        check_range("score", score, 0, 1)
         return self._tables.reaches(score)
 
     def __bool__(self) -> bool:

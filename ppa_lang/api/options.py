@@ -81,7 +81,7 @@ def check_type(keyword: str, value: object, kind: type | UnionType, example: str
 
 
 def check_number(keyword: str, value: object) -> None:
-    if not hasattr(value, "__float__"):
+    if isinstance(value, bool) or not hasattr(value, "__float__"):
         raise OptionError(f"{option(keyword)} must be a number, not {shown(repr(value))}")
 
 
@@ -97,9 +97,9 @@ def check_range(keyword: str, value: float, low: float, high: float) -> None:
         raise OptionError(f"{option(keyword)} must be from {low:,} to {high:,}, not {value:,}")
 
 
-def check_seed(seed: int) -> None:
-    if not hasattr(seed, "__index__") or seed < 0:
-        raise OptionError(f"{option('seed')} must be a whole number of 0 or more, not {shown(repr(seed))}")
+def check_whole(keyword: str, value: int) -> None:
+    if not hasattr(value, "__index__") or value < 0:
+        raise OptionError(f"{option(keyword)} must be a whole number of 0 or more, not {shown(repr(value))}")
 
 
 def check_choice(keyword: str, value: object, literal: object) -> None:

@@ -10,7 +10,7 @@ from ppa_lang.api.options import (
     Judging,
     Metric,
     check_choice,
-    check_seed,
+    check_whole,
     column_names,
     read_options,
 )
@@ -136,7 +136,7 @@ def run_score(
     seed: int,
 ) -> ScoreTables:
     check_choice("metric", metric, Metric)
-    check_seed(seed)
+    check_whole("seed", seed)
     found = read(spec, estimates, reading)
     ranked = run_columns(found.dump.runs, column_names(rank), "rank")
     return ScoreTables(found, metric, measure(found, metric, judging.tolerance, leeway_of(judging)), ranked, seed)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from ppa_lang.api.inputs import read
-from ppa_lang.api.options import Columns, check_range, check_seed, column_names, read_options
+from ppa_lang.api.options import Columns, check_range, check_whole, column_names, read_options
 from ppa_lang.api.specs import compiled, parse
 from ppa_lang.files.read_options import Average, ReadOptions
 from ppa_lang.files.sources import Data
@@ -134,7 +134,7 @@ def run_alignment(
     compare: str | None,
     seed: int,
 ) -> AlignmentTables:
-    check_seed(seed)
+    check_whole("seed", seed)
     own = read(spec, estimates, reading)
     return align_estimates(own, read_reference(own, reference), column_names(pool), compare, seed)
 
