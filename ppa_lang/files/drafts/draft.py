@@ -82,6 +82,7 @@ class Draft:
             yield (
                 f"{TESTS_NOTHING}, because it relates no figure to another. Say which subgroup a column is of, "
                 "define a target by others (`probability of a and b`), or add a rule (`require P(a) <= P(b)`). "
+                "If each row is a question, say `column NAME: target` and `column NAME: value`. "
                 "If the rows are survey records, and no estimates, they are for `ppa reference`."
             )
         elif tests_nothing:

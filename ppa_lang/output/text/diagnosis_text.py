@@ -183,7 +183,8 @@ def _suspects(conflict: dict[str, Any], suspects: pl.DataFrame) -> list[str]:
         ]
         for row in suspects.head(_LINES).iter_rows(named=True)
     ]
-    return [head, *table(rows, indent=4), *and_more(suspects.height, _LINES, indent=4)]
+    caution = "  A new value shows how far the figure must move. The right value may lie farther off."
+    return [head, *table(rows, indent=4), *and_more(suspects.height, _LINES, indent=4), caution]
 
 
 def bounds_text(found: BoundTables) -> str:
