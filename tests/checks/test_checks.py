@@ -212,7 +212,7 @@ def test_only_the_runs_with_no_estimate_for_everyone_show_their_tables():
 @pytest.mark.parametrize("rows", ["t,,,0.5", "t,,,0.5; share,,a=y,0.5", "t,a=y,,0.5; t,a=n,,0.5"])
 def test_figures_that_nothing_bears_on_are_untested(rows):
     report = check(ONE_SPLIT, rows)
-    assert (report.verdict, report.consistent) == ("untested", False)
+    assert (report.verdict, report.consistent, report._tables.exit_status) == ("untested", False, 2)
 
 
 def test_a_dump_without_answers_is_an_error():

@@ -57,8 +57,8 @@ def verdict(report: CheckTables) -> list[str]:
         if report.violated
         else f"{counted(made, 'check')} passed"
     )
-    figures, runs = counted(report.reading.rows, "figure"), counted(report.reading.runs, "run")
-    read = f"{figures}, {runs}, tolerance {report.tolerance:g}"
+    size = f"{counted(report.reading.rows, 'figure')}, {counted(report.reading.runs, 'run')}"
+    read = f"{size}, tolerance {report.tolerance:g}"
     if report.consistent and set(report.score_rows.frame.filter(pl.col("total") > 0)["kind"]) == {"sum"}:
         head += ", but only sums were tested"
     lines = [f"{head}; {checks}{f', {skipped:,} skipped' if skipped else ''} ({read})"]
@@ -115,7 +115,7 @@ def _score(passed: int, total: int) -> str:
     return f"{passed:,}/{total:,}{f' {score:.3f}' if total >= 100 else ''}" if total else "skipped"
 
 
-def beyond(report: CheckTables) -> str:
+def _beyond(report: CheckTables) -> str:
     return f" beyond {' and '.join(report.allowed_for)}" if report.allowed_for else ""
 
 
@@ -127,7 +127,7 @@ def violations(report: CheckTables) -> list[str]:
     lines, conflicts = ["Worst violations"], set()
     for index, check in zip(run.tolist(), worst.iter_rows(named=True)):
         if check["kind"] != "joint" or (index, *check["rows"]) not in conflicts:
-            lines += spell_out(check, run_label(report.runs, index), report.spec, beyond(report))
+            lines += spell_out(check, run_label(report.runs, index), report.spec, _beyond(report))
         if check["kind"] == "joint":
             conflicts.add((index, *check["rows"]))
     return [*lines, *and_more(report.violated, _WORST, see("--all or --format csv", "`checks`"))]
@@ -153,7 +153,7 @@ def level_lines(report: CheckTables) -> list[str]:
         for target, tree, level, aggregate, distance, index in levels.head(_LEVEL_LINES).iter_rows()
     ]
     if measured.height:
-        title = f"Levels: each one's aggregate, and its distance from the direct estimate{beyond(report)}"
+        title = f"Levels: each one's aggregate, and its distance from the direct estimate{_beyond(report)}"
         return _levels(title, ["aggregate", "distance", ""], rows, levels.height)
     title = "Levels: each one's aggregate, with no direct estimate to compare"
     return _levels(title, ["aggregate", "", ""], rows, levels.height)
